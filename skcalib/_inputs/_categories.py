@@ -1,0 +1,91 @@
+"""Labels, groups and other categories become their sorted levels and a code per row."""
+
+import numbers
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from skcalib._inputs._arrays import as_array, as_column, first_row, is_missing, plain
+
+
+class Categories(NamedTuple):
+    """Distinct ``levels``, and for each row the position of its own among them."""
+
+    levels: np.ndarray
+    codes: np.ndarray
+
+
+def factorize(values: Any, name: str, shape_hint: str = "") -> Categories:
+    """Return the sorted levels and the codes. Missing and mixed values are refused."""
+    array = as_column(as_array(values, name), name, shape_hint)
+    if array.dtype.kind in "OUST":
+        return _factorize_objects(array, name)
+    if array.dtype.kind in "fiub" and (counted := _factorize_small_range(array)):
+        return counted
+    levels, codes = np.unique(array, return_inverse=True)
+    if levels[-1] != levels[-1]:
+        raise _missing(name, first_row(array != array))
+    return Categories(levels, codes)
+
+
+def _factorize_small_range(array: np.ndarray) -> Categories | None:
+    """Count instead of sorting, if the values are whole numbers close together."""
+    low, high = array.min(), array.max()
+    span = high.item() - low.item()
+    if not span <= len(array):  # also true for NaN
+        return None
+    if span <= 1:
+        is_high = array == high
+        if span == 0:
+            return Categories(array[:1].copy(), np.zeros(len(array), np.uint8))
+        if array.dtype.kind != "f" or (is_high | (array == low)).all():
+            return Categories(np.array([low, high]), is_high.view(np.uint8))
+    if array.dtype.kind == "f" or high > np.iinfo(np.intp).max:
+        return None
+    offsets = array.astype(np.intp, copy=False) - int(low)
+    present = np.bincount(offsets) > 0
+    levels = (np.flatnonzero(present) + int(low)).astype(array.dtype)
+    return Categories(
+        levels, offsets if present.all() else (np.cumsum(present) - 1)[offsets]
+    )
+
+
+def _factorize_objects(array: np.ndarray, name: str) -> Categories:
+    entries = array.tolist()
+    try:
+        distinct = list(dict.fromkeys(entries))
+    except TypeError as error:
+        raise ValueError(
+            f"{name} must hold one number or text per row: {error}."
+        ) from error
+    if any(map(is_missing, distinct)):
+        raise _missing(name, list(map(is_missing, entries)).index(True))
+    try:
+        distinct.sort()
+    except TypeError as error:
+        is_text = [isinstance(entry, str) for entry in entries]
+        row = first_row(np.array(is_text) != is_text[0])
+        raise ValueError(
+            f"{name} mixes types: row 0 has {entries[0]!r} and row {row} has "
+            f"{entries[row]!r}. Use only numbers or only text."
+        ) from error
+    position = {level: code for code, level in enumerate(distinct)}
+    codes = np.fromiter(map(position.__getitem__, entries), np.intp, len(entries))
+    if all(isinstance(level, numbers.Real | np.bool_) for level in distinct):
+        return Categories(np.array(distinct), codes)
+    levels = np.empty(len(distinct), array.dtype)
+    levels[:] = distinct
+    return Categories(levels, codes)
+
+
+def _missing(name: str, row: int) -> ValueError:
+    return ValueError(
+        f"{name} has a missing value (NaN or None) in row {row}. "
+        "Drop or fill such rows."
+    )
+
+
+def listing(levels: Any, most: int = 8) -> str:
+    """Return the first levels as text for a message."""
+    shown = ", ".join(repr(plain(level)) for level in levels[:most])
+    return f"[{shown}{', ...' if len(levels) > most else ''}]"

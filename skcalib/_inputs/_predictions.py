@@ -1,0 +1,211 @@
+"""What a classification metric judges: columns of probabilities beside their events."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from skcalib._inputs._arrays import check_same_length, plain
+from skcalib._inputs._categories import Categories, listing
+from skcalib._inputs._labels import (
+    LabelNames,
+    classes_around_pos_label,
+    encode_labels,
+    find_pos_label,
+    read_labels,
+    resolve_classes,
+)
+from skcalib._inputs._options import check_choice
+from skcalib._inputs._probabilities import RowMaxima, as_scores, check_probabilities
+from skcalib._inputs._weights import (
+    read_groups,
+    read_weights,
+    rows_with_weight,
+    take_rows,
+)
+
+KINDS = ("auto", "binary", "top-label", "marginal")
+_NAMES = LabelNames(y="y_true", scores="y_proba", classes="labels")
+_COLUMNS_PER_COPY = 16
+
+
+class Column(NamedTuple):
+    """Scores, whether each one's event happened (uint8), and the rows' weights."""
+
+    scores: np.ndarray
+    events: np.ndarray
+    weights: np.ndarray | None
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """Checked predictions. Rows of weight 0 are gone; ``rows`` lists those kept."""
+
+    proba: np.ndarray  # (n,) for classes[positive], or (n, K)
+    codes: np.ndarray  # each row's position in classes
+    classes: np.ndarray
+    positive: int
+    kind: str  # never "auto"
+    weights: np.ndarray | None = None
+    groups: np.ndarray | None = None  # numbers from 0; gaps after take()
+    maxima: RowMaxima | None = None
+    rows: np.ndarray | None = None  # positions in the caller's arrays; None for all
+
+    def take(self, rows: np.ndarray) -> Self:
+        """Return the given rows, by position, with the labels as already resolved."""
+        return replace(
+            self,
+            proba=self.proba[rows],
+            codes=self.codes[rows],
+            weights=take_rows(self.weights, rows),
+            groups=take_rows(self.groups, rows),
+            maxima=self.maxima and RowMaxima(*(part[rows] for part in self.maxima)),
+            rows=rows if self.rows is None else self.rows[rows],
+        )
+
+    def matrix(self) -> np.ndarray:
+        """Return the probabilities as (n, K), in the order of ``classes``."""
+        if self.proba.ndim == 2:
+            return self.proba
+        return both_columns(self.proba, self.positive)
+
+    def class_column(self, column: int) -> Column:
+        """Return one class against the rest."""
+        if self.proba.ndim == 2:
+            proba = np.ascontiguousarray(self.proba[:, column])
+        elif column == self.positive:
+            proba = self.proba
+        else:
+            proba = np.subtract(1, self.proba, dtype=np.float64)
+        return Column(proba, events_of(self.codes, column), self.weights)
+
+    def top_label(self) -> Column:
+        """Return each row's largest probability, and whether its class is right."""
+        maxima = self.maxima
+        if maxima is None:
+            matrix = self.matrix()
+            maxima = RowMaxima(matrix.max(axis=1), matrix.argmax(axis=1))
+        right = (maxima.column == self.codes).view(np.uint8)
+        return Column(maxima.value, right, self.weights)
+
+    def columns(self) -> Iterator[Column]:
+        """Yield what ``kind`` judges: one column, or one per class if marginal."""
+        if self.kind == "binary":
+            yield self.class_column(self.positive)
+        elif self.kind == "top-label":
+            yield self.top_label()
+        else:
+            for column, proba in enumerate(contiguous_columns(self.matrix())):
+                yield Column(proba, events_of(self.codes, column), self.weights)
+
+    def column_labels(self) -> np.ndarray:
+        """Return the class of each of ``columns()``, or None for the top label."""
+        if self.kind == "top-label":
+            return np.array([None])
+        return self.classes[[self.positive]] if self.kind == "binary" else self.classes
+
+
+def both_columns(proba: np.ndarray, positive: int) -> np.ndarray:
+    """Return one class's probabilities as a float64 matrix of both classes."""
+    matrix = np.empty((len(proba), 2))
+    matrix[:, positive] = proba
+    np.subtract(1, matrix[:, positive], out=matrix[:, 1 - positive])
+    return matrix
+
+
+def events_of(codes: np.ndarray, column: int) -> np.ndarray:
+    """Return 1 where a row belongs to the class of ``column``, as uint8."""
+    if column == 1 and codes.dtype == np.uint8:
+        return codes
+    return (codes == column).view(np.uint8)
+
+
+def contiguous_columns(matrix: np.ndarray) -> Iterator[np.ndarray]:
+    """Yield each column, copying a few at a time so that no cache line is wasted."""
+    for start in range(0, matrix.shape[1], _COLUMNS_PER_COPY):
+        block = np.ascontiguousarray(matrix[:, start : start + _COLUMNS_PER_COPY])
+        yield from np.ascontiguousarray(block.T)
+
+
+def read_predictions(
+    y_true: Any,
+    y_proba: Any,
+    *,
+    sample_weight: Any = None,
+    pos_label: Any = None,
+    labels: Any = None,
+    groups: Any = None,
+    kind: str = "auto",
+    many_classes: str = "top-label",
+) -> Predictions:
+    """Check the arguments of a classification metric.
+
+    ``kind="auto"`` means binary for one or two columns, else ``many_classes``.
+    """
+    check_choice(kind, "kind", KINDS)
+    found = read_labels(y_true, "y_true")
+    proba = as_scores(y_proba, "y_proba")
+    weights, group_codes = read_weights(sample_weight), read_groups(groups)
+    check_same_length(
+        y_true=found.codes, y_proba=proba, sample_weight=weights, groups=group_codes
+    )
+    n_columns = 1 if proba.ndim == 1 else proba.shape[1]
+    if kind == "auto":
+        kind = "binary" if n_columns <= 2 else many_classes
+    proba, maxima = check_probabilities(proba, "y_proba", sum_to_one=kind != "marginal")
+
+    if n_columns == 1:
+        classes, positive = _classes_of_one_column(found, labels, pos_label)
+    else:
+        classes = resolve_classes(found, n_columns, labels, _NAMES)
+        positive = _positive_of_matrix(classes, pos_label, kind)
+    codes = encode_labels(found, classes, _NAMES)
+    predictions = Predictions(
+        proba, codes, classes, positive, kind, weights, group_codes, maxima
+    )
+    kept = rows_with_weight(weights)
+    return predictions if kept is None else predictions.take(kept)
+
+
+def _classes_of_one_column(
+    found: Categories, labels: Any, pos_label: Any
+) -> tuple[np.ndarray, int]:
+    if labels is None and len(found.levels) == 1:
+        only = plain(found.levels[0])
+        if np.ndim(pos_label) == 0 and only == pos_label:
+            # Every row is an event, so the other class needs no name.
+            return np.array([None, only], dtype=object), 1
+        labels = classes_around_pos_label(found, pos_label)
+        if labels is None and (pos_label is not None or only not in (-1, 0, 1)):
+            raise ValueError(
+                f"y_true holds only {only!r}, which may or may not be the class that "
+                f"y_proba describes (pos_label={pos_label!r}). Pass that class as "
+                "pos_label."
+            )
+    classes = resolve_classes(found, 1, labels, _NAMES)
+    if pos_label is not None:
+        return classes, find_pos_label(classes, pos_label)
+    if classes.dtype.kind not in "fiub":
+        raise ValueError(
+            f"y_proba has one column and the labels are {listing(classes)}, so it "
+            "could describe either. Pass that class as pos_label."
+        )
+    return classes, int(classes.argmax())
+
+
+def _positive_of_matrix(classes: np.ndarray, pos_label: Any, kind: str) -> int:
+    if len(classes) > 2 and kind == "binary" and pos_label is None:
+        raise ValueError(
+            f"A binary measure needs one class, but y_proba has {len(classes)} "
+            "columns. Pass pos_label to judge that class against the rest."
+        )
+    if len(classes) > 2 and kind != "binary" and pos_label is not None:
+        raise ValueError(
+            f"pos_label has no meaning for the {kind} error of {len(classes)} classes. "
+            'Leave it out, or pass kind="binary" to judge that class against the rest.'
+        )
+    if pos_label is not None:
+        return find_pos_label(classes, pos_label)
+    # As for one column, so that the order of `labels` cannot change the result.
+    return int(classes.argmax())

@@ -1,0 +1,156 @@
+"""What a recalibrator reads: probabilities or logits, and the labels to fit them to."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from skcalib._inputs._arrays import check_same_length
+from skcalib._inputs._labels import (
+    LabelNames,
+    classes_around_pos_label,
+    encode_labels,
+    find_pos_label,
+    read_labels,
+    resolve_classes,
+    warn_of_column_target,
+)
+from skcalib._inputs._options import check_choice
+from skcalib._inputs._predictions import contiguous_columns, events_of
+from skcalib._inputs._probabilities import check_logits, check_probabilities
+from skcalib._inputs._weights import (
+    read_groups,
+    read_weights,
+    rows_with_weight,
+    take_rows,
+)
+from skcalib._kernels._logistic import logit, sigmoid
+from skcalib._kernels._softmax import one_vs_rest_log_odds, softmax
+
+INPUT_TYPES = ("proba", "logit")
+_NAMES = LabelNames(y="y", scores="X", classes="classes")
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Checked scores: (n,) for the positive one of two classes, else (n, K > 2)."""
+
+    values: np.ndarray
+    is_logit: bool
+
+    @property
+    def is_binary(self) -> bool:
+        """Whether there are two classes."""
+        return self.values.ndim == 1
+
+    def take(self, rows: Any) -> Self:
+        """Return the given rows."""
+        return replace(self, values=np.ascontiguousarray(self.values[rows]))
+
+    def proba(self) -> np.ndarray:
+        """Return the scores as probabilities."""
+        if not self.is_logit:
+            return self.values
+        return sigmoid(self.values) if self.is_binary else softmax(self.values, 1, 0)
+
+    def columns(self) -> Iterator[np.ndarray]:
+        """Yield each class's probability or log-odds against the rest."""
+        if self.is_binary:
+            yield self.values
+        elif self.is_logit:
+            yield from contiguous_columns(one_vs_rest_log_odds(self.values))
+        else:
+            yield from contiguous_columns(self.values)
+
+    def log_odds(self, clip: float) -> Iterator[np.ndarray]:
+        """Yield each column as float64 log-odds; only probabilities are clipped."""
+        for column in self.columns():
+            if self.is_logit:
+                yield column.astype(np.float64, copy=False)
+            else:
+                yield logit(column, clip)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Scores with what was observed. Rows of weight 0 are gone."""
+
+    scores: Scores
+    codes: np.ndarray  # binary: 1 for the positive class (uint8); else the column
+    weights: np.ndarray | None = None
+    groups: np.ndarray | None = None
+    rows: np.ndarray | None = None  # positions in the caller's arrays; None for all
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def take(self, rows: np.ndarray) -> Self:
+        """Return the given rows, by position."""
+        return replace(
+            self,
+            scores=self.scores.take(rows),
+            codes=self.codes[rows],
+            weights=take_rows(self.weights, rows),
+            groups=take_rows(self.groups, rows),
+            rows=rows if self.rows is None else self.rows[rows],
+        )
+
+    def events(self) -> Iterator[np.ndarray]:
+        """Yield the events that go with each of the scores' columns."""
+        if self.scores.is_binary:
+            yield self.codes
+        else:
+            for column in range(self.scores.values.shape[1]):
+                yield events_of(self.codes, column)
+
+
+def read_scores(values: np.ndarray, input_type: str, positive: int) -> Scores:
+    """Check the result of ``as_scores``, and reduce two columns to the positive one."""
+    is_logit = check_choice(input_type, "input_type", INPUT_TYPES) == "logit"
+    if is_logit:
+        check_logits(values, "X")
+    else:
+        values, _ = check_probabilities(
+            values, "X", logit_remedy='set input_type="logit"'
+        )
+    if values.ndim == 2 and values.shape[1] == 2:
+        own, other = values[:, positive], values[:, 1 - positive]
+        values = np.subtract(own, other, dtype=np.float64) if is_logit else own.copy()
+    return Scores(values, is_logit)
+
+
+def read_sample(
+    values: np.ndarray,
+    y: Any,
+    *,
+    input_type: str,
+    pos_label: Any = None,
+    sample_weight: Any = None,
+    classes: Any = None,
+    groups: Any = None,
+) -> tuple[Sample, np.ndarray, int]:
+    """Check a recalibrator's ``fit``. Return the sample, the classes, the positive."""
+    warn_of_column_target(y)
+    found = read_labels(y, "y")
+    weights, group_codes = read_weights(sample_weight), read_groups(groups)
+    check_same_length(
+        X=values, y=found.codes, sample_weight=weights, groups=group_codes
+    )
+    n_columns = 1 if values.ndim == 1 else values.shape[1]
+    if classes is None and n_columns == 1:
+        classes = classes_around_pos_label(found, pos_label)
+    classes = resolve_classes(found, n_columns, classes, _NAMES)
+    if pos_label is not None and len(classes) > 2:
+        raise ValueError(
+            f"pos_label is for two classes, but X has {len(classes)} columns. "
+            "Leave it out."
+        )
+    positive = 1 if pos_label is None else find_pos_label(classes, pos_label)
+    scores = read_scores(values, input_type, positive)
+    codes = encode_labels(found, classes, _NAMES)
+    if scores.is_binary:
+        codes = events_of(codes, positive)
+    sample = Sample(scores, codes, weights, group_codes)
+    kept = rows_with_weight(weights)
+    return sample if kept is None else sample.take(kept), classes, positive

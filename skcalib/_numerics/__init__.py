@@ -1,0 +1,1 @@
+"""Binning and solvers on canonical arrays, shared by metrics and recalibrators."""

@@ -1,0 +1,95 @@
+"""Bin edges, and what each bin holds.
+
+Edges are the inner ones only, sorted and distinct. Bins are closed on the right, so
+equal values never split, and the outer two reach as far as needed.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from skcalib._inputs._options import check_choice, check_count
+from skcalib._inputs._predictions import Column, Predictions
+from skcalib._kernels._bins import binned_sums
+
+STRATEGIES = ("quantile", "uniform", "distinct")
+
+
+@dataclass(frozen=True)
+class Bins:
+    """The bins that hold at least one row, in rising order."""
+
+    low: np.ndarray  # -inf for the first bin that the edges define
+    high: np.ndarray  # inf for the last
+    count: np.ndarray
+    mass: np.ndarray  # share of the total weight
+    mean_score: np.ndarray
+    event_rate: np.ndarray
+    effective_size: np.ndarray
+
+
+def bin_edges(
+    values: np.ndarray, weights: np.ndarray | None, n_bins: int, strategy: str
+) -> np.ndarray:
+    """Return the float64 inner edges that ``strategy`` gives these values."""
+    if strategy == "uniform":
+        return np.arange(1, n_bins) / n_bins
+    if strategy == "distinct":
+        return np.unique(values)[:-1].astype(np.float64)
+    return quantile_edges(values, weights, n_bins)
+
+
+def quantile_edges(
+    values: np.ndarray, weights: np.ndarray | None, n_bins: int
+) -> np.ndarray:
+    """Return the smallest values whose cumulative weight reaches each j / n_bins."""
+    n_rows = len(values)
+    if weights is None:
+        ordered = np.sort(values)
+        n_bins = min(n_bins, n_rows)
+        ranks = (np.arange(1, n_bins + 1) * n_rows - 1) // n_bins
+    else:
+        order = np.argsort(values)
+        ordered, reached = values[order], np.cumsum(weights[order])
+        # A sum such as 0.1 + 0.1 + 0.1 may fall short of its target by rounding alone.
+        slack = min(4 * n_rows * np.finfo(float).eps, 1e-10)
+        targets = np.arange(1, n_bins) * (reached[-1] * (1 - slack) / n_bins)
+        ranks = np.append(np.searchsorted(reached, targets), n_rows - 1)
+    # The last rank is the maximum, and no bin starts there.
+    edges = ordered[ranks].astype(np.float64)
+    return edges[:-1][edges[:-1] < edges[1:]]
+
+
+def summarize_bins(column: Column, edges: np.ndarray) -> Bins:
+    """Return the non-empty bins of a column."""
+    sums = binned_sums(*column, edges)
+    filled = np.flatnonzero(sums[0])
+    count, score, event, weight, squared_weight = sums[:, filled]
+    bounds = np.concatenate(([-np.inf], edges, [np.inf]))
+    low, high = bounds[filled], bounds[filled + 1]
+    return Bins(
+        low=low,
+        high=high,
+        count=count.astype(np.intp),
+        mass=weight / weight.sum(),
+        # Rounding must not carry a mean out of its bin.
+        mean_score=np.minimum(np.maximum(score / weight, low), high),
+        event_rate=event / weight,
+        effective_size=weight**2 / np.maximum(squared_weight, np.finfo(float).tiny),
+    )
+
+
+def bin_column(column: Column, n_bins: int, strategy: str) -> Bins:
+    """Cut a column into bins by ``strategy``, and return the non-empty ones."""
+    edges = bin_edges(column.scores, column.weights, n_bins, strategy)
+    return summarize_bins(column, edges)
+
+
+def bin_predictions(
+    predictions: Predictions, n_bins: int, strategy: str
+) -> Iterator[Bins]:
+    """Check a user's options, and bin each column that the predictions' kind judges."""
+    n_bins = check_count(n_bins, "n_bins")
+    check_choice(strategy, "strategy", STRATEGIES)
+    return (bin_column(column, n_bins, strategy) for column in predictions.columns())

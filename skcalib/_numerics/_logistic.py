@@ -1,0 +1,95 @@
+"""Logistic regression on a few features."""
+
+import numpy as np
+
+from skcalib._inputs._predictions import Column
+from skcalib._inputs._weights import take_rows, total_weight
+from skcalib._kernels._logistic import logistic_pass
+from skcalib._numerics._newton import (
+    Minimum,
+    minimize_newton,
+    warm_start_rows,
+    warn_unless_converged,
+)
+
+# The ridge, on the mean loss and standardized scores, of a fit that has no maximum.
+SEPARATION_RIDGE = 1e-6
+_ONE_CLASS_LOG_ODDS = float(np.log(1e6))
+
+
+def fit_logistic(
+    features: np.ndarray,
+    events: np.ndarray,
+    weights: np.ndarray | None,
+    ridge: np.ndarray | None = None,
+) -> Minimum:
+    """Return the slopes, then the intercept, for (d, n) float64 features.
+
+    Minimizes the mean log loss plus ``sum(ridge * coef ** 2) / 2``.
+    """
+    total = total_weight(weights, len(events))
+    penalty = np.zeros(len(features) + 1) if ridge is None else ridge
+
+    def objective(coef: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+        loss, gradient, hessian = logistic_pass(features, events, weights, coef)
+        return (
+            loss / total + penalty @ coef**2 / 2,
+            gradient / total + penalty * coef,
+            hessian / total + np.diag(penalty),
+        )
+
+    if rows := warm_start_rows(len(events), len(features) + 1):
+        start = fit_logistic(
+            features[:, rows].copy(),
+            events[rows].copy(),
+            take_rows(weights, rows),
+            np.maximum(penalty, 1e-9),  # the subsample may separate
+        ).point
+        fit = minimize_newton(objective, start)
+        if fit.converged:
+            return fit
+    return minimize_newton(objective, np.zeros(len(penalty)))
+
+
+def classes_overlap(scores: np.ndarray, events: np.ndarray) -> bool:
+    """Tell whether no threshold separates the classes, so that a best fit exists."""
+    rows = warm_start_rows(len(events))
+    if rows and classes_overlap(scores[rows], events[rows]):
+        return True
+    is_event = events.view(bool)
+    ones, zeros = scores[is_event], scores[~is_event]
+    if not (len(ones) and len(zeros)):
+        return False
+    return bool(ones.min() < zeros.max() and zeros.min() < ones.max())
+
+
+def fit_platt(column: Column) -> tuple[float, float]:
+    """Return the slope and the intercept for float64 logits, always finite."""
+    logits, events, weights = column
+    overlap = classes_overlap(logits, events)
+    if not overlap and events.min() == events.max():
+        return 0.0, _ONE_CLASS_LOG_ODDS * (1 if events[0] else -1)
+    center, scale = _center_and_scale(logits, weights, exact=not overlap)
+    standardized = logits - center
+    standardized *= 1 / scale
+    ridge = None if overlap else np.array([SEPARATION_RIDGE, 0])
+    fit = fit_logistic(standardized[np.newaxis], events, weights, ridge)
+    warn_unless_converged(fit.converged, "the logistic curve")
+    slope, intercept = fit.point
+    return float(slope / scale), float(intercept - slope * center / scale)
+
+
+def _center_and_scale(
+    logits: np.ndarray, weights: np.ndarray | None, exact: bool
+) -> tuple[float, float]:
+    """Return the mean and the standard deviation, or rough ones from a subsample."""
+    rows = None if exact else warm_start_rows(len(logits))
+    if rows and np.ptp(logits[rows]) > 0:
+        logits, weights = logits[rows], take_rows(weights, rows)
+    low, high = logits.min(), logits.max()
+    if low == high:
+        return low, 1.0
+    center = np.average(logits, weights=weights)
+    # Dividing by the range first keeps the squares from overflowing.
+    spread = np.average(((logits - center) / (high - low)) ** 2, weights=weights)
+    return center, (high - low) * np.sqrt(spread)

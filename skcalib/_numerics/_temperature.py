@@ -1,0 +1,99 @@
+"""The inverse temperature, or slope, that minimizes the log loss."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from skcalib._inputs._scores import Sample, Scores
+from skcalib._inputs._weights import take_rows, total_weight
+from skcalib._kernels._logistic import logistic_pass
+from skcalib._kernels._softmax import temperature_pass
+from skcalib._numerics._newton import (
+    MAX_STEPS,
+    warm_start_rows,
+    warn_unless_converged,
+)
+
+# The first and second derivative of the mean loss at a slope.
+Derivatives = Callable[[float], tuple[float, float]]
+
+# A step this small, relative to the slope, leaves an error of about its square.
+_LAST_STEP = 1e-5
+# When every row is right, the fit acts as if this share of the labels were random.
+_LABEL_NOISE = 1e-6
+# When the scores carry no information, the logits shrink to this spread.
+_FLAT_SPREAD = 1e-6
+
+
+def fit_inverse_temperature(sample: Sample, clip: float) -> float:
+    """Return the positive, finite slope. Probabilities are floored at ``clip``."""
+    scores = sample.scores
+    if scores.is_binary:
+        scores = Scores(next(scores.log_odds(clip)), is_logit=True)
+    slope, converged = _fit(scores, sample.codes, sample.weights, clip)
+    warn_unless_converged(converged, "the temperature")
+    return slope
+
+
+def _fit(
+    scores: Scores, codes: np.ndarray, weights: np.ndarray | None, clip: float
+) -> tuple[float, bool]:
+    total = total_weight(weights, len(codes))
+
+    def derivatives(slope: float) -> tuple[float, float]:
+        if scores.is_binary:
+            _, gradient, hessian = logistic_pass(
+                scores.values[np.newaxis], codes, weights, np.array([slope, 0.0])
+            )
+            return gradient[0] / total, hessian[0, 0] / total
+        floor = 0 if scores.is_logit else clip
+        _, first, second = temperature_pass(scores.values, codes, weights, slope, floor)
+        return first / total, second / total
+
+    start = 1.0
+    if rows := warm_start_rows(len(codes), scores.values[0].size):
+        few = scores.take(rows), codes[rows].copy(), take_rows(weights, rows)
+        start, _ = _fit(*few, clip)
+    pull = -_LABEL_NOISE * derivatives(0)[0] if _all_right(scores, codes) else 0.0
+    return _find_root(derivatives, start, pull)
+
+
+def _all_right(scores: Scores, codes: np.ndarray) -> bool:
+    """Tell whether no class outscores the true one, so that the loss has no minimum."""
+    if len(codes) > 1_000 and not _all_right(scores.take(slice(1_000)), codes[:1_000]):
+        return False
+    values = scores.values
+    if scores.is_binary:
+        return bool(np.where(codes, values >= 0, values <= 0).all())
+    return bool((values[np.arange(len(codes)), codes] == values.max(axis=1)).all())
+
+
+def _find_root(
+    derivatives: Derivatives, slope: float, pull: float
+) -> tuple[float, bool]:
+    """Solve gradient + pull = 0 by Newton steps inside a shrinking bracket."""
+    low, high = 0.0, np.inf
+    reach = 4.0  # how far a step may go while the bracket is open; it grows with use
+    tried_zero = False
+    for _ in range(MAX_STEPS):
+        gradient, curvature = derivatives(slope)
+        gradient += pull
+        if gradient == 0:
+            return slope, True
+        low, high = (slope, high) if gradient < 0 else (low, slope)
+        step = -gradient / max(curvature, abs(gradient) / slope * 1e-12)
+        if abs(step) <= _LAST_STEP * slope:
+            return float(slope + step), True
+        if low == 0 and slope + step <= slope / reach and not tried_zero:
+            tried_zero = True
+            gradient, curvature = derivatives(0)
+            if gradient + pull >= 0:
+                return float(_FLAT_SPREAD / np.sqrt(curvature)), True
+        if max(low, slope / reach) < slope + step < min(high, slope * reach):
+            slope += step
+        elif low > 0 and high < np.inf:
+            slope = np.sqrt(low) * np.sqrt(high)
+        else:
+            slope = slope * reach if gradient < 0 else slope / reach
+            reach = min(reach * 2, 1e6)
+    return float(slope), False

@@ -1,0 +1,1 @@
+"""What meta-estimators share: folds, routing of metadata and cross-fitting."""

@@ -1,0 +1,31 @@
+"""Reach the estimator inside containers that do not forward its methods."""
+
+from typing import Any
+
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
+
+from skcalib._meta._routing import is_search
+
+
+def reach(model: Any, X: Any) -> tuple[Any, Any]:
+    """Return the estimator inside Pipelines, searches and freezes, and its input."""
+    while True:
+        if isinstance(model, FrozenEstimator):
+            model = model.estimator
+        elif isinstance(model, Pipeline):
+            for _, step in model.steps[:-1]:
+                if step is not None and step != "passthrough":
+                    X = step.transform(X)
+            model = model[-1]
+        elif is_search(model):
+            check_is_fitted(model)
+            if not hasattr(model, "best_estimator_"):
+                raise ValueError(
+                    f"This {type(model).__name__} has refit=False, so it holds no "
+                    "fitted model. Set refit."
+                )
+            model = model.best_estimator_
+        else:
+            return model, X

@@ -1,0 +1,52 @@
+"""Rows of a user's X and of its metadata, whatever the container."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils import _safe_indexing, get_tags, indexable
+
+from skcalib._inputs._arrays import check_same_length
+
+
+def count_rows(data: Any) -> int | None:
+    """Return the number of rows, or None for something that has no rows."""
+    if shape := getattr(data, "shape", None):
+        return int(shape[0])
+    return len(data) if isinstance(data, list | tuple) else None
+
+
+def as_indexable(X: Any, **aligned: Any) -> Any:
+    """Return X in a form whose rows can be taken, and check the others' lengths."""
+    if X is None:
+        raise ValueError("X must hold one row per sample, got None.")
+    (X,) = indexable(X)
+    check_same_length(X=range(count_rows(X) or 0), **aligned)
+    return X
+
+
+def select_rows(data: Any, rows: np.ndarray) -> Any:
+    """Return the given rows, by position, in the same kind of container."""
+    return _safe_indexing(data, rows)
+
+
+def select_features(estimator: Any, X: Any, rows: np.ndarray, train: np.ndarray) -> Any:
+    """Return rows of X; of a precomputed kernel, only the columns of ``train``."""
+    selected = select_rows(X, rows)
+    if not get_tags(estimator).input_tags.pairwise:
+        return selected
+    if np.ndim(X) != 2 or np.shape(X)[0] != np.shape(X)[1]:
+        raise ValueError(
+            f"A precomputed kernel X must be a square matrix, got shape {np.shape(X)}."
+        )
+    return (selected if sparse.issparse(X) else np.asarray(selected))[:, train]
+
+
+def select_params(
+    params: dict[str, Any], rows: np.ndarray, n_rows: int
+) -> dict[str, Any]:
+    """Return fit parameters, cutting those that have one entry per row."""
+    return {
+        name: select_rows(value, rows) if count_rows(value) == n_rows else value
+        for name, value in params.items()
+    }

@@ -1,0 +1,99 @@
+"""The base of a meta-estimator that hands X to one wrapped estimator."""
+
+from dataclasses import replace
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils import Tags, get_tags
+from sklearn.utils.metadata_routing import MetadataRouter
+
+from skcalib._inputs._arrays import as_array, as_column
+from skcalib._inputs._weights import read_groups, read_weights
+from skcalib._meta._folds import Fold, make_folds
+from skcalib._meta._routing import Routed, fit_router, route_fit
+from skcalib._meta._rows import as_indexable
+
+
+class Training(NamedTuple):
+    """The checked arguments of ``fit``. X is the user's own."""
+
+    X: Any
+    y: np.ndarray
+    weights: np.ndarray | None
+    groups: np.ndarray | None
+    routed: Routed
+
+    def folds(self, cv: Any, *, classifier: bool) -> list[Fold]:
+        """Split the rows, keeping each group on one side."""
+        return make_folds(
+            cv,
+            self.X,
+            self.y,
+            self.groups,
+            classifier=classifier,
+            split_params=self.routed.split,
+        )
+
+
+class EstimatorWrapper(MetaEstimatorMixin, BaseEstimator):
+    """Takes its tags and features from ``estimator``, fitted as ``estimator_``."""
+
+    __metadata_request__fit: ClassVar = {"groups": True}
+
+    estimator: Any
+    estimator_: Any
+
+    @property
+    def n_features_in_(self) -> int:
+        """Number of features that the estimator saw in ``fit``."""
+        return self.estimator_.n_features_in_
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        """Names of the features that the estimator saw in ``fit``."""
+        return self.estimator_.feature_names_in_
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Return how metadata is routed to the estimator and the splitter.
+
+        Returns
+        -------
+        MetadataRouter
+            The routing.
+        """
+        return fit_router(self)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags = replace(get_tags(self.estimator).input_tags)
+        tags.target_tags.required = True
+        return tags
+
+    @property
+    def _is_frozen(self) -> bool:
+        return isinstance(self.estimator, FrozenEstimator)
+
+    def _read_training(
+        self,
+        X: Any,
+        y: np.ndarray,
+        sample_weight: Any,
+        groups: Any,
+        fit_params: dict[str, Any],
+    ) -> Training:
+        """Check and route the arguments of ``fit``, for a ``y`` that is checked."""
+        weights = read_weights(sample_weight)
+        if read_groups(groups) is not None:
+            groups = as_column(as_array(groups, "groups"), "groups")
+        X = as_indexable(X, y=y, sample_weight=weights, groups=groups)
+        return Training(
+            X, y, weights, groups, route_fit(self, weights, groups, fit_params)
+        )
+
+    def _fitted_clone(self, training: Training) -> Any:
+        """Return the estimator fitted on all rows. A frozen one stays as it is."""
+        estimator = clone(self.estimator)
+        estimator.fit(training.X, training.y, **training.routed.fit)
+        return estimator

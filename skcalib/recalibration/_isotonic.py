@@ -1,0 +1,66 @@
+"""Isotonic calibration."""
+
+from typing import Any
+
+import numpy as np
+
+from skcalib._inputs._scores import Sample, Scores
+from skcalib._kernels._bins import interpolate
+from skcalib._numerics._isotonic import block_corners, fit_isotonic
+from skcalib.recalibration._base import BaseRecalibrator
+from skcalib.recalibration._one_vs_rest import join_columns, with_events
+
+
+class IsotonicCalibration(BaseRecalibrator):
+    """Fit the closest curve that never decreases.
+
+    The curve is flat across each block of pooled scores, linear between blocks, and
+    constant beyond the scores seen in ``fit``. It assumes no shape, so it needs a
+    thousand rows or more, and it can return exactly 0 or 1. More than two classes are
+    fitted one against the rest, and the rows are then normalized.
+
+    Parameters
+    ----------
+    input_type : {"proba", "logit"}, default="proba"
+        Whether the scores are probabilities or logits. It is never guessed.
+    pos_label : int, bool or str, default=None
+        The class that a single column describes. By default ``classes_[1]``.
+
+    Attributes
+    ----------
+    knots_, values_ : list of ndarray
+        The corners of the curve, for the positive class or for each class. Knots are
+        probabilities or log-odds, as ``input_type`` says.
+    classes_ : ndarray of shape (n_classes,)
+        The classes, in column order.
+    n_features_in_ : int
+        The number of score columns seen in ``fit``.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if ``X`` had any.
+
+    References
+    ----------
+    Zadrozny and Elkan (2002). Transforming classifier scores into accurate multiclass
+    probability estimates. KDD.
+
+    Examples
+    --------
+    The two middle rows are out of order, so they are pooled:
+
+    >>> from skcalib.recalibration import IsotonicCalibration
+    >>> IsotonicCalibration().fit_transform([0.1, 0.4, 0.6, 0.9], [0, 1, 0, 1])
+    array([0. , 0.5, 0.5, 1. ])
+    """
+
+    def __init__(self, *, input_type: str = "proba", pos_label: Any = None) -> None:
+        self.input_type = input_type
+        self.pos_label = pos_label
+
+    def _fit(self, sample: Sample) -> None:
+        columns = with_events(sample.scores.columns(), sample)
+        curves = [block_corners(fit_isotonic(column)) for column in columns]
+        self.knots_, self.values_ = map(list, zip(*curves, strict=True))
+
+    def _calibrate(self, scores: Scores) -> np.ndarray:
+        columns = map(interpolate, scores.columns(), self.knots_, self.values_)
+        return join_columns(columns, scores)

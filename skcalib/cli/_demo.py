@@ -1,0 +1,89 @@
+"""The main job on data that scikit-learn ships: measure, recalibrate, measure again."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.datasets import load_digits
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.metrics import accuracy_score, brier_score_loss, log_loss
+from sklearn.model_selection import GridSearchCV, StratifiedKFold, train_test_split
+
+from skcalib.metrics import calibration_error, expected_calibration_error, get_scorer
+from skcalib.recalibration import (
+    HistogramBinning,
+    IsotonicCalibration,
+    PlattScaling,
+    RecalibratedClassifier,
+    ScalingBinning,
+    TemperatureScaling,
+)
+
+_SCORES = {
+    "calibration error": calibration_error,
+    "expected calibration error": expected_calibration_error,
+    "Brier score": brier_score_loss,
+    "log loss": log_loss,
+    "accuracy": lambda y, proba: accuracy_score(y, proba.argmax(axis=1)),
+}
+
+
+def run_demo() -> None:
+    """Pick a recalibrator for a random forest, and print held-out scores."""
+    X_train, X_test, y_train, y_test = train_test_split(
+        *load_digits(return_X_y=True), test_size=0.4, random_state=0
+    )
+    print(
+        f"A random forest on handwritten digits: {len(y_train)} rows to train, "
+        f"{len(y_test)} held out.\n",
+        flush=True,
+    )
+    search = _search().fit(X_train, y_train)
+    _print_candidates(search)
+    model = search.best_estimator_
+    before, after = model.estimator_.predict_proba(X_test), model.predict_proba(X_test)
+    _print_held_out(y_test, before, after)
+
+
+def _search() -> GridSearchCV:
+    forest = RandomForestClassifier(n_estimators=50, random_state=0)
+    candidates = [
+        TemperatureScaling(),
+        PlattScaling(),
+        IsotonicCalibration(),
+        HistogramBinning(),
+        ScalingBinning(),
+    ]
+    return GridSearchCV(
+        RecalibratedClassifier(forest, cv=3),
+        {"recalibrator": candidates},
+        scoring={
+            "brier": "neg_brier_score",
+            "error": get_scorer("neg_squared_calibration_error"),
+        },
+        refit="error",
+        cv=StratifiedKFold(3, shuffle=True, random_state=0),
+    )
+
+
+def _print_candidates(search: Any) -> None:
+    results = search.cv_results_
+    print(f"{'Cross-validated':<28}{'squared error':>14}{'Brier':>10}")
+    for row, candidate in enumerate(results["param_recalibrator"]):
+        print(
+            f"  {type(candidate).__name__:<26}"
+            f"{-results['mean_test_error'][row]:>14.5f}"
+            f"{-results['mean_test_brier'][row]:>10.4f}"
+            f"{'  <- chosen' if row == search.best_index_ else ''}"
+        )
+
+
+def _print_held_out(y: np.ndarray, before: np.ndarray, after: np.ndarray) -> None:
+    print(f"\n{'Held out':<28}{'before':>14}{'after':>10}")
+    for name, score in _SCORES.items():
+        print(f"  {name:<26}{score(y, before):>14.4f}{score(y, after):>10.4f}")
+    print()
+    for name, proba in ("Before", before), ("After", after):
+        print(
+            f"{name}, the model is {proba.max(axis=1).mean():.0%} sure on average, "
+            f"and right {np.mean(proba.argmax(axis=1) == y):.0%} of the time."
+        )

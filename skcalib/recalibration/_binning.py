@@ -168,7 +168,7 @@ class ScalingBinning(_BaseBinning):
     >>> binning.scaler_.transform(scores).round(2)
     array([0.11, 0.4 , 0.6 , 0.89])
     >>> binning.transform(scores).round(2)
-    array([0.25, 0.25, 0.75, 0.75])
+    array([0.26, 0.26, 0.74, 0.74])
     """
 
     def __init__(

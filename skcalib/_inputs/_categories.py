@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skcalib._inputs._arrays import as_array, as_column, first_row, is_missing, plain
+from skcalib._kernels._labels import TYPES, mark_greater_of_two
 
 
 class Categories(NamedTuple):
@@ -20,7 +21,7 @@ def factorize(values: Any, name: str, shape_hint: str = "") -> Categories:
     array = as_column(as_array(values, name), name, shape_hint)
     if array.dtype.kind in "OUST":
         return _factorize_objects(array, name)
-    if array.dtype.kind in "fiub" and (counted := _factorize_small_range(array)):
+    if counted := _factorize_two(array) or _factorize_small_range(array):
         return counted
     levels, codes = np.unique(array, return_inverse=True)
     if levels[-1] != levels[-1]:
@@ -28,23 +29,28 @@ def factorize(values: Any, name: str, shape_hint: str = "") -> Categories:
     return Categories(levels, codes)
 
 
+def _factorize_two(array: np.ndarray) -> Categories | None:
+    """Take the short way for binary labels, if the first rows look like them."""
+    if array.dtype.kind == "b":
+        array = np.ascontiguousarray(array)
+        both = 0 < np.count_nonzero(array) < len(array)
+        return Categories(np.array([False, True]), array.view(np.uint8)) if both else None
+    if array.dtype not in TYPES or len(set(array[:16].tolist())) > 2:
+        return None
+    marked = mark_greater_of_two(np.require(array, requirements="CA"))
+    return marked and Categories(np.array(marked[:2], array.dtype), marked[2])
+
+
 def _factorize_small_range(array: np.ndarray) -> Categories | None:
-    """Count instead of sorting, if the values are whole numbers close together."""
-    low, high = array.min(), array.max()
-    span = high.item() - low.item()
-    if not span <= len(array):  # also true for NaN
+    """Count instead of sorting, if the values are integers close together."""
+    if array.dtype.kind not in "iub":
         return None
-    if span <= 1:
-        is_high = array == high
-        if span == 0:
-            return Categories(array[:1].copy(), np.zeros(len(array), np.uint8))
-        if array.dtype.kind != "f" or (is_high | (array == low)).all():
-            return Categories(np.array([low, high]), is_high.view(np.uint8))
-    if array.dtype.kind == "f" or high > np.iinfo(np.intp).max:
+    low, high = int(array.min()), int(array.max())
+    if high - low > len(array) or high > np.iinfo(np.intp).max:
         return None
-    offsets = array.astype(np.intp, copy=False) - int(low)
+    offsets = array.astype(np.intp, copy=False) - low
     present = np.bincount(offsets) > 0
-    levels = (np.flatnonzero(present) + int(low)).astype(array.dtype)
+    levels = (np.flatnonzero(present) + low).astype(array.dtype)
     return Categories(
         levels, offsets if present.all() else (np.cumsum(present) - 1)[offsets]
     )

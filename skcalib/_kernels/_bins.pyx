@@ -9,33 +9,53 @@ from cython cimport floating
 from cython.parallel cimport prange
 
 from skcalib._kernels._chunks cimport advance, chunk_start, first_or_null
-from skcalib._kernels._grid cimport Grid, build_grid, count_edges_below
+from skcalib._kernels._grid cimport (
+    Grid, build_grid, cell, count_edges_below, search_cell
+)
+from skcalib._kernels._vector cimport vectorized
 
 from skcalib._kernels._threads import plan
 
 cdef enum:
-    COUNT, VALUE, EVENT, WEIGHT, SQUARED_WEIGHT, N_SUMS
+    # Each bin keeps its sums twice, for rows without and with the event. A row then
+    # changes only neighbouring sums, and the events need no sum of their own.
+    COUNT, VALUE, WEIGHT, SQUARED_WEIGHT, N_SUMS
     # Spare bins between chunks, so that two threads never write to one cache line.
-    PADDING = 4
+    PADDING = 2
+    # Short enough that the next block is being fetched while this one is summed.
+    SHORT_BLOCK = 64
 
 
-cdef void _add_rows(
+cdef vectorized _add_rows(
     Grid grid, const floating* values, const unsigned char* events,
     const double* weights, Py_ssize_t n, double* sums,
 ) noexcept nogil:
-    cdef Py_ssize_t i
+    cdef int cells[SHORT_BLOCK]
+    cdef Py_ssize_t i, size
     cdef double value, weight
     cdef double* row
-    for i in range(n):
-        value = values[i]
-        weight = weights[i] if weights else 1.0
-        row = sums + N_SUMS * count_edges_below(&grid, value)
-        row[<int>COUNT] += 1
-        row[<int>VALUE] += weight * value
-        row[<int>EVENT] += weight * events[i]
+    while n > 0:
+        size = min(<Py_ssize_t>SHORT_BLOCK, n)
+        for i in range(size):
+            cells[i] = cell(&grid, values[i])
         if weights:
-            row[<int>WEIGHT] += weight
-            row[<int>SQUARED_WEIGHT] += weight * weight
+            for i in range(size):
+                value, weight = values[i], weights[i]
+                row = sums + N_SUMS * (2 * search_cell(&grid, cells[i], value) + events[i])
+                row[<int>COUNT] += 1
+                row[<int>VALUE] += weight * value
+                row[<int>WEIGHT] += weight
+                row[<int>SQUARED_WEIGHT] += weight * weight
+            weights += size
+        else:
+            for i in range(size):
+                value = values[i]
+                row = sums + N_SUMS * (2 * search_cell(&grid, cells[i], value) + events[i])
+                row[<int>COUNT] += 1
+                row[<int>VALUE] += value
+        values += size
+        events += size
+        n -= size
 
 
 def binned_sums(
@@ -45,25 +65,37 @@ def binned_sums(
     const double[::1] edges,
 ):
     """Return five rows of sums per bin: of 1, w * value, w * event, w and w * w."""
-    cdef Py_ssize_t chunk, start, n_chunks, n = values.shape[0]
+    cdef Py_ssize_t chunk, start, index, n_chunks, n = values.shape[0]
     cdef Py_ssize_t n_bins = edges.shape[0] + 1
     cdef int n_threads
     cdef Grid grid
     memory = build_grid(&grid, edges, n)
-    n_chunks, n_threads = plan(n, 1, 8 * n_bins)
-    partial = np.zeros((n_chunks, n_bins + PADDING, N_SUMS))
-    cdef double[:, :, ::1] sums = partial
+    n_chunks, n_threads = plan(n, 1, 16 * n_bins)
+    cdef double[:, :, :, ::1] sums = np.zeros((n_chunks, n_bins + PADDING, 2, N_SUMS))
     cdef const double* weight = first_or_null(weights)
     for chunk in prange(n_chunks, nogil=True, num_threads=n_threads, schedule="dynamic"):
         start = chunk_start(chunk, n_chunks, n)
         _add_rows(
             grid, &values[start], &events[start], advance(weight, start),
-            chunk_start(chunk + 1, n_chunks, n) - start, &sums[chunk, 0, 0],
+            chunk_start(chunk + 1, n_chunks, n) - start, &sums[chunk, 0, 0, 0],
         )
-    total = partial.sum(axis=0)[:n_bins].T
-    if weights is None:
-        total[WEIGHT] = total[SQUARED_WEIGHT] = total[COUNT]
-    return total
+
+    result = np.zeros((5, n_bins))
+    cdef double[:, ::1] total = result
+    cdef int linear = WEIGHT if weight else COUNT
+    cdef int squared = SQUARED_WEIGHT if weight else COUNT
+    cdef double* absent
+    cdef double* present
+    with nogil:
+        for chunk in range(n_chunks):
+            for index in range(n_bins):
+                absent, present = &sums[chunk, index, 0, 0], &sums[chunk, index, 1, 0]
+                total[0, index] += absent[<int>COUNT] + present[<int>COUNT]
+                total[1, index] += absent[<int>VALUE] + present[<int>VALUE]
+                total[2, index] += present[linear]
+                total[3, index] += absent[linear] + present[linear]
+                total[4, index] += absent[squared] + present[squared]
+    return result
 
 
 def assign_bins(const floating[::1] values, const double[::1] edges):

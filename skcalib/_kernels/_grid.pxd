@@ -11,14 +11,20 @@ cdef struct Grid:
     double last_cell
 
 
-cdef inline Py_ssize_t cell(const Grid* grid, double value) noexcept nogil:
+cdef inline int cell(const Grid* grid, double value) noexcept nogil:
     cdef double position = (value - grid.origin) * grid.scale
     position = position if position > 0 else 0
-    return <Py_ssize_t>(position if position < grid.last_cell else grid.last_cell)
+    return <int>(position if position < grid.last_cell else grid.last_cell)
 
 
 cdef inline Py_ssize_t count_edges_below(const Grid* grid, double value) noexcept nogil:
-    cdef const int* bounds = grid.edges_before + cell(grid, value)
+    return search_cell(grid, cell(grid, value), value)
+
+
+cdef inline Py_ssize_t search_cell(
+    const Grid* grid, int value_cell, double value
+) noexcept nogil:
+    cdef const int* bounds = grid.edges_before + value_cell
     cdef Py_ssize_t half, first = bounds[0], size = bounds[1] - first
     if size == 0:
         return first

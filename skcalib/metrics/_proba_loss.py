@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from skcalib._inputs._categories import listing
 from skcalib._inputs._labels import read_labels
+from skcalib.metrics._respond import find_method
 
 
 def proba_loss(
@@ -16,15 +17,16 @@ def proba_loss(
     estimator: Any,
     X: Any,
     y_true: ArrayLike,
+    subgroups: Any = None,
     **params: Any,
 ) -> float:
     """Return ``metric`` of the estimator's probabilities, with its own classes."""
-    if not hasattr(estimator, "predict_proba"):
-        raise AttributeError(
-            f"A calibration scorer needs predict_proba, which "
-            f"{type(estimator).__name__} lacks. Wrap it in RecalibratedClassifier."
-        )
-    y_proba, classes = estimator.predict_proba(X), np.asarray(estimator.classes_)
+    if subgroups is None and hasattr(estimator, "predict_proba"):
+        y_proba = estimator.predict_proba(X)
+    else:
+        remedy = "Wrap it in RecalibratedClassifier."
+        y_proba = find_method(estimator, X, "predict_proba", subgroups, remedy)[1]()
+    classes = np.asarray(estimator.classes_)
     present = read_labels(y_true, "y_true").levels
     known = set(classes.tolist())
     unknown = [label for label in present.tolist() if label not in known]

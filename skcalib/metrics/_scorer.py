@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from sklearn import get_config
 from sklearn.utils.metadata_routing import MetadataRequest
 
-# Called as loss(estimator, X, y_true, sample_weight=..., **metric_params).
+# Called as loss(estimator, X, y_true, subgroups, sample_weight=..., **metric_params).
 EstimatorLoss = Callable[..., float]
 
 
@@ -26,10 +26,12 @@ class Scorer:
         X: Any,
         y_true: ArrayLike,
         sample_weight: ArrayLike | None = None,
+        *,
+        subgroups: ArrayLike | None = None,
     ) -> float:
         """Score a fitted estimator on the given rows."""
         return -self._loss(
-            estimator, X, y_true, sample_weight=sample_weight, **self._params
+            estimator, X, y_true, subgroups, sample_weight=sample_weight, **self._params
         )
 
     def __repr__(self) -> str:
@@ -50,6 +52,7 @@ class Scorer:
         """Return the metadata that the scorer asks for."""
         request = MetadataRequest(owner=repr(self))
         request.score.add_request(param="sample_weight", alias=self._weight_request)
+        request.score.add_request(param="subgroups", alias=True)
         return request
 
     def _accept_sample_weight(self) -> bool:

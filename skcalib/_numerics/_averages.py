@@ -1,0 +1,26 @@
+"""Means and quantiles of rows whose weights are positive, or None."""
+
+import math
+
+import numpy as np
+
+
+def weighted_mean(values: np.ndarray, weights: np.ndarray | None) -> float:
+    """Return the mean, summed in float64."""
+    if weights is None:
+        return float(values.sum(dtype=np.float64)) / len(values)
+    # Not a dot product, whose rounding would depend on BLAS's number of threads.
+    return float((values * weights).sum() / weights.sum())
+
+
+def weighted_quantile(
+    values: np.ndarray, weights: np.ndarray | None, level: float
+) -> float:
+    """Return the smallest value whose cumulative weight reaches ``level`` of all."""
+    level *= 1 - 1e-12  # a sum may fall short of its target by rounding alone
+    if weights is None:
+        rank = max(math.ceil(level * len(values)) - 1, 0)
+        return float(np.partition(values, rank)[rank])
+    order = np.argsort(values)
+    reached = np.cumsum(weights[order])
+    return float(values[order[reached.searchsorted(level * reached[-1])]])

@@ -1,0 +1,121 @@
+"""The logistic line e ~ a + b * logit(p), whose a is 0 and b is 1 when calibrated."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from skcalib._inputs._predictions import Column
+from skcalib._inputs._weights import take_rows
+from skcalib._kernels._logistic import logistic_pass, logit, sigmoid
+from skcalib._numerics._averages import weighted_mean
+from skcalib._numerics._logistic import classes_overlap, fit_platt
+from skcalib._numerics._newton import minimize_newton, warn_unless_converged
+
+
+class NoLineError(ValueError):
+    """The rows determine no finite slope or intercept."""
+
+
+class Line(NamedTuple):
+    """A fitted line. ``free_slope`` is False where the slope was held at 1."""
+
+    intercept: float
+    slope: float
+    free_slope: bool
+
+
+def on_logit_scale(
+    column: Column, clip: float | None
+) -> tuple[Column, np.ndarray | None]:
+    """Return a column of log-odds, and which rows it holds, or None for all.
+
+    Without ``clip``, the rows at exactly 0 or 1 are left out.
+    """
+    proba, events, weights = column
+    if clip is not None or (proba.min() > 0 and proba.max() < 1):
+        return Column(logit(proba, clip or 1e-300), events, weights), None
+    kept = np.flatnonzero((proba > 0) & (proba < 1))
+    if not len(kept):
+        raise NoLineError(
+            "y_proba is exactly 0 or 1 in every row, so it has no logit. Pass "
+            "probabilities rather than predicted labels, or set clip."
+        )
+    logits = logit(proba[kept], 1e-300)
+    return Column(logits, events[kept], take_rows(weights, kept)), kept
+
+
+def fit_slope(logits: Column) -> Line:
+    """Return the joint maximum-likelihood fit of the intercept and the slope."""
+    _require_both_outcomes(logits, "slope")
+    if not classes_overlap(logits.scores, logits.events):
+        constant = logits.scores.min() == logits.scores.max()
+        raise NoLineError(
+            "The calibration slope is undefined: "
+            + (
+                "y_proba is the same in every row. Use calibration_intercept."
+                if constant
+                else "a threshold on y_proba separates the events from the other "
+                "rows, so the best slope is infinite. Gather more rows."
+            )
+        )
+    slope, intercept = fit_platt(logits)
+    return Line(intercept, slope, True)
+
+
+def fit_intercept(logits: Column) -> Line:
+    """Return the maximum-likelihood intercept, with the slope held at 1."""
+    _require_both_outcomes(logits, "intercept")
+    scores, events, weights = logits
+
+    def objective(point: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+        coef = np.array([1.0, point[0]])
+        loss, gradient, hessian = logistic_pass(scores[None], events, weights, coef)
+        return loss, gradient[1:], hessian[1:, 1:]
+
+    observed = _log_odds(weighted_mean(events, weights))
+    start = observed - _log_odds(weighted_mean(sigmoid(scores), weights))
+    fit = minimize_newton(objective, np.array([start]))
+    warn_unless_converged(fit.converged, "the calibration intercept")
+    return Line(float(fit.point[0]), 1.0, False)
+
+
+def line_covariance(
+    logits: Column, line: Line, groups: np.ndarray | None = None
+) -> np.ndarray:
+    """Return the covariance of the intercept and, if it was fitted, the slope.
+
+    Weights are sampling weights. For independent rows of equal weight this is the
+    inverse information; with ``groups`` it is the cluster-robust sandwich.
+    """
+    scores, events, weights = logits
+    ones = np.ones(len(scores))
+    design = np.stack((ones, scores)) if line.free_slope else ones[None]
+    weighted = design if weights is None else design * weights
+    fitted = sigmoid(scores, line.slope, line.intercept)
+    variance = fitted * sigmoid(scores, -line.slope, -line.intercept)
+    bread = np.linalg.inv((weighted * variance) @ design.T)
+    if groups is None:
+        return bread @ ((weighted * variance) @ weighted.T) @ bread
+    n_groups = np.count_nonzero(np.bincount(groups))
+    if n_groups <= len(design):
+        raise NoLineError(
+            f"A standard error needs more than {len(design)} groups, but groups has "
+            f"{n_groups}. Gather more."
+        )
+    sums = np.stack([np.bincount(groups, row * (events - fitted)) for row in weighted])
+    return bread @ (sums @ sums.T) @ bread * (n_groups / (n_groups - 1))
+
+
+def _log_odds(rate: float) -> float:
+    return math.log(max(rate, 1e-300) / max(1 - rate, 1e-16))
+
+
+def _require_both_outcomes(logits: Column, what: str) -> None:
+    n_events = np.count_nonzero(logits.events)
+    if n_events in (0, len(logits.events)):
+        raise NoLineError(
+            f"The calibration {what} is undefined: in y_true the event happens in "
+            f"{'all' if n_events else 'none'} of the {len(logits.events)} rows used. "
+            "Pass rows of both classes."
+        )

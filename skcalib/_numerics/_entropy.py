@@ -1,0 +1,91 @@
+"""Errors of a whole row's spread, and the split of an ensemble's uncertainty."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from skcalib._inputs._predictions import Column, Predictions
+from skcalib._inputs._weights import take_rows
+from skcalib._kernels._bins import assign_bins
+from skcalib._kernels._entropy import add_ranked_rows, row_entropy
+from skcalib._numerics._binning import bin_column, bin_edges
+
+Split = tuple[np.ndarray, np.ndarray, np.ndarray]  # total, aleatoric, epistemic
+
+_VALUES_PER_SORT = 1 << 18
+
+
+def normalized_entropy(matrix: np.ndarray) -> np.ndarray:
+    """Return each row's entropy over log K."""
+    entropy = row_entropy(matrix)
+    entropy /= math.log(matrix.shape[1])
+    return entropy
+
+
+def _confidence(matrix: np.ndarray) -> np.ndarray:
+    return matrix.max(axis=1)
+
+
+def _first_entry(matrix: np.ndarray) -> np.ndarray:
+    return matrix[:, 0]
+
+
+# What measures a row of probabilities, and what measures a mean of ranked rows.
+VARIATIONS = {
+    "entropy": (normalized_entropy, normalized_entropy),
+    "confidence": (_confidence, _first_entry),
+}
+
+
+def uncertainty_error(predictions: Predictions, n_bins: int, scale: float) -> float:
+    """Return the mean gap between the error rate and the scaled entropy."""
+    uncertainty = normalized_entropy(predictions.matrix())
+    wrong = 1 - predictions.top_label().events
+    bins = bin_column(
+        Column(uncertainty, wrong, predictions.weights), n_bins, "uniform"
+    )
+    return float((bins.mass * np.abs(bins.event_rate - scale * bins.mean_score)).sum())
+
+
+def variation_error(predictions: Predictions, n_bins: int, variation: str) -> float:
+    """Return the mean gap between the variation of observed and predicted ranks."""
+    of_row, of_ranks = VARIATIONS[variation]
+    matrix, labels = predictions.matrix(), predictions.codes.astype(np.intc, copy=False)
+    values = of_row(matrix)
+    bins = assign_bins(values, bin_edges(values, None, n_bins, "uniform"))
+    predicted, observed = np.zeros((2, n_bins, matrix.shape[1]))
+    step = max(_VALUES_PER_SORT // matrix.shape[1], 1)
+    for start in range(0, len(matrix), step):
+        rows = slice(start, start + step)
+        block, weights = matrix[rows], take_rows(predictions.weights, rows)
+        rising = np.sort(block, axis=1)
+        add_ranked_rows(
+            block, rising, labels[rows], weights, bins[rows], predicted, observed
+        )
+    weight = observed.sum(axis=1)
+    divisor = np.where(weight > 0, weight, 1)[:, None]
+    gaps = np.abs(of_ranks(observed / divisor) - of_ranks(predicted / divisor))
+    return float((weight * gaps).sum() / weight.sum())
+
+
+def split_entropy(members: Iterable[np.ndarray]) -> Split:
+    """Split the entropy of the mean of contiguous (n, K) probabilities."""
+    first, *others = members
+    mean, aleatoric = first.astype(np.float64), row_entropy(first)
+    for member in others:
+        mean += member
+        aleatoric += row_entropy(member)
+    mean /= len(others) + 1
+    aleatoric /= len(others) + 1
+    total = row_entropy(mean)
+    # Entropy is concave, so only rounding can put the mean of entropies above it.
+    np.minimum(aleatoric, total, out=aleatoric)
+    return total, aleatoric, total - aleatoric
+
+
+def split_variance(means: np.ndarray, stds: np.ndarray) -> Split:
+    """Split the variance of a mixture of (members, n) means and deviations."""
+    aleatoric = np.square(stds, dtype=np.float64).mean(axis=0)
+    epistemic = means.var(axis=0, dtype=np.float64)
+    return aleatoric + epistemic, aleatoric, epistemic

@@ -12,7 +12,7 @@ from skcalib._kernels._chunks cimport advance, chunk_start, first_or_null
 from skcalib._kernels._grid cimport (
     Grid, build_grid, cell, count_edges_below, search_cell
 )
-from skcalib._kernels._vector cimport vectorized
+from skcalib._kernels._vector cimport inlined, vectorized
 
 from skcalib._kernels._threads import plan
 
@@ -26,33 +26,45 @@ cdef enum:
     SHORT_BLOCK = 64
 
 
+cdef inline inlined _add_row(double* sums, double value) noexcept nogil:
+    sums[<int>COUNT] += 1
+    sums[<int>VALUE] += value
+
+
 cdef vectorized _add_rows(
     Grid grid, const floating* values, const unsigned char* events,
     const double* weights, Py_ssize_t n, double* sums,
 ) noexcept nogil:
     cdef int cells[SHORT_BLOCK]
+    cdef double* rows[SHORT_BLOCK]
+    cdef double* first
+    cdef double* second
+    cdef double* third
+    cdef double* fourth
     cdef Py_ssize_t i, size
-    cdef double value, weight
-    cdef double* row
     while n > 0:
         size = min(<Py_ssize_t>SHORT_BLOCK, n)
         for i in range(size):
             cells[i] = cell(&grid, values[i])
+        for i in range(size):
+            rows[i] = sums + N_SUMS * (2 * search_cell(&grid, cells[i], values[i]) + events[i])
         if weights:
             for i in range(size):
-                value, weight = values[i], weights[i]
-                row = sums + N_SUMS * (2 * search_cell(&grid, cells[i], value) + events[i])
-                row[<int>COUNT] += 1
-                row[<int>VALUE] += weight * value
-                row[<int>WEIGHT] += weight
-                row[<int>SQUARED_WEIGHT] += weight * weight
+                _add_row(rows[i], weights[i] * values[i])
+                rows[i][<int>WEIGHT] += weights[i]
+                rows[i][<int>SQUARED_WEIGHT] += weights[i] * weights[i]
             weights += size
         else:
-            for i in range(size):
-                value = values[i]
-                row = sums + N_SUMS * (2 * search_cell(&grid, cells[i], value) + events[i])
-                row[<int>COUNT] += 1
-                row[<int>VALUE] += value
+            # A load may have to wait for the address of every store before it, so four
+            # addresses are fetched ahead of their stores.
+            for i in range(0, size - 3, 4):
+                first, second, third, fourth = rows[i], rows[i + 1], rows[i + 2], rows[i + 3]
+                _add_row(first, values[i])
+                _add_row(second, values[i + 1])
+                _add_row(third, values[i + 2])
+                _add_row(fourth, values[i + 3])
+            for i in range(size - size % 4, size):
+                _add_row(rows[i], values[i])
         values += size
         events += size
         n -= size

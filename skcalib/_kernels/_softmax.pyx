@@ -13,11 +13,14 @@ from libc.math cimport INFINITY
 
 from skcalib._kernels._chunks cimport advance, chunk_start, first_or_null
 from skcalib._kernels._vector cimport (
-    BLOCK, add_dot, add_sum, exp_nonpositive, find_extremes, inlined,
+    BLOCK, LANES, add_sum, exp_nonpositive, find_extremes, fold_lanes, inlined,
     log_positive, vectorized,
 )
 
 from skcalib._kernels._threads import plan
+
+cdef enum:
+    N_POWERS = 6
 
 
 cdef inline Py_ssize_t _rows_per_block(Py_ssize_t width) noexcept nogil:
@@ -41,17 +44,49 @@ cdef inline inlined _exponentiate(
     if clip > 0:
         for k in range(n_rows * width):
             logits[k] = log_positive(max(<double>scores[k], clip))
-    else:
-        for k in range(n_rows * width):
-            logits[k] = scores[k]
     for i in range(n_rows):
         find_extremes(scores + i * width, width, &low, &high)
-        top = log_positive(max(<double>high, clip)) if clip > 0 else high
         row = logits + i * width
-        for k in range(width):
-            row[k] -= top
+        if clip > 0:
+            top = log_positive(max(<double>high, clip))
+            for k in range(width):
+                row[k] -= top
+        else:
+            top = high
+            for k in range(width):
+                row[k] = (scores + i * width)[k] - top
     for k in range(n_rows * width):
         terms[k] = exp_nonpositive(slope * logits[k])
+
+
+cdef inline inlined _sum_powers(
+    const double* terms, const double* logits, Py_ssize_t n, double* sums
+) noexcept nogil:
+    # sums[k] becomes the sum of terms * logits ** k.
+    cdef Py_ssize_t i, k, lane, whole = n // LANES
+    cdef double lanes[N_POWERS][LANES]
+    cdef double power
+    for k in range(N_POWERS):
+        sums[k] = 0
+    if whole:
+        for k in range(N_POWERS):
+            for lane in range(LANES):
+                lanes[k][lane] = 0
+        for i in range(whole):
+            for lane in range(LANES):
+                power = terms[lane]
+                for k in range(N_POWERS):
+                    lanes[k][lane] += power
+                    power *= logits[lane]
+            terms += LANES
+            logits += LANES
+        for k in range(N_POWERS):
+            fold_lanes(lanes[k], &sums[k])
+    for i in range(n - whole * LANES):
+        power = terms[i]
+        for k in range(N_POWERS):
+            sums[k] += power
+            power *= logits[i]
 
 
 cdef vectorized _add_temperature_rows(
@@ -59,30 +94,35 @@ cdef vectorized _add_temperature_rows(
     const double* weights, double clip, double slope,
     double* logits, double* terms, double* out,
 ) noexcept nogil:
+    # The derivatives of log-sum-exp are the cumulants of the logits under the softmax.
     cdef Py_ssize_t i, k, n_rows, done = 0
-    cdef double total, mean, square, true_logit, weight
-    cdef double loss = 0, gradient = 0, curvature = 0
-    cdef double* row
-    cdef double* term
+    cdef double sums[N_POWERS]
+    cdef double totals[N_POWERS]
+    cdef double true_logit, weight, share, m1, m2, m3, m4, m5, c2, c3, c4
+    for k in range(N_POWERS):
+        totals[k] = 0
     while done < n:
         n_rows = min(_rows_per_block(width), n - done)
         _exponentiate(scores + done * width, n_rows, width, clip, slope, logits, terms)
         for i in range(n_rows):
-            row, term = logits + i * width, terms + i * width
-            total = mean = square = 0
-            add_sum(term, width, &total)
-            for k in range(width):
-                term[k] *= row[k]
-            add_sum(term, width, &mean)
-            add_dot(term, row, width, &square)
-            mean /= total
-            true_logit = row[labels[done + i]]
+            _sum_powers(terms + i * width, logits + i * width, width, sums)
+            share = 1 / sums[0]
+            m1, m2, m3 = sums[1] * share, sums[2] * share, sums[3] * share
+            m4, m5 = sums[4] * share, sums[5] * share
+            c2 = m2 - m1 * m1
+            c3 = m3 - m1 * m2 - 2 * c2 * m1
+            c4 = m4 - m1 * m3 - 3 * c2 * m2 - 3 * c3 * m1
+            true_logit = logits[i * width + labels[done + i]]
             weight = weights[done + i] if weights else 1.0
-            loss += weight * (log_positive(total) - slope * true_logit)
-            gradient += weight * (mean - true_logit)
-            curvature += weight * (square / total - mean * mean)
+            totals[0] += weight * (log_positive(sums[0]) - slope * true_logit)
+            totals[1] += weight * (m1 - true_logit)
+            totals[2] += weight * c2
+            totals[3] += weight * c3
+            totals[4] += weight * c4
+            totals[5] += weight * (m5 - m1 * m4 - 4 * c2 * m3 - 6 * c3 * m2 - 4 * c4 * m1)
         done += n_rows
-    out[0], out[1], out[2] = loss, gradient, curvature
+    for k in range(N_POWERS):
+        out[k] = totals[k]
 
 
 def temperature_pass(
@@ -92,14 +132,15 @@ def temperature_pass(
     double slope,
     double clip,
 ):
-    """Return the summed log loss of softmax(slope * logits) and two derivatives in slope.
+    """Return the summed log loss of softmax(slope * logits) and five derivatives in slope.
 
-    The slope is the inverse of the temperature, and must not be negative.
+    The slope is the inverse of the temperature, and must not be negative. The higher
+    derivatives cost little beside the exponentials, and save whole passes.
     """
     cdef Py_ssize_t chunk, start, n_chunks, n = scores.shape[0], width = scores.shape[1]
     cdef int n_threads
     n_chunks, n_threads = plan(n, width)
-    partial = np.empty((n_chunks, 3))
+    partial = np.empty((n_chunks, N_POWERS))
     cdef double[:, ::1] sums = partial
     cdef double[:, :, ::1] scratch = _scratch(n_chunks, width)
     cdef const double* weight = first_or_null(weights)
@@ -110,7 +151,7 @@ def temperature_pass(
             &labels[start], advance(weight, start), clip, slope,
             &scratch[chunk, 0, 0], &scratch[chunk, 1, 0], &sums[chunk, 0],
         )
-    return tuple(partial.sum(axis=0).tolist())
+    return partial.sum(axis=0)
 
 
 cdef vectorized _softmax_rows(

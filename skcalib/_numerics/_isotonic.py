@@ -6,6 +6,7 @@ import numpy as np
 from scipy.optimize import isotonic_regression
 
 from skcalib._inputs._predictions import Column
+from skcalib._kernels._merge import merge_into_blocks, split_by_event
 
 
 class Blocks(NamedTuple):
@@ -19,9 +20,20 @@ class Blocks(NamedTuple):
 
 def pool_ties(column: Column) -> Blocks:
     """Return one block for each distinct score."""
+    return _sorted_blocks(column, pool_violators=False)
+
+
+def _sorted_blocks(column: Column, pool_violators: bool) -> Blocks:
+    """Return blocks that hold equal scores, and may pool what the fit would pool."""
+    if column.weights is None:
+        absent, present = split_by_event(column.scores, column.events)
+        absent.sort()
+        present.sort()
+        first, last, rows, events = merge_into_blocks(absent, present, pool_violators)
+        return Blocks(first.copy(), last.copy(), rows.copy(), events / rows)
     order = np.argsort(column.scores)
     scores = column.scores[order].astype(np.float64, copy=False)
-    weights = np.ones(len(order)) if column.weights is None else column.weights[order]
+    weights = column.weights[order]
     starts = np.flatnonzero(np.append(True, scores[1:] > scores[:-1]))
     weight = np.add.reduceat(weights, starts)
     rate = np.add.reduceat(weights * column.events[order], starts) / weight
@@ -30,7 +42,7 @@ def pool_ties(column: Column) -> Blocks:
 
 def fit_isotonic(column: Column) -> Blocks:
     """Return the blocks of the non-decreasing least-squares fit."""
-    tied = pool_ties(column)
+    tied = _sorted_blocks(column, pool_violators=True)
     fit = isotonic_regression(tied.rate, weights=tied.weight)
     starts, stops = fit.blocks[:-1], fit.blocks[1:]
     return Blocks(

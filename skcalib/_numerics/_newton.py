@@ -66,7 +66,7 @@ def warn_unless_converged(converged: bool, what: str) -> None:
 
 def warm_start_rows(n_rows: int, values_per_row: int = 1) -> slice | None:
     """Return the rows of a subsample whose answer saves passes over a large input."""
-    if n_rows < 4_000 or n_rows * values_per_row < 200_000:
+    if n_rows < 2_000 or n_rows * values_per_row < 200_000:
         return None
     # An odd stride does not fall in step with data that alternates between classes.
     return slice(None, None, max(17, n_rows // 20_000) | 1)

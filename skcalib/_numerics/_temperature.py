@@ -1,5 +1,6 @@
 """The inverse temperature, or slope, that minimizes the log loss."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -14,11 +15,13 @@ from skcalib._numerics._newton import (
     warn_unless_converged,
 )
 
-# The first and second derivative of the mean loss at a slope.
-Derivatives = Callable[[float], tuple[float, float]]
+# The derivatives of the mean loss at a slope, from the first up.
+Derivatives = Callable[[float], list[float]]
 
-# A step this small, relative to the slope, leaves an error of about its square.
-_LAST_STEP = 1e-5
+# Relative errors of the slope. On a large input, more digits would cost another pass.
+_TOLERANCE = 1e-12
+_LARGE_INPUT_TOLERANCE = 1e-7
+_WARM_START_TOLERANCE = 1e-4
 # When every row is right, the fit acts as if this share of the labels were random.
 _LABEL_NOISE = 1e-6
 # When the scores carry no information, the logits shrink to this spread.
@@ -36,26 +39,31 @@ def fit_inverse_temperature(sample: Sample, clip: float) -> float:
 
 
 def _fit(
-    scores: Scores, codes: np.ndarray, weights: np.ndarray | None, clip: float
+    scores: Scores,
+    codes: np.ndarray,
+    weights: np.ndarray | None,
+    clip: float,
+    tolerance: float = _TOLERANCE,
 ) -> tuple[float, bool]:
     total = total_weight(weights, len(codes))
 
-    def derivatives(slope: float) -> tuple[float, float]:
+    def derivatives(slope: float) -> list[float]:
         if scores.is_binary:
             _, gradient, hessian = logistic_pass(
                 scores.values[np.newaxis], codes, weights, np.array([slope, 0.0])
             )
-            return gradient[0] / total, hessian[0, 0] / total
+            return [float(gradient[0] / total), float(hessian[0, 0] / total)]
         floor = 0 if scores.is_logit else clip
-        _, first, second = temperature_pass(scores.values, codes, weights, slope, floor)
-        return first / total, second / total
+        series = temperature_pass(scores.values, codes, weights, slope, floor)
+        return (series[1:] / total).tolist()
 
     start = 1.0
     if rows := warm_start_rows(len(codes), scores.values[0].size):
         few = scores.take(rows), codes[rows].copy(), take_rows(weights, rows)
-        start, _ = _fit(*few, clip)
+        start, _ = _fit(*few, clip, _WARM_START_TOLERANCE)
+        tolerance = max(tolerance, _LARGE_INPUT_TOLERANCE)
     pull = -_LABEL_NOISE * derivatives(0)[0] if _all_right(scores, codes) else 0.0
-    return _find_root(derivatives, start, pull)
+    return _find_root(derivatives, start, pull, tolerance)
 
 
 def _all_right(scores: Scores, codes: np.ndarray) -> bool:
@@ -69,31 +77,50 @@ def _all_right(scores: Scores, codes: np.ndarray) -> bool:
 
 
 def _find_root(
-    derivatives: Derivatives, slope: float, pull: float
+    derivatives: Derivatives, slope: float, pull: float, tolerance: float
 ) -> tuple[float, bool]:
     """Solve gradient + pull = 0 by Newton steps inside a shrinking bracket."""
-    low, high = 0.0, np.inf
+    low, high = 0.0, math.inf
     reach = 4.0  # how far a step may go while the bracket is open; it grows with use
     tried_zero = False
     for _ in range(MAX_STEPS):
-        gradient, curvature = derivatives(slope)
+        gradient, curvature, *higher = derivatives(slope)
         gradient += pull
         if gradient == 0:
             return slope, True
         low, high = (slope, high) if gradient < 0 else (low, slope)
         step = -gradient / max(curvature, abs(gradient) / slope * 1e-12)
-        if abs(step) <= _LAST_STEP * slope:
-            return float(slope + step), True
+        order = 2
+        if higher and abs(step) < slope / 5:
+            refined = _taylor_root(step, curvature, higher)
+            if abs(refined - step) <= abs(step) / 2:
+                step, order = refined, 2 + len(higher)
+        if abs(step / slope) ** order <= tolerance:
+            return slope + step, True
         if low == 0 and slope + step <= slope / reach and not tried_zero:
             tried_zero = True
-            gradient, curvature = derivatives(0)
-            if gradient + pull >= 0:
-                return float(_FLAT_SPREAD / np.sqrt(curvature)), True
+            at_zero = derivatives(0)
+            if at_zero[0] + pull >= 0:
+                return _FLAT_SPREAD / math.sqrt(at_zero[1]), True
         if max(low, slope / reach) < slope + step < min(high, slope * reach):
             slope += step
-        elif low > 0 and high < np.inf:
-            slope = np.sqrt(low) * np.sqrt(high)
+        elif low > 0 and high < math.inf:
+            slope = math.sqrt(low) * math.sqrt(high)
         else:
             slope = slope * reach if gradient < 0 else slope / reach
             reach = min(reach * 2, 1e6)
-    return float(slope), False
+    return slope, False
+
+
+def _taylor_root(newton_step: float, curvature: float, higher: list[float]) -> float:
+    """Return where the gradient's Taylor series is zero, by fixed-point iteration."""
+    step = newton_step
+    for _ in range(20):
+        bend = sum(
+            derivative * step**power / math.factorial(power)
+            for power, derivative in enumerate(higher, start=2)
+        )
+        step = newton_step - bend / curvature
+        if not abs(step) <= 2 * abs(newton_step):
+            break
+    return step

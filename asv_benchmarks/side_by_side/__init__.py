@@ -1,0 +1,1 @@
+"""skcalib beside its peers, on the same data in the same run."""

@@ -1,0 +1,190 @@
+"""Each job yields the input, our call, and the peers' calls with the ratio to reach."""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import logit, softmax
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.frozen import FrozenEstimator
+from sklearn.isotonic import IsotonicRegression
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import brier_score_loss
+
+from skcalib import metrics, recalibration
+from skcalib.datasets import make_binary_predictions
+
+JOBS = {}
+
+
+class Peer(NamedTuple):
+    name: str
+    call: object
+    target: float
+
+
+class Job(NamedTuple):
+    inputs: list
+    ours: object
+    peers: list
+
+
+def job(title):
+    return lambda build: JOBS.setdefault(title, build)
+
+
+def binary(n_rows):
+    data = make_binary_predictions(n_rows, slope=0.7, intercept=0.2, random_state=0)
+    return data.y_true, data.y_proba
+
+
+@functools.lru_cache(maxsize=1)
+def network(n_rows=50_000, n_classes=1_000):
+    """Return labels and overconfident float32 logits, about 75% accurate."""
+    rng = np.random.default_rng(0)
+    y = rng.permutation(np.arange(n_rows) % n_classes)
+    logits = rng.standard_normal((n_rows, n_classes), dtype=np.float32)
+    logits[np.arange(n_rows), y] += 4
+    logits *= 6
+    return y, logits
+
+
+class GivenScores(ClassifierMixin, BaseEstimator):
+    """Hands its input to scikit-learn's calibration as the decision function."""
+
+    def fit(self, X, y):
+        self.classes_ = np.unique(y)
+        return self
+
+    def decision_function(self, X):
+        return X
+
+    def predict(self, X):
+        return X.argmax(axis=1) if X.ndim == 2 else (X > 0).astype(int)
+
+
+def sklearn_calibration(method, scores, y):
+    model = FrozenEstimator(GivenScores().fit(scores, y))
+    # One split of all rows spares it the copies of its default five folds.
+    rows = np.arange(len(y))
+    return lambda: CalibratedClassifierCV(model, method=method, cv=[(rows, rows)]).fit(
+        scores, y
+    )
+
+
+@job("ECE, 10^7 rows")
+def ece():
+    from relplot.metrics import binnedECE
+
+    y, p = binary(10**7)
+    return Job(
+        [y, p],
+        lambda: metrics.expected_calibration_error(y, p),
+        [Peer("relplot", lambda: binnedECE(p, y, nbins=15), 4)],
+    )
+
+
+@job("top-label ECE, 50,000 x 1,000 float32")
+def top_label_ece():
+    y, logits = network()
+    proba = softmax(logits, axis=1)
+    return Job(
+        [proba],
+        lambda: metrics.expected_calibration_error(y, proba),
+        [Peer("NumPy's P.max(axis=1)", lambda: proba.max(axis=1), 0.7)],
+    )
+
+
+@job("debiased l2 error, 10^6 rows")
+def debiased_error():
+    from calibration import lower_bound_scaling_ce
+
+    y, p = binary(10**6)
+    return Job(
+        [y, p],
+        lambda: metrics.calibration_error(y, p),
+        [Peer("uncertainty-calibration", lambda: lower_bound_scaling_ce(p, y), 100)],
+    )
+
+
+@job("temperature fit, 50,000 x 1,000 float32")
+def temperature():
+    from probmetrics.calibrators import get_calibrator
+    from probmetrics.distributions import CategoricalLogits
+    from torch import as_tensor
+
+    y, logits = network()
+
+    def probmetrics():
+        scores = CategoricalLogits(as_tensor(logits))
+        get_calibrator("temp-scaling").fit_torch(scores, as_tensor(y))
+
+    return Job(
+        [logits],
+        lambda: recalibration.TemperatureScaling(input_type="logit").fit(logits, y),
+        [
+            Peer("scikit-learn", sklearn_calibration("temperature", logits, y), 50),
+            Peer("probmetrics", probmetrics, 50),
+        ],
+    )
+
+
+@job("Platt fit, 10^6 rows")
+def platt():
+    y, p = binary(10**6)
+    column = logit(p)[:, np.newaxis]
+    peer = LogisticRegression(C=np.inf, solver="newton-cholesky")
+    return Job(
+        [y, p],
+        lambda: recalibration.PlattScaling().fit(p, y),
+        [Peer("LogisticRegression", lambda: peer.fit(column, y), 12)],
+    )
+
+
+@job("isotonic fit and transform, 10^6 rows")
+def isotonic():
+    y, p = binary(10**6)
+    peer = IsotonicRegression(out_of_bounds="clip")
+    return Job(
+        [y, p],
+        lambda: recalibration.IsotonicCalibration().fit(p, y).transform(p),
+        [Peer("IsotonicRegression", lambda: peer.fit(p, y).transform(p), 8)],
+    )
+
+
+@job("scaling-binning fit and transform, 10^6 rows")
+def scaling_binning():
+    from calibration import PlattBinnerCalibrator
+
+    y, p = binary(10**6)
+
+    def peer():
+        calibrator = PlattBinnerCalibrator(len(y), 10)
+        calibrator.train_calibration(p, y)
+        calibrator.calibrate(p)
+
+    return Job(
+        [y, p],
+        lambda: recalibration.ScalingBinning().fit(p, y).transform(p),
+        [Peer("uncertainty-calibration", peer, 30)],
+    )
+
+
+def small_call(ours):
+    y, p = binary(1_000)
+    peer = Peer("brier_score_loss, 1,000 rows", lambda: brier_score_loss(y, p), 3)
+    return Job([y, p], ours, [peer])
+
+
+@job("debiased l2 error, 1,000 rows")
+def small_metric():
+    y, p = binary(1_000)
+    return small_call(lambda: metrics.calibration_error(y, p))
+
+
+@job("transform, 1 row")
+def small_transform():
+    y, p = binary(1_000)
+    fitted = recalibration.PlattScaling().fit(p, y)
+    return small_call(lambda: fitted.transform(p[:1]))

@@ -10,7 +10,14 @@ from skcalib._inputs._weights import take_rows
 from skcalib._kernels._logistic import logistic_pass, logit, sigmoid
 from skcalib._numerics._averages import weighted_mean
 from skcalib._numerics._logistic import classes_overlap, fit_platt
-from skcalib._numerics._newton import minimize_newton, warn_unless_converged
+from skcalib._numerics._newton import (
+    minimize_newton,
+    warm_start_rows,
+    warn_unless_converged,
+)
+
+_FIRST_SLOPE = 0.5  # Newton's method overshoots from a slope that is too steep
+_MOST_PLAIN_STEPS = 10
 
 
 class NoLineError(ValueError):
@@ -59,8 +66,39 @@ def fit_slope(logits: Column) -> Line:
                 "rows, so the best slope is infinite. Gather more rows."
             )
         )
-    slope, intercept = fit_platt(logits)
+    slope, intercept = _fit_near_diagonal(logits) or fit_platt(logits)
     return Line(intercept, slope, True)
+
+
+def _fit_near_diagonal(logits: Column) -> tuple[float, float] | None:
+    """Return the slope and the intercept, if a few plain Newton steps find them.
+
+    On a small sample the general solver's safeguards cost more than its passes.
+    """
+    scores, events, weights = logits
+    if warm_start_rows(len(events), 2):
+        return None
+    slope, intercept, last_loss = _FIRST_SLOPE, 0.0, math.inf
+    for _ in range(_MOST_PLAIN_STEPS):
+        coef = np.array([slope, intercept])
+        loss, gradient, hessian = logistic_pass(scores[None], events, weights, coef)
+        (by_slope, by_intercept), ((xx, x), (_, one)) = (
+            gradient.tolist(),
+            hessian.tolist(),
+        )
+        determinant = xx * one - x * x
+        if not (loss < last_loss and determinant > 1e-4 * xx * one):
+            break
+        slope_step = (x * by_intercept - one * by_slope) / determinant
+        intercept_step = (x * by_slope - xx * by_intercept) / determinant
+        slope, intercept, last_loss = (
+            slope + slope_step,
+            intercept + intercept_step,
+            loss,
+        )
+        if -(by_slope * slope_step + by_intercept * intercept_step) <= 1e-10 * loss:
+            return slope, intercept
+    return None
 
 
 def fit_intercept(logits: Column) -> Line:

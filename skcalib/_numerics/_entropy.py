@@ -9,6 +9,7 @@ from skcalib._inputs._predictions import Column, Predictions
 from skcalib._inputs._weights import take_rows
 from skcalib._kernels._bins import assign_bins
 from skcalib._kernels._entropy import add_ranked_rows, row_entropy
+from skcalib._kernels._scan import scan_rows
 from skcalib._numerics._binning import bin_column, bin_edges
 
 Split = tuple[np.ndarray, np.ndarray, np.ndarray]  # total, aleatoric, epistemic
@@ -40,8 +41,10 @@ VARIATIONS = {
 
 def uncertainty_error(predictions: Predictions, n_bins: int, scale: float) -> float:
     """Return the mean gap between the error rate and the scaled entropy."""
-    uncertainty = normalized_entropy(predictions.matrix())
-    wrong = 1 - predictions.top_label().events
+    matrix = predictions.matrix()
+    predicted = (predictions.maxima or scan_rows(matrix))[1]
+    wrong = (predicted != predictions.codes).view(np.uint8)
+    uncertainty = normalized_entropy(matrix)
     bins = bin_column(
         Column(uncertainty, wrong, predictions.weights), n_bins, "uniform"
     )
@@ -59,7 +62,7 @@ def variation_error(predictions: Predictions, n_bins: int, variation: str) -> fl
     for start in range(0, len(matrix), step):
         rows = slice(start, start + step)
         block, weights = matrix[rows], take_rows(predictions.weights, rows)
-        rising = np.sort(block, axis=1)
+        rising = _sort_rows(block)
         add_ranked_rows(
             block, rising, labels[rows], weights, bins[rows], predicted, observed
         )
@@ -67,6 +70,15 @@ def variation_error(predictions: Predictions, n_bins: int, variation: str) -> fl
     divisor = np.where(weight > 0, weight, 1)[:, None]
     gaps = np.abs(of_ranks(observed / divisor) - of_ranks(predicted / divisor))
     return float((weight * gaps).sum() / weight.sum())
+
+
+def _sort_rows(matrix: np.ndarray) -> np.ndarray:
+    if matrix.shape[1] > 2:
+        return np.sort(matrix, axis=1)
+    rising = np.empty_like(matrix)
+    np.minimum(*matrix.T, out=rising[:, 0])
+    np.maximum(*matrix.T, out=rising[:, 1])
+    return rising
 
 
 def split_entropy(members: Iterable[np.ndarray]) -> Split:

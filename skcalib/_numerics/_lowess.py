@@ -3,14 +3,14 @@
 import numpy as np
 
 from skcalib._inputs._predictions import Column
-from skcalib._kernels._bins import interpolate
+from skcalib._kernels._bins import binned_sums, interpolate
 from skcalib._kernels._smooth import lowess
-from skcalib._numerics._binning import quantile_edges, summarize_bins
+from skcalib._numerics._binning import quantile_edges
 
 SPAN = 2 / 3
 _BINS = 256
 _EVEN_STEPS = np.arange(1, _BINS) / _BINS
-_MOST_KNOTS = 100
+_MOST_KNOTS = 80
 
 
 def lowess_curve(column: Column, span: float = SPAN) -> tuple[np.ndarray, np.ndarray]:
@@ -21,11 +21,13 @@ def lowess_curve(column: Column, span: float = SPAN) -> tuple[np.ndarray, np.nda
     low, high = float(column.scores.min()), float(column.scores.max())
     by_weight = quantile_edges(column.scores, column.weights, _BINS)
     edges = np.sort(np.concatenate((by_weight, low + (high - low) * _EVEN_STEPS)))
-    bins = summarize_bins(column, edges)
-    points = bins.mean_score
+    sums = binned_sums(*column, edges)
+    _, score, event, weight, _ = sums[:, sums[0] > 0]
+    # Rounding must not put the means of two neighbouring bins out of order.
+    points = np.maximum.accumulate(score / weight)
     stride = -(-len(points) // _MOST_KNOTS)
     knots = np.concatenate((points[:-1:stride], points[-1:]))
-    return knots, lowess(points, bins.event_rate, bins.mass, knots, span)
+    return knots, lowess(points, event / weight, weight / weight.sum(), knots, span)
 
 
 def lowess_gaps(column: Column, span: float = SPAN) -> np.ndarray:

@@ -19,7 +19,7 @@ class LocalMeans(NamedTuple):
     """Means of several quantities in the non-empty bins of another, in rising order."""
 
     means: np.ndarray  # (n_quantities, n_bins)
-    count: np.ndarray
+    n_rows: np.ndarray
     mass: np.ndarray
     low: np.ndarray  # the outer two are the extremes of what was binned
     high: np.ndarray

@@ -5,19 +5,22 @@ cosine basis, so each further bandwidth costs one transform of the grid.
 """
 
 import functools
+import itertools
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import brentq
 
 from skcalib._inputs._predictions import Column
 from skcalib._kernels._smooth import linear_binning
 
 N_CELLS = 4096
-_FIRST_BANDWIDTH = 0.04
+_FIRST_BANDWIDTH = 0.042
 _LEAST_BANDWIDTH = 1e-15
-_NODES_PER_BANDWIDTH = 16
+_NODES_PER_BANDWIDTH = 10
+_BRACKET_WIDTH = 2e-3  # in logarithms; the last secant step is far finer
+_MOST_SECANTS = 8
 
 
 class GridSums(NamedTuple):
@@ -63,24 +66,36 @@ def smooth_curve(sums: GridSums, bandwidth: float) -> SmoothCurve:
 
 def smooth_error(sums: GridSums) -> float:
     """Return the smooth calibration error, which is also its own bandwidth."""
-    series = _cosine_series(sums.residual) / sums.weight.sum()
-
-    @functools.cache
-    def log_error(log_bandwidth: float) -> float:
-        error = _absolute_integral(series, math.exp(log_bandwidth))
-        return math.log(max(error, _LEAST_BANDWIDTH))
+    series, total = _cosine_series(sums.residual), float(sums.weight.sum())
 
     def excess(log_bandwidth: float) -> float:
-        return log_error(log_bandwidth) - log_bandwidth
+        error = _absolute_integral(series, math.exp(log_bandwidth)) / total
+        return math.log(max(error, _LEAST_BANDWIDTH)) - log_bandwidth
 
-    # The error never rises with the bandwidth, so the fixed point lies between any
-    # bandwidth and its error. In logarithms the excess is nearly a straight line.
-    start = math.log(_FIRST_BANDWIDTH)
-    root = log_error(start)
-    if excess(start) * excess(root) < 0:
-        root = brentq(excess, start, root, xtol=1e-5)
-    error = math.exp(log_error(root))
+    error = math.exp(_find_root(excess, math.log(_FIRST_BANDWIDTH)))
     return min(error, 1.0) if error > 2 * _LEAST_BANDWIDTH else 0.0
+
+
+def _find_root(excess: Callable[[float], float], point: float) -> float:
+    """Return the zero of a nearly straight function whose slope is at most -1.
+
+    The error never rises with the bandwidth, so each value also brackets the zero.
+    Using that takes half as many transforms as a general solver does.
+    """
+    value, slope = excess(point), -1.4
+    low, high = sorted((point, point + value))
+    for attempt in itertools.count():
+        guess = point - value / slope
+        if attempt > _MOST_SECANTS or not low - 1e-9 <= guess <= high + 1e-9:
+            guess = (low + high) / 2
+        if guess == point or (attempt and high - low < _BRACKET_WIDTH):
+            break
+        found = excess(guess)
+        slope = min((found - value) / (guess - point), -1.0)
+        point, value = guess, found
+        low = max(low, min(point, point + value))
+        high = min(high, max(point, point + value))
+    return guess
 
 
 def _cosine_series(sums: np.ndarray) -> np.ndarray:
@@ -107,4 +122,5 @@ def _absolute_integral(series: np.ndarray, bandwidth: float) -> float:
     # A wide kernel leaves a function that far fewer nodes resolve.
     needed = 1 << int(_NODES_PER_BANDWIDTH / bandwidth).bit_length()
     n_points = 2 * min(max(needed, 256), len(series) - 1)
-    return float(np.abs(np.fft.irfft(_damped(series, bandwidth), n_points)).sum())
+    values = np.fft.irfft(_damped(series, bandwidth), n_points)
+    return float(np.abs(values, out=values).sum())

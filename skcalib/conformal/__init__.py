@@ -1,0 +1,15 @@
+"""Intervals, sets and abstention with guarantees, as plain scikit-learn estimators."""
+
+from skcalib.conformal._classifier import ConformalClassifier
+from skcalib.conformal._functions import predict_interval, predict_set
+from skcalib.conformal._regressor import ConformalRegressor
+from skcalib.conformal._selective import SelectiveClassifier, SelectiveRegressor
+
+__all__ = [
+    "ConformalClassifier",
+    "ConformalRegressor",
+    "SelectiveClassifier",
+    "SelectiveRegressor",
+    "predict_interval",
+    "predict_set",
+]

@@ -1,0 +1,249 @@
+"""Prediction sets around any classifier."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from skcalib._inputs._labels import read_class_target
+from skcalib._inputs._levels import read_levels
+from skcalib._inputs._options import check_choice, check_count, check_flag, check_number
+from skcalib._inputs._random import read_random_state
+from skcalib._meta._rows import select_rows
+from skcalib._numerics._row_noise import row_noise
+from skcalib.conformal._classifier_base import HeldOutClassifier
+from skcalib.conformal._set_scores import adaptive_scores, lac_scores
+from skcalib.conformal._thresholds import ConformalWrapper
+
+
+class ConformalClassifier(HeldOutClassifier, ConformalWrapper):
+    """Give a classifier sets of classes that hold the label at a stated rate.
+
+    For new rows that are exchangeable with those passed to ``fit``, a set holds the
+    label with probability at least ``confidence_level``, whatever the model. That is
+    an average over rows, under which a rare class may be covered far less: use
+    ``class_conditional`` and subgroups for those that matter.
+
+    Parameters
+    ----------
+    estimator : classifier
+        The model, with ``predict_proba`` or else ``decision_function``. If it is a
+        ``FrozenEstimator``, all rows calibrate, so they must be rows that it was not
+        trained on.
+    confidence_level : float or list of float, default=0.9
+        The coverage. A list adds a last axis to the sets.
+    conformity_score : {"lac", "aps", "raps"}, default="lac"
+        ``"lac"`` keeps the classes above a probability, which gives the smallest
+        sets. ``"aps"`` keeps the likeliest classes up to a total probability, which
+        covers easy and hard rows more evenly. ``"raps"`` also penalizes long sets.
+    class_conditional : bool, default=False
+        Whether each class is calibrated on its own rows, and so covered at the level.
+    cv : int, splitter or iterable of (train, test), default=None
+        The split. None draws ``calibration_size`` at random, an integer k draws one
+        k-th, and a splitter's last split is used. ``groups`` stay whole, but a search
+        passes them on only with metadata routing on.
+    calibration_size : float or int, default=0.25
+        The share or number of rows, or of groups, that a random split holds out.
+    randomized : bool, default=True
+        Whether APS and RAPS decide on a set's last class by a draw, which makes the
+        coverage exact. The draw is a hash of the row and the seed, so a row gets the
+        same set in any batch. If False, the last class is always kept.
+    size_penalty : float, default=0.01
+        What RAPS adds to the score for each class past ``n_unpenalized``.
+    n_unpenalized : int, default=1
+        How many classes a RAPS set holds without penalty.
+    allow_empty : bool, default=True
+        If False, an empty set gets the likeliest class, which raises the coverage.
+    subgroup_by : str, int or callable, default=None
+        A column's name or index, or a function of X, that gives each row's subgroup.
+        Each subgroup is calibrated on its own rows.
+    drop_subgroup : bool, default=False
+        Whether to hide the column ``subgroup_by`` from the estimator.
+    density_ratio : callable or fitted estimator, default=None
+        Corrects for covariate shift: the density of the new population over that of
+        the rows in ``fit``, up to a factor, as a function of X or a fitted
+        :class:`~skcalib.shift.DensityRatio`. It is never refitted.
+    random_state : int, RandomState or Generator, default=None
+        Seeds the split and the draws.
+
+    Attributes
+    ----------
+    estimator_ : classifier
+        The model, fitted on the rows that did not calibrate.
+    classes_ : ndarray of shape (n_classes,)
+        The class of each column of a set.
+    subgroups_ : ndarray or None
+        The subgroups that calibration saw.
+    n_calibration_rows_ : int
+        How many rows calibrated.
+
+    See Also
+    --------
+    predict_set : Sets from inside a Pipeline or a search.
+
+    Examples
+    --------
+    Midway between two classes that overlap, the set holds both:
+
+    >>> import numpy as np
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> from skcalib.conformal import ConformalClassifier
+    >>> y = np.arange(600) % 3
+    >>> X = np.random.default_rng(0).normal(2 * y)[:, None]
+    >>> model = ConformalClassifier(LogisticRegression(), random_state=0).fit(X, y)
+    >>> model.predict_set([[-1], [3]])
+    array([[ True, False, False],
+           [False,  True,  True]])
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        *,
+        confidence_level: float | ArrayLike = 0.9,
+        conformity_score: str = "lac",
+        class_conditional: bool = False,
+        cv: Any = None,
+        calibration_size: float = 0.25,
+        randomized: bool = True,
+        size_penalty: float = 0.01,
+        n_unpenalized: int = 1,
+        allow_empty: bool = True,
+        subgroup_by: Any = None,
+        drop_subgroup: bool = False,
+        density_ratio: Any = None,
+        random_state: Any = None,
+    ) -> None:
+        self.estimator = estimator
+        self.confidence_level = confidence_level
+        self.conformity_score = conformity_score
+        self.class_conditional = class_conditional
+        self.cv = cv
+        self.calibration_size = calibration_size
+        self.randomized = randomized
+        self.size_penalty = size_penalty
+        self.n_unpenalized = n_unpenalized
+        self.allow_empty = allow_empty
+        self.subgroup_by = subgroup_by
+        self.drop_subgroup = drop_subgroup
+        self.density_ratio = density_ratio
+        self.random_state = random_state
+
+    def fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        subgroups: ArrayLike | None = None,
+        **fit_params: Any,
+    ) -> Self:
+        """Fit the estimator, and rank its scores on rows that it has not seen.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, ...)
+            Whatever the estimator takes; it is passed on untouched.
+        y : array-like of shape (n_samples,)
+            The labels.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Passed to the estimator, and read as sampling weights in calibration.
+        groups : array-like of shape (n_samples,), default=None
+            Rows that depend on each other, such as a patient's visits. Each group
+            stays on one side of the split, and counts as one row in calibration.
+        subgroups : array-like of shape (n_samples,), default=None
+            Populations that must each be covered, in place of ``subgroup_by``.
+        **fit_params : dict
+            Passed on to the estimator's ``fit``.
+
+        Returns
+        -------
+        self : object
+            The fitted classifier.
+        """
+        read_levels(self.confidence_level)
+        check_flag(self.allow_empty, "allow_empty")
+        by_class = check_flag(self.class_conditional, "class_conditional")
+        rng = read_random_state(self.random_state)
+        scoring = self._read_scoring(int(rng.integers(2**63)))
+        labels = read_class_target(y)
+        sample = self._read_sample(
+            X, labels, sample_weight, groups, subgroups, fit_params
+        )
+        self._scoring = scoring
+        rows, columns = self._fit_classifier(sample, rng, by_class=by_class)
+        features = select_rows(sample.training.X, rows)
+        scores = self._scores(features, self._probabilities(features))
+        own = scores[np.arange(len(rows)), columns]
+        if by_class:
+            masks = [columns == column for column in range(len(self.classes_))]
+            lines = np.broadcast_to(own, (len(masks), len(own)))
+            self._ranked = self._rank(sample, rows, lines, masks)
+        else:
+            self._ranked = self._rank(sample, rows, own[None])
+        return self
+
+    def predict_set(
+        self,
+        X: Any,
+        confidence_level: float | ArrayLike | None = None,
+        *,
+        subgroups: ArrayLike | None = None,
+    ) -> np.ndarray:
+        """Return which classes each row's set holds.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, ...)
+            Whatever the estimator takes.
+        confidence_level : float or list of float, default=None
+            Any level; by default the estimator's.
+        subgroups : array-like of shape (n_samples,), default=None
+            Needed if ``fit`` had them. One that calibration never saw gets the pooled
+            answer, with a warning.
+
+        Returns
+        -------
+        ndarray of bool, of shape (n_samples, n_classes) or (..., n_levels)
+            Columns follow ``classes_``. Where too few rows calibrated, a class is
+            always held, with a warning.
+        """
+        query = self._read_query(X, confidence_level, subgroups)
+        proba = self._probabilities(query.X)
+        scores = self._scores(query.X, proba)
+        names = [f" of class {label!r}" for label in self.classes_.tolist()]
+        if len(self._ranked) == 1:
+            names = [""]
+        sets = []
+        for level in query.levels:
+            thresholds = [
+                query.thresholds(ranked, level, name)
+                for ranked, name in zip(self._ranked, names, strict=True)
+            ]
+            members = scores <= np.column_stack(thresholds)
+            if not self.allow_empty:
+                empty = np.flatnonzero(~members.any(axis=1))
+                members[empty, proba[empty].argmax(axis=1)] = True
+            sets.append(members)
+        held = "every class" if len(names) == 1 else "some classes whatever the model"
+        return query.finish(sets, f"Sets hold {held}")
+
+    def _read_scoring(self, seed: int) -> tuple[int | None, float, int] | None:
+        """Return the seed and the penalty of an adaptive score, or None for LAC."""
+        name = check_choice(
+            self.conformity_score, "conformity_score", ("lac", "aps", "raps")
+        )
+        penalty = check_number(self.size_penalty, "size_penalty", 0, closed=True)
+        adaptive = (
+            seed if check_flag(self.randomized, "randomized") else None,
+            penalty if name == "raps" else 0.0,
+            check_count(self.n_unpenalized, "n_unpenalized", minimum=0),
+        )
+        return None if name == "lac" else adaptive
+
+    def _scores(self, features: Any, proba: np.ndarray) -> np.ndarray:
+        if self._scoring is None:
+            return lac_scores(proba)
+        seed, penalty, n_unpenalized = self._scoring
+        draws = np.zeros(len(proba)) if seed is None else row_noise(features, seed)
+        return adaptive_scores(proba, draws, penalty, n_unpenalized)

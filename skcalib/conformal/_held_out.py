@@ -1,0 +1,159 @@
+"""The base of a wrapper that judges its estimator on rows that did not train it."""
+
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+from sklearn.utils import Tags, get_tags
+from sklearn.utils.validation import check_is_fitted
+
+from skcalib._inputs._categories import Categories
+from skcalib._inputs._subgroups import match_subgroups, read_subgroups
+from skcalib._meta._folds import Fold
+from skcalib._meta._rows import as_indexable, count_rows
+from skcalib._meta._subgroup_source import find_subgroups
+from skcalib._meta._wrapper import EstimatorWrapper, Training
+from skcalib.conformal._splits import single_split, weighted_rows
+
+# What is calibrated by subgroup is a list, whose last entry pools all rows.
+POOLED = -1
+
+
+class Sample(NamedTuple):
+    """The checked arguments of ``fit``."""
+
+    given_X: Any  # training.X may lack the subgroup's column
+    training: Training
+    subgroups: Categories | None
+
+
+class HeldOutWrapper(EstimatorWrapper):
+    """Reads subgroups and splits rows for the conformal and selective estimators."""
+
+    __metadata_request__fit: ClassVar = {"subgroups": True}
+    __metadata_request__predict: ClassVar = {"subgroups": True}
+
+    cv: Any
+    calibration_size: Any
+    subgroup_by: Any
+    drop_subgroup: bool
+    subgroups_: np.ndarray | None
+
+    @property
+    def n_features_in_(self) -> int:
+        """Number of features seen in ``fit``."""
+        return super().n_features_in_ + int(self.drop_subgroup)
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        """Names of the features seen in ``fit``."""
+        seen = super().feature_names_in_
+        return np.array(self._columns, dtype=object) if self.drop_subgroup else seen
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "subgroups_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags, inner = super().__sklearn_tags__(), get_tags(self.estimator)
+        if tags.classifier_tags and inner.classifier_tags:
+            tags.classifier_tags.multi_class = inner.classifier_tags.multi_class
+            tags.classifier_tags.poor_score = inner.classifier_tags.poor_score
+        if tags.regressor_tags and inner.regressor_tags:
+            tags.regressor_tags.poor_score = inner.regressor_tags.poor_score
+        return tags
+
+    def _read_sample(
+        self,
+        X: Any,
+        y: np.ndarray,
+        sample_weight: Any,
+        groups: Any,
+        subgroups: Any,
+        fit_params: dict[str, Any],
+    ) -> Sample:
+        # A refit that fails must not pair a new model with old thresholds.
+        if hasattr(self, "subgroups_"):
+            del self.subgroups_
+        X = as_indexable(X)
+        features, found = find_subgroups(
+            X, subgroups, self.subgroup_by, self.drop_subgroup
+        )
+        training = self._read_training(features, y, sample_weight, groups, fit_params)
+        if get_tags(self.estimator).input_tags.pairwise and not self._is_frozen:
+            raise ValueError(
+                f"{type(self).__name__} does not split a precomputed kernel. Fit the "
+                "estimator yourself and wrap it in a FrozenEstimator."
+            )
+        self._columns = list(getattr(X, "columns", ()))
+        return Sample(X, training, None if found is None else read_subgroups(found))
+
+    def _split(
+        self,
+        sample: Sample,
+        rng: np.random.Generator,
+        *,
+        trains: bool,
+        classes: np.ndarray | None = None,
+        by_class: bool = False,
+    ) -> Fold:
+        """Return the rows that train and those that calibrate: all, if none train."""
+        if not trains:
+            return np.arange(0), weighted_rows(sample.training)
+        # Evening out anything else would leave the scores not quite exchangeable.
+        strata = None if sample.subgroups is None else sample.subgroups.codes
+        if by_class and classes is not None:
+            width = int(classes.max()) + 1
+            strata = classes if strata is None else strata.astype(int) * width + classes
+        return single_split(
+            sample.training,
+            self.cv,
+            self.calibration_size,
+            rng,
+            strata=strata,
+            classes=classes,
+        )
+
+    def _subgroup_rows(self, sample: Sample, rows: np.ndarray) -> list[np.ndarray]:
+        """Set ``subgroups_``; return each one's positions in ``rows``, then all."""
+        pooled = np.arange(len(rows))
+        if sample.subgroups is None:
+            self.subgroups_ = None
+            return [pooled]
+        present, members = _rows_by_code(sample.subgroups.codes[rows])
+        self.subgroups_ = sample.subgroups.levels[present]
+        return [*members, pooled]
+
+    def _features(self, X: Any) -> Any:
+        """Return the X that the estimator sees."""
+        check_is_fitted(self)
+        if not self.drop_subgroup:
+            return X
+        return find_subgroups(X, None, self.subgroup_by, True)[0]
+
+    def _read_new_rows(
+        self, X: Any, subgroups: Any
+    ) -> tuple[Any, list[tuple[int, np.ndarray]]]:
+        """Return the estimator's X, and the rows of each subgroup that appears."""
+        check_is_fitted(self)
+        features, found = find_subgroups(
+            as_indexable(X), subgroups, self.subgroup_by, self.drop_subgroup
+        )
+        if self.subgroups_ is None:
+            if found is not None:
+                raise ValueError(
+                    "subgroups were given, but fit had none. Pass them to fit too."
+                )
+            return features, [(POOLED, np.arange(count_rows(features) or 0))]
+        if found is None:
+            raise ValueError(
+                f"This {type(self).__name__} was fitted with subgroups, so pass "
+                "subgroups= here too. Where you cannot, as in a scorer, set "
+                "subgroup_by instead."
+            )
+        present, members = _rows_by_code(match_subgroups(found, self.subgroups_))
+        return features, list(zip(present.tolist(), members, strict=True))
+
+
+def _rows_by_code(codes: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
+    order = np.argsort(codes, kind="stable")
+    present, starts = np.unique(codes[order], return_index=True)
+    return present, np.split(order, starts[1:])

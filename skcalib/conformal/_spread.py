@@ -1,0 +1,80 @@
+"""A regressor's prediction, and how far it is expected to lie from the target."""
+
+import inspect
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
+
+from skcalib._inputs._regression import read_numbers, read_std
+from skcalib._meta._cross_fit import cross_fit
+from skcalib._meta._folds import held_out_rows
+from skcalib._meta._reach import reach
+from skcalib._meta._routing import is_search
+from skcalib._meta._wrapper import Training
+from skcalib.conformal._splits import partition
+
+_INNER_FOLDS = 3
+
+
+def innermost(estimator: Any) -> tuple[Any, str]:
+    """Return the estimator that predicts, and the prefix of its parameters."""
+    prefix = ""
+    while True:
+        if isinstance(estimator, Pipeline):
+            name, estimator = estimator.steps[-1]
+        elif isinstance(estimator, FrozenEstimator) or is_search(estimator):
+            name, estimator = "estimator", estimator.estimator
+        else:
+            return estimator, prefix
+        prefix += f"{name}__"
+
+
+def predict_numbers(estimator: Any, X: Any) -> np.ndarray:
+    """Return a regressor's predictions as finite float64."""
+    return read_numbers(estimator.predict(X), f"{type(estimator).__name__}.predict(X)")
+
+
+def learns_spread(estimator: Any, spread_estimator: Any) -> bool:
+    """Tell whether a model of the spread has to be fitted."""
+    if spread_estimator is not None:
+        return not isinstance(spread_estimator, FrozenEstimator)
+    inner, _ = innermost(estimator)
+    if "return_std" in inspect.signature(inner.predict).parameters:
+        return False
+    if isinstance(estimator, FrozenEstimator):
+        raise ValueError(
+            f"A spread is needed, but {type(inner).__name__}.predict has no "
+            "return_std. Pass a spread_estimator."
+        )
+    return True
+
+
+def fit_spread(
+    estimator: Any, spread_estimator: Any, training: Training, seed: int
+) -> Any:
+    """Return a model of the absolute residual, or None to use ``return_std``."""
+    if not learns_spread(estimator, spread_estimator):
+        return spread_estimator
+    # On its own training rows a flexible model has next to no residuals.
+    folds = list(partition(training, _INNER_FOLDS, seed))
+    rows, residuals = held_out_rows(folds), np.zeros(len(training.y))
+    predicted = cross_fit(estimator, training, folds, predict_numbers, None)
+    residuals[rows] = np.abs(training.y[rows] - np.concatenate(predicted))
+    if spread_estimator is None:
+        return clone(estimator).fit(training.X, residuals, **training.routed.fit)
+    return clone(spread_estimator).fit(training.X, residuals)
+
+
+def predict_spread(
+    estimator: Any, spread_model: Any, X: Any
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the prediction and its spread, which a fitted model may put below 0."""
+    if spread_model is not None:
+        return predict_numbers(estimator, X), predict_numbers(spread_model, X)
+    inner, features = reach(estimator, X)
+    mean, std = inner.predict(features, return_std=True)
+    name = f"{type(inner).__name__}.predict(X, return_std=True)"
+    return read_numbers(mean, f"{name}[0]"), read_std(std, f"{name}[1]")

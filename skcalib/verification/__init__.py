@@ -1,0 +1,33 @@
+"""What a sample can prove about calibration: intervals, tests and certificates."""
+
+from skcalib.verification._bands import ReliabilityBand, reliability_band
+from skcalib.verification._bootstrap import BootstrapInterval, bootstrap_interval
+from skcalib.verification._certify import Certificate, certify
+from skcalib.verification._interval import CalibrationInterval, calibration_interval
+from skcalib.verification._sample_size import required_sample_size
+from skcalib.verification._significance import CalibrationTest, calibration_test
+from skcalib.verification._small_scale import (
+    SmallScaleReliability,
+    small_scale_reliability,
+)
+from skcalib.verification._subgroup_table import SubgroupCalibration, SubgroupError
+from skcalib.verification._subgroups import subgroup_calibration
+
+__all__ = [
+    "BootstrapInterval",
+    "CalibrationInterval",
+    "CalibrationTest",
+    "Certificate",
+    "ReliabilityBand",
+    "SmallScaleReliability",
+    "SubgroupCalibration",
+    "SubgroupError",
+    "bootstrap_interval",
+    "calibration_interval",
+    "calibration_test",
+    "certify",
+    "reliability_band",
+    "required_sample_size",
+    "small_scale_reliability",
+    "subgroup_calibration",
+]

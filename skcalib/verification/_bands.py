@@ -1,0 +1,200 @@
+"""The reliability curve with a confidence band."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from skcalib._inputs._options import check_choice, check_flag, check_number
+from skcalib._inputs._predictions import read_predictions
+from skcalib.verification._curves import (
+    Curve,
+    binned_curve,
+    isotonic_curve,
+    smooth_curve,
+)
+from skcalib.verification._design import read_tail, with_plain_design
+from skcalib.verification._gaps import read_binning
+from skcalib.verification._wording import percent
+
+
+@dataclass(frozen=True, eq=False)
+class ReliabilityBand:
+    """Points of a reliability curve in rising order, with bounds on the event rate.
+
+    ``pandas.DataFrame(vars(band))`` makes a table of it.
+
+    Attributes
+    ----------
+    mean_proba : ndarray of shape (n_points,)
+        The predicted probability: a mean over a bin or under the kernel, or where the
+        isotonic fit was read.
+    event_rate : ndarray of shape (n_points,)
+        The estimated event rate.
+    low, high : ndarray of shape (n_points,)
+        Its bounds.
+    count, mass, bin_low, bin_high : ndarray of shape (n_points,)
+        The rows, the share of the weight and the edges of the bin behind each point.
+        Smooth and isotonic curves rest on many narrow bins of unequal width.
+    label : ndarray of shape (n_points,)
+        The class that is judged, or None for the top label. A marginal band holds
+        the points of one class after the other.
+    method : {"binned", "smooth", "isotonic"}
+        As asked.
+    confidence_level : float
+        As asked.
+    simultaneous : bool
+        As asked.
+
+    Examples
+    --------
+    >>> from skcalib.verification import reliability_band
+    >>> print(reliability_band([0, 1] * 50, [0.2] * 50 + [0.5] * 50))
+    The 90% band around the binned reliability curve excludes perfect calibration at
+    1 of 2 points. It holds point by point, so chance alone can explain a few.
+    """
+
+    mean_proba: np.ndarray
+    event_rate: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    count: np.ndarray
+    mass: np.ndarray
+    bin_low: np.ndarray
+    bin_high: np.ndarray
+    label: np.ndarray
+    method: str
+    confidence_level: float
+    simultaneous: bool
+
+    def __str__(self) -> str:
+        off = (self.mean_proba < self.low) | (self.mean_proba > self.high)
+        scope = "point by point, so chance alone can explain a few"
+        return (
+            f"The {percent(self.confidence_level)} band around the {self.method} "
+            f"reliability curve excludes perfect calibration at {off.sum()} of "
+            f"{len(off)} points. It holds "
+            f"{'for all points together' if self.simultaneous else scope}."
+        )
+
+
+def reliability_band(
+    y_true: ArrayLike,
+    y_proba: ArrayLike,
+    *,
+    method: str = "binned",
+    confidence_level: float = 0.9,
+    simultaneous: bool = False,
+    kind: str = "auto",
+    n_bins: int = 15,
+    strategy: str = "quantile",
+    smoothing: float = 1.0,
+    groups: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+    pos_label: Any = None,
+    labels: ArrayLike | None = None,
+) -> ReliabilityBand:
+    """Compute the reliability curve with a confidence band.
+
+    The bounds are Clopper and Pearson's, for the effective number of rows that
+    weights and repeated patients leave. They keep their width where no event
+    happened, and need no resampling.
+
+    Parameters
+    ----------
+    y_true : array-like of shape (n_samples,)
+        The observed labels.
+    y_proba : array-like of shape (n_samples,) or (n_samples, n_classes)
+        The predicted probabilities: of the positive class, or of every class.
+    method : {"binned", "smooth", "isotonic"}, default="binned"
+        "binned" bounds the event rates of :func:`~skcalib.metrics.reliability_curve`.
+        "smooth" bounds local means under a Gaussian kernel, which round off a sharp
+        bend. "isotonic" bounds the true curve itself, provided that it never falls,
+        and is the widest.
+    confidence_level : float, default=0.9
+        The level of the band.
+    simultaneous : bool, default=False
+        Whether the level holds for all points, and all classes, together, by
+        Bonferroni's correction. Otherwise it holds for each point on its own.
+    kind : {"auto", "binary", "top-label", "marginal"}, default="auto"
+        What is judged, as in :func:`~skcalib.metrics.calibration_error`.
+    n_bins : int, default=15
+        The number of bins, for "binned".
+    strategy : {"quantile", "uniform", "distinct"}, default="quantile"
+        Bins of equal weight, bins of equal width, or one bin for each distinct value.
+    smoothing : float, default=1.0
+        For "smooth", a factor on the kernel's width. At 1 that is the standard
+        deviation of ``arcsin(sqrt(p))`` times ``n_samples ** -0.2``.
+    groups : array-like of shape (n_samples,), default=None
+        Each row's patient. Rows of one patient may depend on each other in any way.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Sampling weights, whose scale does not matter. A weight of 0 drops a row.
+    pos_label : int, bool or str, default=None
+        The class that a single column describes, or that ``kind="binary"`` judges.
+    labels : array-like of shape (n_classes,), default=None
+        The class of each column. By default the sorted labels.
+
+    Returns
+    -------
+    ReliabilityBand
+        With ``mean_proba``, ``event_rate``, ``low`` and ``high``.
+
+    Examples
+    --------
+    No event among 20 rows leaves room for a rate of 14%:
+
+    >>> from skcalib.verification import reliability_band
+    >>> band = reliability_band([0] * 20, [0.05] * 20)
+    >>> band.low, band.high.round(2)
+    (array([0.]), array([0.14]))
+    """
+    tail = read_tail(confidence_level)
+    simultaneous = check_flag(simultaneous, "simultaneous")
+    n_bins, strategy = read_binning(n_bins, strategy)
+    methods: dict[str, Callable[..., Curve]] = {
+        "binned": partial(binned_curve, n_bins=n_bins, strategy=strategy),
+        "smooth": partial(
+            smooth_curve, smoothing=check_number(smoothing, "smoothing", 0)
+        ),
+        "isotonic": isotonic_curve,
+    }
+    fit = methods[check_choice(method, "method", methods)]
+    predictions = with_plain_design(
+        read_predictions(
+            y_true,
+            y_proba,
+            sample_weight=sample_weight,
+            pos_label=pos_label,
+            labels=labels,
+            groups=groups,
+            kind=kind,
+        )
+    )
+    classes = predictions.column_labels()
+    tail /= len(classes) if simultaneous else 1
+    curves = [
+        fit(column, predictions.groups, tail, simultaneous)
+        for column in predictions.columns()
+    ]
+
+    def joined(field: str) -> np.ndarray:
+        return np.concatenate(list(map(attrgetter(field), curves)))
+
+    return ReliabilityBand(
+        mean_proba=joined("proba"),
+        event_rate=joined("rate"),
+        low=joined("low"),
+        high=joined("high"),
+        count=joined("bins.count"),
+        mass=joined("bins.mass"),
+        bin_low=joined("bins.low").clip(0, 1),
+        bin_high=joined("bins.high").clip(0, 1),
+        label=classes.repeat([len(curve.rate) for curve in curves]),
+        method=method,
+        confidence_level=float(confidence_level),
+        simultaneous=simultaneous,
+    )

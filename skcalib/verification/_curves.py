@@ -1,0 +1,154 @@
+"""Reliability curves of one column, each with bounds on the event rate."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from skcalib._inputs._predictions import Column
+from skcalib._inputs._weights import effective_size
+from skcalib._numerics._binning import Bins, quantile_edges
+from skcalib._numerics._isotonic import block_corners, fit_isotonic
+from skcalib.verification._design import Squares, Visits, n_phantoms, rate_bounds
+from skcalib.verification._gaps import BinnedResiduals, cut_at, cut_column
+
+_SMOOTH_CELLS = 200
+_ISOTONIC_CELLS = 64
+
+
+class Curve(NamedTuple):
+    """A point with its bounds for each bin."""
+
+    bins: Bins
+    proba: np.ndarray
+    rate: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+
+
+def binned_curve(
+    column: Column,
+    groups: np.ndarray | None,
+    tail: float,
+    simultaneous: bool,
+    *,
+    n_bins: int,
+    strategy: str,
+) -> Curve:
+    """Return each bin's event rate."""
+    bins, index = cut_column(column, n_bins, strategy)
+    tail /= len(bins.mass) if simultaneous else 1
+    events = BinnedResiduals(column.events.astype(float), index, column.weights, groups)
+    rate = bins.event_rate.clip(0, 1)
+    bounds = rate_bounds(rate, events.effective_size(n_phantoms(tail)), tail)
+    return Curve(bins, bins.mean_score, rate, *bounds)
+
+
+def smooth_curve(
+    column: Column,
+    groups: np.ndarray | None,
+    tail: float,
+    simultaneous: bool,
+    *,
+    smoothing: float,
+) -> Curve:
+    """Return local means of the events against the same means of the scores.
+
+    Both pass through one kernel, so smoothing cannot bend a calibrated model's curve.
+    The kernel works on the angle arcsin(sqrt(p)), which is finer near 0 and 1, and
+    its width does not depend on the outcomes.
+    """
+    angles = np.arcsin(np.sqrt(column.scores, dtype=np.float64))
+    nodes = np.linspace(angles.min(), angles.max(), _SMOOTH_CELLS + 1)
+    bins, index = cut_at(column, np.unique(np.sin(nodes[1:-1]) ** 2))
+    centers = np.arcsin(np.sqrt(bins.mean_score))
+    spread = np.sqrt(bins.mass @ (centers - bins.mass @ centers) ** 2)
+    size = effective_size(column.weights, len(index))
+    width = max(smoothing * spread * size**-0.2, 1e-12)
+    kernel = np.exp(-0.5 * ((centers[:, None] - centers) / width) ** 2)
+    tail /= len(kernel) if simultaneous else 1
+    rate, sizes = _window_rates(column, groups, index, kernel, n_phantoms(tail))
+    proba = kernel @ (bins.mass * bins.mean_score) / (kernel @ bins.mass)
+    return Curve(bins, proba.clip(0, 1), rate, *rate_bounds(rate, sizes, tail))
+
+
+def isotonic_curve(
+    column: Column, groups: np.ndarray | None, tail: float, simultaneous: bool
+) -> Curve:
+    """Return the isotonic fit, with bounds that hold if the true curve never falls.
+
+    The true rate at a point is then at least that of any window which ends there, and
+    at most that of any which starts there. Windows double in length, and Bonferroni's
+    correction pays for choosing among them.
+    """
+    scores = column.scores
+    first, last = float(scores.min()), float(scores.max())
+    even = np.linspace(first, last, _ISOTONIC_CELLS // 2 + 1)[:-1]
+    bins, index = cut_at(
+        column,
+        np.union1d(quantile_edges(scores, column.weights, _ISOTONIC_CELLS), even),
+    )
+    n_cells = len(bins.mass)
+    smallest, largest = np.full(n_cells, np.inf), np.zeros(n_cells)
+    np.minimum.at(smallest, index, scores.astype(np.float64))
+    np.maximum.at(largest, index, scores.astype(np.float64))
+
+    cells = np.arange(n_cells)
+    lengths = 1 << np.arange((n_cells - 1).bit_length() + 1)[:, None, None]
+    tail /= len(lengths) * (n_cells if simultaneous else 1)
+    # A point is the largest score of its cell, so its own cell lies to its right only
+    # if it holds no other score.
+    start = (cells + (smallest < largest))[:, None]
+    behind = (cells <= cells[:, None]) & (cells > cells[:, None] - lengths)
+    ahead = (cells >= start) & (cells < start + lengths)
+    windows = np.concatenate((behind, ahead)).reshape(-1, n_cells)
+    filled = windows.any(axis=1)
+    bounds = np.array([np.zeros(len(windows)), np.ones(len(windows))])
+    bounds[:, filled] = rate_bounds(
+        *_window_rates(column, groups, index, windows[filled] * 1.0, n_phantoms(tail)),
+        tail,
+    )
+    low = bounds[0].reshape(2, -1, n_cells)[0].max(axis=0)
+    high = bounds[1].reshape(2, -1, n_cells)[1].min(axis=0)
+    # Only bounds that hold together may be passed on to the neighbours.
+    if simultaneous:
+        low, high = np.maximum.accumulate(low), np.minimum.accumulate(high[::-1])[::-1]
+    else:
+        low, high = np.minimum.accumulate(low[::-1])[::-1], np.maximum.accumulate(high)
+    rate = np.interp(largest, *block_corners(fit_isotonic(column)))
+    return Curve(bins, largest, rate, np.minimum(low, rate), np.maximum(high, rate))
+
+
+def _window_rates(
+    column: Column,
+    groups: np.ndarray | None,
+    index: np.ndarray,
+    kernel: np.ndarray,
+    phantoms: float,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the event rate and effective size under each row of a kernel on cells."""
+    weights = np.ones(len(index)) if column.weights is None else column.weights
+    hits = weights * column.events
+    weight = kernel @ np.bincount(index, weights)
+    rate = (kernel @ np.bincount(index, hits) / weight).clip(0, 1)
+    row_weight = kernel**2 @ np.bincount(index, weights**2)
+    row_hits = kernel**2 @ np.bincount(index, hits**2)
+    by_row = np.maximum(row_hits * (1 - 2 * rate) + rate**2 * row_weight, 0)
+    squares = Squares(weight, row_weight, row_weight, by_row, by_row)
+    if groups is not None:
+        visits = Visits.find(groups, index, kernel.shape[1])
+        present = visits.matrix(visits.total(weights))
+        happened = visits.matrix(visits.total(hits))
+
+        def product(left: sparse.csr_matrix, right: sparse.csr_matrix) -> np.ndarray:
+            return (kernel @ (left.T @ right).toarray() * kernel).sum(axis=1)
+
+        patient_weight = product(present, present)
+        by_patient = product(happened, happened) + rate * (
+            rate * patient_weight - 2 * product(happened, present)
+        )
+        squares = squares._replace(
+            patient_weight=patient_weight, patient_residual=np.maximum(by_patient, 0)
+        )
+    # The floor keeps rounding, where the rate is 0 or 1, from passing for a variance.
+    return rate, squares.effective_size(np.maximum(rate * (1 - rate), 1e-12), phantoms)

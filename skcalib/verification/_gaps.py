@@ -1,0 +1,230 @@
+"""The gaps of the bins, with all that is needed to judge their noise."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from skcalib._inputs._options import check_choice, check_count
+from skcalib._inputs._predictions import Column, Predictions
+from skcalib._kernels._bins import assign_bins
+from skcalib._numerics._binning import STRATEGIES, Bins, bin_edges, summarize_bins
+from skcalib.verification._design import (
+    Covariance,
+    Squares,
+    Visits,
+    correlation_factor,
+    ratio,
+)
+
+
+class Coupling(NamedTuple):
+    """Factors by which correlation between bins raises the moments of the estimate."""
+
+    noise: float = 1.0  # the variance at no error
+    skew: float = 1.0  # the third cumulant at no error
+    seen: float = 1.0  # the variance along the observed gaps
+    hidden: float = 1.0  # the variance along the gaps that noise hides best
+
+
+# The covariance of one row's classes is a graph Laplacian, so it is at most twice its
+# diagonal. Two classes reach that bound.
+_BETWEEN_CLASSES = Coupling(2.0, 4.0, 2.0, 2.0)
+
+
+@dataclass(frozen=True)
+class Gaps:
+    """The bins, of all columns, that hold two patients or more."""
+
+    mass: np.ndarray  # with the lone bins, sums to 1
+    proba: np.ndarray
+    rate: np.ndarray
+    size: np.ndarray  # effective
+    n_patients: np.ndarray
+    excess: np.ndarray  # of the residuals' variance over that of the events
+    estimate: float  # of the squared error, from pairs of different patients
+    mass_noise: float = 0.0  # standard error that the masses add to the plug-in error
+    lone_mass: float = 0.0  # in bins of one patient, where no gap can be estimated
+    coupling: Coupling = Coupling()  # noqa: RUF009
+
+
+def read_binning(n_bins: int, strategy: str) -> tuple[int, str]:
+    """Check a user's options."""
+    return check_count(n_bins, "n_bins"), check_choice(strategy, "strategy", STRATEGIES)
+
+
+def cut_column(column: Column, n_bins: int, strategy: str) -> tuple[Bins, np.ndarray]:
+    """Return the non-empty bins, and each row's position among them."""
+    return cut_at(column, bin_edges(column.scores, column.weights, n_bins, strategy))
+
+
+def cut_at(column: Column, edges: np.ndarray) -> tuple[Bins, np.ndarray]:
+    """Return what ``cut_column`` does, for given edges."""
+    bins = summarize_bins(column, edges)
+    return bins, assign_bins(column.scores, np.ascontiguousarray(bins.high[:-1]))
+
+
+def smoothed_rate(rate: np.ndarray, size: np.ndarray, phantoms: float) -> np.ndarray:
+    """Return event rates that keep clear of 0 and 1 as far as the size warrants."""
+    return (rate * size + phantoms) / (size + 2 * phantoms)
+
+
+class BinnedResiduals:
+    """Residuals about the mean of their bin, summed by row and by patient."""
+
+    def __init__(
+        self,
+        residuals: np.ndarray,
+        index: np.ndarray,
+        weights: np.ndarray | None,
+        groups: np.ndarray | None,
+    ) -> None:
+        weight = np.bincount(index, weights).astype(np.float64, copy=False)
+        weighted = residuals if weights is None else weights * residuals
+        self.mean = np.bincount(index, weighted) / weight
+        centered = residuals - self.mean[index]
+        weighted = centered if weights is None else weights * centered
+        by_row = np.bincount(index, weighted * centered)
+        self.variance = by_row / weight
+        row_weight: np.ndarray = weight
+        if weights is not None:
+            row_weight = np.bincount(index, weights**2)
+            by_row = np.bincount(index, weighted**2)
+        self.squares = Squares(weight, row_weight, row_weight, by_row, by_row)
+        self.visits = None
+        if groups is not None:
+            self.visits = visits = Visits.find(groups, index, len(weight))
+            self.visit_weight = visits.total(
+                np.ones(len(index)) if weights is None else weights
+            )
+            self.visit_residual = visits.total(weighted)
+            self.squares = self.squares._replace(
+                patient_weight=visits.squares(self.visit_weight),
+                patient_residual=visits.squares(self.visit_residual),
+            )
+
+    def effective_size(self, phantoms: float) -> np.ndarray:
+        """Return how many independent, unweighted rows each bin is worth."""
+        return self.squares.effective_size(self.variance, phantoms)
+
+    def has_pairs(self) -> np.ndarray:
+        """Tell which bins hold more than one patient of any weight."""
+        return self.squares.leverage() < 1 - 1e-9
+
+
+def measure_gaps(
+    predictions: Predictions, n_bins: int, strategy: str, phantoms: float
+) -> tuple[Gaps, float]:
+    """Return the gaps, and the debiased squared error as ``calibration_error`` has it.
+
+    The predictions must have a plain design.
+    """
+    columns = [
+        _measure_column(column, predictions.groups, n_bins, strategy, phantoms)
+        for column in predictions.columns()
+    ]
+    parts, n_columns = [column.gaps for column in columns], len(columns)
+
+    def joined(field: str) -> np.ndarray:
+        return np.concatenate([getattr(part, field) for part in parts])
+
+    def mean(field: str) -> float:
+        return sum(getattr(part, field) for part in parts) / n_columns
+
+    mass, proba, rate = joined("mass") / n_columns, joined("proba"), joined("rate")
+    size = joined("size")
+    coupling = _BETWEEN_CLASSES if n_columns > 1 else Coupling()
+    if predictions.groups is not None and len(mass) > 1:
+        smooth = smoothed_rate(rate, size, phantoms)
+        coupling = _estimate_coupling(
+            sparse.hstack([column.factor for column in columns], "csr"),
+            np.sqrt(mass) * (rate - proba),
+            mass * smooth * (1 - smooth) / size,
+        )
+    gaps = Gaps(
+        *(mass, proba, rate, size, joined("n_patients"), joined("excess")),
+        *(mean("estimate"), mean("mass_noise"), mean("lone_mass"), coupling),
+    )
+    return gaps, sum(column.debiased for column in columns) / n_columns
+
+
+class _Measured(NamedTuple):
+    gaps: Gaps
+    debiased: float
+    factor: sparse.csr_matrix | None
+
+
+def _measure_column(
+    column: Column,
+    groups: np.ndarray | None,
+    n_bins: int,
+    strategy: str,
+    phantoms: float,
+) -> _Measured:
+    bins, index = cut_column(column, n_bins, strategy)
+    residuals = np.subtract(column.events, column.scores, dtype=np.float64)
+    binned = BinnedResiduals(residuals, index, column.weights, groups)
+    squares, visits, kept = binned.squares, binned.visits, binned.has_pairs()
+    pairs = np.where(kept, squares.weight**2 - squares.patient_weight, np.inf)
+    gap = np.where(kept, bins.event_rate - bins.mean_score, 0)
+    # Products of residuals of two different patients are unbiased for the squared gap.
+    cross = residuals if column.weights is None else residuals * column.weights
+    own = (
+        np.bincount(index, cross**2)
+        if visits is None
+        else visits.squares(visits.total(cross))
+    )
+    unbiased = ((binned.mean * squares.weight) ** 2 - own) / pairs
+
+    spread = bins.event_rate * (1 - bins.event_rate)
+    noise = spread * squares.row_weight / pairs
+    deviation = (gap**2 - bins.mass @ gap**2) / squares.weight.sum()
+    if visits is None:
+        n_patients, factor = bins.count, None
+        mass_variance = squares.row_weight @ deviation**2
+    else:
+        n_patients = np.bincount(visits.bin)
+        factor = correlation_factor(
+            visits,
+            binned.visit_residual,
+            binned.visit_weight,
+            squares.phantom(phantoms),
+        )[:, kept]
+        by_patient = binned.visit_weight * deviation[visits.bin]
+        mass_variance = (np.bincount(visits.patient, by_patient) ** 2).sum()
+        surprise = column.events - bins.event_rate[index]
+        surprise = surprise if column.weights is None else surprise * column.weights
+        noise *= ratio(
+            visits.squares(visits.total(surprise)), np.bincount(index, surprise**2)
+        )
+    gaps = Gaps(
+        mass=bins.mass[kept],
+        proba=bins.mean_score[kept],
+        rate=bins.event_rate[kept].clip(0, 1),
+        size=binned.effective_size(phantoms)[kept],
+        n_patients=n_patients[kept],
+        excess=np.maximum(binned.variance - spread, 0)[kept],
+        estimate=float(bins.mass @ unbiased),
+        mass_noise=float(np.sqrt(mass_variance)),
+        lone_mass=float(bins.mass[~kept].sum()),
+    )
+    return _Measured(gaps, float(bins.mass @ (gap**2 - noise)), factor)
+
+
+def _estimate_coupling(
+    factor: sparse.csr_matrix, gaps: np.ndarray, variance: np.ndarray
+) -> Coupling:
+    """Compare the moments under the estimated covariance with those of its diagonal."""
+    covariance = Covariance(factor, variance)
+    second, third = covariance.traces()
+    image = covariance.times(gaps[:, None])[:, 0]
+    full = np.array([second, third, gaps @ image, image @ image])
+    powers = (variance**2, variance**3, gaps**2 * variance, gaps**2 * variance**2)
+    alone = np.array([power.sum() for power in powers])
+
+    def with_hidden(moments: np.ndarray) -> np.ndarray:
+        hidden = ratio(moments[[1]] + moments[3], moments[[0]] + moments[2])
+        return np.append(moments[:3], hidden)
+
+    return Coupling(*np.maximum(ratio(with_hidden(full), with_hidden(alone)), 1))

@@ -1,0 +1,162 @@
+"""A confidence interval for the binned calibration error."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from numpy.typing import ArrayLike
+
+from skcalib._inputs._predictions import Predictions, read_predictions
+from skcalib.verification._design import (
+    count_patients,
+    n_phantoms,
+    read_tail,
+    with_plain_design,
+)
+from skcalib.verification._gaps import measure_gaps, read_binning
+from skcalib.verification._inversion import SquaredErrorTest
+from skcalib.verification._wording import percent, points, sample
+
+
+@dataclass(frozen=True)
+class CalibrationInterval:
+    """The binned l2 error with its confidence interval. Prints as a sentence.
+
+    Attributes
+    ----------
+    value : float
+        The debiased error. Unless patients repeat, it is that of
+        :func:`~skcalib.metrics.calibration_error`.
+    low, high : float
+        The ends of the interval.
+    confidence_level : float
+        Its level.
+    kind : str
+        What was judged: "binary", "top-label" or "marginal".
+    n_rows, n_groups : int
+        The rows of positive weight, and the patients that they come from.
+
+    Examples
+    --------
+    >>> from skcalib.verification import calibration_interval
+    >>> interval = calibration_interval([0, 1, 1, 1], [0.1, 0.3, 0.85, 0.95], n_bins=2)
+    >>> interval.low, interval.high > 0.5
+    (0.0, True)
+    """
+
+    value: float
+    low: float
+    high: float
+    confidence_level: float
+    kind: str
+    n_rows: int
+    n_groups: int
+
+    def __str__(self) -> str:
+        return (
+            "Within bins of similar predictions, predicted and observed rates differ "
+            f"by about {points(self.value)} percentage points "
+            f"({percent(self.confidence_level)} confidence interval {points(self.low)} "
+            f"to {points(self.high)}; {sample(self.n_rows, self.n_groups)})."
+        )
+
+
+def calibration_interval(
+    y_true: ArrayLike,
+    y_proba: ArrayLike,
+    *,
+    confidence_level: float = 0.9,
+    kind: str = "auto",
+    n_bins: int = 15,
+    strategy: str = "quantile",
+    groups: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+    pos_label: Any = None,
+    labels: ArrayLike | None = None,
+) -> CalibrationInterval:
+    """Estimate the binned l2 calibration error, with a confidence interval.
+
+    The interval holds the errors that a test, based on the noncentral chi-squared
+    distribution of the squared gaps, cannot reject. Unlike a bootstrap it stays valid
+    at zero error, and it draws no random numbers.
+
+    Bins can only hide error. For a model with continuous output ``low`` also bounds
+    the true error, but ``high`` does not: see :func:`certify`.
+
+    Parameters
+    ----------
+    y_true : array-like of shape (n_samples,)
+        The observed labels.
+    y_proba : array-like of shape (n_samples,) or (n_samples, n_classes)
+        The predicted probabilities: of the positive class, or of every class.
+    confidence_level : float, default=0.9
+        The level of the interval. Each end may miss in half of the remaining cases.
+    kind : {"auto", "binary", "top-label", "marginal"}, default="auto"
+        What is judged, as in :func:`~skcalib.metrics.calibration_error`.
+    n_bins : int, default=15
+        The number of bins. Fewer give a narrower interval, and hide more.
+    strategy : {"quantile", "uniform", "distinct"}, default="quantile"
+        Bins of equal weight, bins of equal width, or one bin for each distinct value.
+        A bin that holds a single patient is charged in full to ``high``.
+    groups : array-like of shape (n_samples,), default=None
+        Each row's patient. Rows of one patient may depend on each other in any way.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Sampling weights, whose scale does not matter. A weight of 0 drops a row.
+    pos_label : int, bool or str, default=None
+        The class that a single column describes, or that ``kind="binary"`` judges.
+    labels : array-like of shape (n_classes,), default=None
+        The class of each column. By default the sorted labels.
+
+    Returns
+    -------
+    CalibrationInterval
+        With ``value``, ``low`` and ``high``.
+
+    Examples
+    --------
+    >>> from skcalib.datasets import make_binary_predictions
+    >>> from skcalib.verification import calibration_interval
+    >>> data = make_binary_predictions(5000, slope=0.7, random_state=0)
+    >>> interval = calibration_interval(data.y_true, data.y_proba)
+    >>> interval.low < data.true_error() < interval.high
+    True
+    """
+    tail = read_tail(confidence_level)
+    n_bins, strategy = read_binning(n_bins, strategy)
+    predictions = with_plain_design(
+        read_predictions(
+            y_true,
+            y_proba,
+            sample_weight=sample_weight,
+            pos_label=pos_label,
+            labels=labels,
+            groups=groups,
+            kind=kind,
+        )
+    )
+    return describe_error(predictions, n_bins, strategy, confidence_level, tail)[0]
+
+
+class Described(NamedTuple):
+    """An interval, and the test that it inverts."""
+
+    interval: CalibrationInterval
+    test: SquaredErrorTest
+
+
+def describe_error(
+    predictions: Predictions, n_bins: int, strategy: str, level: float, tail: float
+) -> Described:
+    """Return the interval of predictions that have a plain design."""
+    gaps, debiased = measure_gaps(predictions, n_bins, strategy, n_phantoms(tail))
+    test, value = SquaredErrorTest(gaps, tail), max(debiased, 0.0) ** 0.5
+    n_rows = len(predictions.codes)
+    interval = CalibrationInterval(
+        value=value,
+        low=min(test.low() ** 0.5, value),
+        high=max(test.high() ** 0.5, value),
+        confidence_level=float(level),
+        kind=predictions.kind,
+        n_rows=n_rows,
+        n_groups=count_patients(predictions.groups, n_rows),
+    )
+    return Described(interval, test)

@@ -1,0 +1,197 @@
+"""Tests of the hypothesis that a model is calibrated."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from skcalib._inputs._arrays import plain
+from skcalib._inputs._options import check_choice, check_count, check_flag
+from skcalib._inputs._predictions import read_predictions
+from skcalib._inputs._random import read_random_state
+from skcalib.verification._design import count_patients, with_plain_design
+from skcalib.verification._gaps import read_binning
+from skcalib.verification._statistics import Outcome, Tester
+from skcalib.verification._wording import p_equals, sample
+
+_METHODS = {
+    "binned": Tester.binned,
+    "kuiper": Tester.kuiper,
+    "spiegelhalter": Tester.spiegelhalter,
+    "hosmer-lemeshow": Tester.hosmer_lemeshow,
+}
+# So that a simulated p-value can still be small after the correction for the classes.
+_LEAST_DRAWS_PER_CLASS = 200
+
+
+@dataclass(frozen=True)
+class CalibrationTest:
+    """The result of a test of calibration. Prints as a sentence.
+
+    Attributes
+    ----------
+    statistic : float
+        The method's statistic; of the class with the smallest p-value, if marginal.
+    pvalue : float
+        The chance that a calibrated model would look at least this bad.
+    method : str
+        The test.
+    simulated : bool
+        Whether the p-value was simulated, because expected counts were small.
+    df : int or None
+        The degrees of freedom of the Hosmer-Lemeshow test, unless patients repeat.
+    label : int, bool, str or None
+        The class that the statistic belongs to, or None for the top label.
+    n_rows, n_groups : int
+        The rows of positive weight, and the patients that they come from.
+
+    Examples
+    --------
+    >>> from skcalib.verification import calibration_test
+    >>> print(calibration_test([0, 1] * 50, [0.2] * 100))
+    The predictions differ from the outcomes by more than chance explains
+    (binned test, p < 0.001; 100 rows).
+    """
+
+    statistic: float
+    pvalue: float
+    method: str
+    simulated: bool
+    df: int | None
+    label: Any
+    n_rows: int
+    n_groups: int
+
+    def __str__(self) -> str:
+        name = self.method if self.method == "binned" else self.method.title()
+        basis = (
+            f"({name} test, {p_equals(self.pvalue)}; "
+            f"{sample(self.n_rows, self.n_groups)})"
+        )
+        if self.pvalue <= 0.05:
+            return (
+                "The predictions differ from the outcomes by more than chance explains "
+                f"{basis}."
+            )
+        return (
+            f"Chance could explain how the predictions differ from the outcomes {basis}"
+            ", which does not prove that the model is calibrated."
+        )
+
+
+def calibration_test(
+    y_true: ArrayLike,
+    y_proba: ArrayLike,
+    *,
+    method: str = "binned",
+    kind: str = "auto",
+    n_bins: int = 10,
+    strategy: str = "quantile",
+    in_sample: bool = False,
+    n_simulations: int = 9999,
+    random_state: Any = 0,
+    groups: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+    pos_label: Any = None,
+    labels: ArrayLike | None = None,
+) -> CalibrationTest:
+    """Test the hypothesis that the predicted probabilities are the true ones.
+
+    A small p-value shows that there is some error, not that it matters, and a large
+    one proves nothing. :func:`certify` answers whether the error is small enough.
+
+    For independent, unweighted rows the p-value is the textbook one, or is simulated
+    where expected counts are small. With weights or repeated patients the hypothesis
+    does not say how to simulate, so each variance is the larger of the model's and
+    the cluster-robust one. A marginal test is Bonferroni's over the classes.
+
+    Parameters
+    ----------
+    y_true : array-like of shape (n_samples,)
+        The observed labels.
+    y_proba : array-like of shape (n_samples,) or (n_samples, n_classes)
+        The predicted probabilities: of the positive class, or of every class.
+    method : {"binned", "kuiper", "spiegelhalter", "hosmer-lemeshow"}, default="binned"
+        The statistic. "binned" is the plug-in squared l2 error. "kuiper" is the range
+        of the cumulative residuals in standard deviations, and needs no bins.
+        "spiegelhalter" is the z-score of the Brier score, which sees over- and
+        underconfidence but can miss a shift. "hosmer-lemeshow" is the chi-squared of
+        the bins, which weighs errors near 0 and 1 most.
+    kind : {"auto", "binary", "top-label", "marginal"}, default="auto"
+        What is judged, as in :func:`~skcalib.metrics.calibration_error`.
+    n_bins : int, default=10
+        The number of bins, for "binned" and "hosmer-lemeshow".
+    strategy : {"quantile", "uniform", "distinct"}, default="quantile"
+        Bins of equal weight, bins of equal width, or one bin for each distinct value.
+    in_sample : bool, default=False
+        Whether the probabilities come from a logistic regression on these very rows,
+        which costs the Hosmer-Lemeshow test two degrees of freedom.
+    n_simulations : int, default=9999
+        The most draws for a simulated p-value; a marginal test takes at least 200
+        for each class. With 0 the p-value is never simulated.
+    random_state : int, Generator, RandomState or None, default=0
+        The seed of the simulation.
+    groups : array-like of shape (n_samples,), default=None
+        Each row's patient. Rows of one patient may depend on each other in any way.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Sampling weights, whose scale does not matter. A weight of 0 drops a row.
+    pos_label : int, bool or str, default=None
+        The class that a single column describes, or that ``kind="binary"`` judges.
+    labels : array-like of shape (n_classes,), default=None
+        The class of each column. By default the sorted labels.
+
+    Returns
+    -------
+    CalibrationTest
+        With ``statistic`` and ``pvalue``.
+
+    Examples
+    --------
+    >>> from skcalib.datasets import make_binary_predictions
+    >>> from skcalib.verification import calibration_test
+    >>> data = make_binary_predictions(2000, slope=0.6, random_state=0)
+    >>> calibration_test(data.y_true, data.y_proba, method="kuiper").pvalue < 0.001
+    True
+    """
+    run = _METHODS[check_choice(method, "method", _METHODS)]
+    n_bins, strategy = read_binning(n_bins, strategy)
+    most_draws = check_count(n_simulations, "n_simulations", minimum=0)
+    if check_flag(in_sample, "in_sample") and method != "hosmer-lemeshow":
+        raise ValueError(
+            f'in_sample=True needs method="hosmer-lemeshow"; got method={method!r}. '
+            "The other tests need rows that the model was not fitted on."
+        )
+    predictions = with_plain_design(
+        read_predictions(
+            y_true,
+            y_proba,
+            sample_weight=sample_weight,
+            pos_label=pos_label,
+            labels=labels,
+            groups=groups,
+            kind=kind,
+        )
+    )
+    classes, n_rows = predictions.column_labels(), len(predictions.codes)
+    if most_draws and len(classes) > 1:
+        most_draws = max(most_draws, _LEAST_DRAWS_PER_CLASS * len(classes))
+    rng = read_random_state(random_state)
+    tester = Tester(predictions.groups, n_bins, strategy, in_sample, most_draws, rng)
+    outcomes: list[Outcome] = []
+    for column in predictions.columns():
+        outcomes.append(run(tester, column))
+        if outcomes[-1].simulated and outcomes[-1].pvalue == 1 / (1 + most_draws):
+            break  # no other simulation can go lower
+    worst = int(np.argmin([outcome.pvalue for outcome in outcomes]))
+    statistic, pvalue, simulated, df = outcomes[worst]
+    return CalibrationTest(
+        statistic=statistic,
+        pvalue=min(pvalue * len(classes), 1.0),
+        method=method,
+        simulated=simulated,
+        df=df,
+        label=plain(classes[worst]),
+        n_rows=n_rows,
+        n_groups=count_patients(predictions.groups, n_rows),
+    )

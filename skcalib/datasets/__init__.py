@@ -5,9 +5,15 @@ from skcalib.datasets._classification import (
     make_binary_predictions,
     make_multiclass_predictions,
 )
+from skcalib.datasets._regression import (
+    SimulatedRegression,
+    make_regression_predictions,
+)
 
 __all__ = [
     "SimulatedPredictions",
+    "SimulatedRegression",
     "make_binary_predictions",
     "make_multiclass_predictions",
+    "make_regression_predictions",
 ]

@@ -9,7 +9,7 @@ from scipy.special import expit, log_ndtr, logit, ndtr, ndtri, softmax
 
 from skcalib._inputs._options import check_choice, check_count, check_number
 from skcalib._inputs._predictions import KINDS
-from skcalib._inputs._random import read_random_state
+from skcalib.datasets._patient_noise import PatientNoise
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,7 +126,7 @@ def make_binary_predictions(
     check_number(intercept, "intercept")
     check_number(prevalence, "prevalence", 0, 1)
     check_number(spread, "spread", 0, 20, closed=True)
-    noise = _PatientNoise(n_samples, rows_per_group, correlation, random_state)
+    noise = PatientNoise(n_samples, rows_per_group, correlation, random_state)
 
     latent, population = noise.draw()[:, 0], _normal_levels(10_000)
     if n_values is not None:
@@ -198,7 +198,7 @@ def make_multiclass_predictions(
     check_count(n_classes, "n_classes", minimum=2)
     check_number(temperature, "temperature", 0)
     check_number(spread, "spread", 0, 20, closed=True)
-    noise = _PatientNoise(n_samples, rows_per_group, correlation, random_state)
+    noise = PatientNoise(n_samples, rows_per_group, correlation, random_state)
 
     logits = spread * noise.draw(n_classes)
     # The largest of the logits plus Gumbel noise is a draw from their softmax.
@@ -214,23 +214,3 @@ def make_multiclass_predictions(
 def _normal_levels(n_levels: int) -> np.ndarray:
     """Return the medians of equally likely slices of the standard normal."""
     return ndtri((np.arange(n_levels) + 0.5) / n_levels)
-
-
-class _PatientNoise:
-    """Standard normal variables that are correlated among a patient's rows."""
-
-    def __init__(
-        self, n_samples: int, rows_per_group: int, correlation: float, random_state: Any
-    ) -> None:
-        rows = np.arange(check_count(n_samples, "n_samples"))
-        self.groups = rows // check_count(rows_per_group, "rows_per_group")
-        self._shared = check_number(correlation, "correlation", 0, 1, closed=True)
-        self._rng = read_random_state(random_state)
-
-    def draw(self, n_columns: int = 1) -> np.ndarray:
-        own = self._rng.standard_normal((len(self.groups), n_columns))
-        shared = self._rng.standard_normal((self.groups[-1] + 1, n_columns))
-        return (
-            np.sqrt(1 - self._shared) * own
-            + np.sqrt(self._shared) * shared[self.groups]
-        )

@@ -1,0 +1,224 @@
+"""A regressor and the cross-fitted recalibrator of its uncertainty."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import RegressorMixin, clone
+from sklearn.utils import Tags, get_tags
+from sklearn.utils.validation import check_is_fitted
+
+from skcalib._inputs._regression import read_numbers, read_regression_target
+from skcalib._inputs._weights import take_rows
+from skcalib._meta._cross_fit import cross_fit
+from skcalib._meta._folds import held_out_rows
+from skcalib._meta._mean_and_std import mean_and_std
+from skcalib._meta._wrapper import EstimatorWrapper
+from skcalib.recalibration._regression_base import BaseRegressionRecalibrator
+from skcalib.recalibration._variance import VarianceScaling
+
+
+class RecalibratedRegressor(RegressorMixin, EstimatorWrapper):
+    """Fit a regressor, and recalibrate its uncertainty on out-of-fold predictions.
+
+    The point predictions are those of the estimator, fitted on all rows.
+
+    Parameters
+    ----------
+    estimator : regressor
+        A model with ``predict(X, return_std=True)``, which may end a Pipeline or sit
+        in a search. If it is a ``FrozenEstimator``, ``cv`` is not used and all rows
+        calibrate, so they must be rows that it was not trained on.
+    recalibrator : regression recalibrator, default=None
+        :class:`VarianceScaling` (the default), :class:`IsotonicVariance` or
+        :class:`QuantileRecalibrator`.
+    cv : int, splitter or iterable of (train, test), default=5
+        Any splitter. An integer gives folds that keep ``groups`` whole. A search
+        passes ``groups`` on to this estimator only with metadata routing on.
+    confidence_level : float or list of float, default=0.9
+        The default level of ``predict_interval``.
+    n_jobs : int, default=None
+        How many folds joblib fits at a time; -1 for all cores.
+
+    Attributes
+    ----------
+    recalibrator_ : regression recalibrator
+        The fitted recalibrator.
+    estimator_ : regressor
+        The estimator, fitted on all rows.
+
+    Examples
+    --------
+    A Gaussian process's deviation leaves out the noise of the target:
+
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.gaussian_process import GaussianProcessRegressor
+    >>> from skcalib.metrics import mean_squared_z_score
+    >>> from skcalib.recalibration import RecalibratedRegressor
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> process = GaussianProcessRegressor(alpha=0.1, optimizer=None, normalize_y=True)
+    >>> model = RecalibratedRegressor(process).fit(X[::2], y[::2])
+    >>> for fitted in model.estimator_, model:
+    ...     mean, std = fitted.predict(X[1::2], return_std=True)
+    ...     print(round(mean_squared_z_score(y[1::2], mean, std)))
+    137
+    1
+    """
+
+    __metadata_request__predict: ClassVar = {
+        "return_std": True,
+        "return_interval": True,
+    }
+
+    def __init__(
+        self,
+        estimator: Any,
+        recalibrator: BaseRegressionRecalibrator | None = None,
+        *,
+        cv: Any = 5,
+        confidence_level: Any = 0.9,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.estimator = estimator
+        self.recalibrator = recalibrator
+        self.cv = cv
+        self.confidence_level = confidence_level
+        self.n_jobs = n_jobs
+
+    def fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        **fit_params: Any,
+    ) -> Self:
+        """Fit the recalibrator out of fold, and the estimator on all rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Whatever the estimator takes.
+        y : array-like of shape (n_samples,)
+            The targets.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Weights of the rows, for the estimator and the recalibrator.
+        groups : array-like of shape (n_samples,), default=None
+            Rows that depend on each other, such as a patient's visits. Each group
+            stays on one side of every split.
+        **fit_params : dict
+            Passed on to the estimator's ``fit``.
+
+        Returns
+        -------
+        self : object
+            The fitted regressor.
+        """
+        recalibrator = self._new_recalibrator()
+        target = read_regression_target(y)
+        training = self._read_training(X, target, sample_weight, groups, fit_params)
+        self.estimator_ = self._fitted_clone(training)
+        if self._is_frozen:
+            rows, parts = np.arange(len(target)), [_columns(self.estimator_, X)]
+        else:
+            folds = training.folds(self.cv, classifier=False)
+            rows = held_out_rows(folds)
+            parts = cross_fit(self.estimator, training, folds, _columns, self.n_jobs)
+        self.recalibrator_ = recalibrator.fit(
+            np.concatenate(parts), target[rows], take_rows(training.weights, rows)
+        )
+        return self
+
+    def predict(
+        self, X: Any, return_std: bool = False, return_interval: bool = False
+    ) -> Any:
+        """Return the estimator's prediction, and on request its calibrated uncertainty.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Whatever the estimator takes.
+        return_std : bool, default=False
+            Whether to return the standard deviation too.
+        return_interval : bool, default=False
+            Whether to return the result of :meth:`predict_interval` too.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,), or a tuple
+            The prediction, followed by what was asked for.
+        """
+        if not (return_std or return_interval):
+            check_is_fitted(self, "recalibrator_")
+            return read_numbers(self.estimator_.predict(X), "estimator.predict(X)")
+        columns = self._predict_columns(X)
+        return self.recalibrator_.predict(columns, return_std, return_interval)
+
+    def predict_interval(self, X: Any, *, confidence_level: Any = None) -> np.ndarray:
+        """Return the central interval of the calibrated distribution.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Whatever the estimator takes.
+        confidence_level : float or list of float, default=None
+            By default the estimator's own. A list adds a last axis.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, 2) or (n_samples, 2, n_levels)
+            The lower and the upper bounds.
+        """
+        columns = self._predict_columns(X)
+        level = self.confidence_level if confidence_level is None else confidence_level
+        return self.recalibrator_.predict_interval(columns, confidence_level=level)
+
+    def predict_quantiles(self, X: Any, quantiles: ArrayLike) -> np.ndarray:
+        """Return quantiles of the calibrated distribution.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Whatever the estimator takes.
+        quantiles : array-like of shape (n_quantiles,)
+            Levels strictly between 0 and 1.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_quantiles)
+            The values below which the target falls with those probabilities.
+        """
+        columns = self._predict_columns(X)
+        return self.recalibrator_.predict_quantiles(columns, quantiles)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        if inner := get_tags(self.estimator).regressor_tags:
+            tags.regressor_tags.poor_score = inner.poor_score
+        return tags
+
+    def _new_recalibrator(self) -> BaseRegressionRecalibrator:
+        given = VarianceScaling() if self.recalibrator is None else self.recalibrator
+        if not isinstance(given, BaseRegressionRecalibrator):
+            raise TypeError(
+                "recalibrator must be a regression recalibrator, such as "
+                f"VarianceScaling(); got {given!r}."
+            )
+        default = VarianceScaling().confidence_level
+        if not any(
+            np.array_equal(given.confidence_level, level)
+            for level in (default, self.confidence_level)
+        ):
+            raise ValueError(
+                f"The recalibrator has confidence_level={given.confidence_level!r}, "
+                "which would be ignored. Set it on RecalibratedRegressor."
+            )
+        return clone(given).set_params(confidence_level=self.confidence_level)
+
+    def _predict_columns(self, X: Any) -> np.ndarray:
+        check_is_fitted(self, "recalibrator_")
+        return _columns(self.estimator_, X)
+
+
+def _columns(estimator: Any, X: Any) -> np.ndarray:
+    return np.column_stack(mean_and_std(estimator, X))

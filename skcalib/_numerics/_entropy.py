@@ -76,8 +76,8 @@ def _sort_rows(matrix: np.ndarray) -> np.ndarray:
     if matrix.shape[1] > 2:
         return np.sort(matrix, axis=1)
     rising = np.empty_like(matrix)
-    np.minimum(*matrix.T, out=rising[:, 0])
-    np.maximum(*matrix.T, out=rising[:, 1])
+    np.minimum(matrix[:, 0], matrix[:, 1], out=rising[:, 0])
+    np.maximum(matrix[:, 0], matrix[:, 1], out=rising[:, 1])
     return rising
 
 

@@ -9,7 +9,9 @@ from sklearn.metrics import accuracy_score, brier_score_loss, log_loss
 from sklearn.model_selection import GridSearchCV, StratifiedKFold, train_test_split
 
 from skcalib.metrics import calibration_error, expected_calibration_error, get_scorer
+from skcalib.model_selection import refit_best_calibrated
 from skcalib.recalibration import (
+    AutoRecalibrator,
     HistogramBinning,
     IsotonicCalibration,
     PlattScaling,
@@ -47,6 +49,7 @@ def run_demo() -> None:
 def _search() -> GridSearchCV:
     forest = RandomForestClassifier(n_estimators=50, random_state=0)
     candidates = [
+        AutoRecalibrator(),
         TemperatureScaling(),
         PlattScaling(),
         IsotonicCalibration(),
@@ -60,7 +63,7 @@ def _search() -> GridSearchCV:
             "brier": "neg_brier_score",
             "error": get_scorer("neg_squared_calibration_error"),
         },
-        refit="error",
+        refit=refit_best_calibrated("brier", "error"),
         cv=StratifiedKFold(3, shuffle=True, random_state=0),
     )
 

@@ -12,15 +12,18 @@ from skcalib._inputs._labels import read_class_target
 from skcalib._inputs._weights import take_rows
 from skcalib._meta._class_scores import class_scores, out_of_fold_scores
 from skcalib._meta._folds import held_out_rows
+from skcalib._meta._subgroup_source import find_subgroups
 from skcalib._meta._wrapper import EstimatorWrapper, Training
+from skcalib.recalibration._auto import AutoRecalibrator
 from skcalib.recalibration._base import BaseRecalibrator
-from skcalib.recalibration._platt import PlattScaling
+from skcalib.recalibration._subgroup import SubgroupRecalibrator
+from skcalib.recalibration._takes_subgroups import TakesSubgroups
 
 # Where logits are taken from probabilities, as in the plain scalers.
 _DEFAULT_CLIP = 1e-12
 
 
-class RecalibratedClassifier(ClassifierMixin, EstimatorWrapper):
+class RecalibratedClassifier(TakesSubgroups, ClassifierMixin, EstimatorWrapper):
     """Fit a classifier, and a recalibrator on its out-of-fold scores.
 
     One recalibrator is fitted on the held-out scores of all folds. The estimator is
@@ -32,14 +35,21 @@ class RecalibratedClassifier(ClassifierMixin, EstimatorWrapper):
         The model. If it is a ``FrozenEstimator``, ``cv`` is not used and all rows
         calibrate, so they must be rows that it was not trained on.
     recalibrator : recalibrator, default=None
-        By default :class:`PlattScaling`, on the probabilities if the estimator has
+        By default :class:`AutoRecalibrator`, on the probabilities if the estimator has
         them and else on its decision function. One with ``input_type="logit"`` gets
-        the decision function if there is one, and else log-probabilities.
+        the decision function if there is one, and else log-probabilities. Given
+        subgroups, it is wrapped in a :class:`SubgroupRecalibrator`, unless it is one.
     cv : int, splitter or iterable of (train, test), default=5
         Any splitter. An integer gives stratified folds, which keep ``groups`` whole.
         A search passes ``groups`` on to this estimator only with metadata routing on.
     n_jobs : int, default=None
         How many folds joblib fits at a time; -1 for all cores.
+    subgroup_by : str, int or callable, default=None
+        The name or index of the column of ``X`` that holds the subgroups, or a
+        function that returns them from ``X``. Otherwise ``subgroups`` can be passed to
+        ``fit`` and to every method that predicts, which a scorer does not do.
+    drop_subgroup : bool, default=False
+        Whether to hide that column from the estimator.
 
     Attributes
     ----------
@@ -79,11 +89,26 @@ class RecalibratedClassifier(ClassifierMixin, EstimatorWrapper):
         *,
         cv: Any = 5,
         n_jobs: int | None = None,
+        subgroup_by: Any = None,
+        drop_subgroup: bool = False,
     ) -> None:
         self.estimator = estimator
         self.recalibrator = recalibrator
         self.cv = cv
         self.n_jobs = n_jobs
+        self.subgroup_by = subgroup_by
+        self.drop_subgroup = drop_subgroup
+
+    @property
+    def n_features_in_(self) -> int:
+        """Number of features seen in ``fit``, with a dropped subgroup column."""
+        return self.estimator_.n_features_in_ + self._subgroup_source()[1]
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        """Names of the features seen in ``fit``, with a dropped subgroup column."""
+        names = self.estimator_.feature_names_in_
+        return np.array(self._columns, object) if self._subgroup_source()[1] else names
 
     def fit(
         self,
@@ -91,6 +116,7 @@ class RecalibratedClassifier(ClassifierMixin, EstimatorWrapper):
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
+        subgroups: ArrayLike | None = None,
         **fit_params: Any,
     ) -> Self:
         """Fit the recalibrator on out-of-fold scores, and the estimator on all rows.
@@ -106,6 +132,9 @@ class RecalibratedClassifier(ClassifierMixin, EstimatorWrapper):
         groups : array-like of shape (n_samples,), default=None
             Rows that depend on each other, such as a patient's visits. Each group
             stays on one side of every split.
+        subgroups : array-like of shape (n_samples,), default=None
+            Populations that must each be calibrated, such as sites, unless
+            ``subgroup_by`` is set.
         **fit_params : dict
             Passed on to the estimator's ``fit``.
 
@@ -114,7 +143,9 @@ class RecalibratedClassifier(ClassifierMixin, EstimatorWrapper):
         self : object
             The fitted classifier.
         """
-        recalibrator = self._new_recalibrator()
+        self._columns = list(getattr(X, "columns", ()))
+        X, subgroups = find_subgroups(X, subgroups, *self._subgroup_source())
+        recalibrator = self._new_recalibrator(by_subgroup=subgroups is not None)
         self._response_method = self._choose_response(recalibrator)
         labels = read_class_target(y)
         training = self._read_training(X, labels, sample_weight, groups, fit_params)
@@ -130,6 +161,8 @@ class RecalibratedClassifier(ClassifierMixin, EstimatorWrapper):
             metadata["groups"] = (
                 own_groups if training.groups is None else training.groups[rows]
             )
+        if subgroups is not None:
+            metadata["subgroups"] = subgroups[rows]
         self.recalibrator_ = recalibrator.fit(
             self._as_input(scores, recalibrator),
             labels[rows],
@@ -138,13 +171,15 @@ class RecalibratedClassifier(ClassifierMixin, EstimatorWrapper):
         )
         return self
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Any, subgroups: ArrayLike | None = None) -> np.ndarray:
         """Return calibrated probabilities.
 
         Parameters
         ----------
         X : array-like of shape (n_samples, n_features)
             Whatever the estimator takes.
+        subgroups : array-like of shape (n_samples,), default=None
+            Each row's subgroup, if ``fit`` was given them.
 
         Returns
         -------
@@ -152,23 +187,33 @@ class RecalibratedClassifier(ClassifierMixin, EstimatorWrapper):
             The probabilities, in the order of ``classes_``.
         """
         check_is_fitted(self, "recalibrator_")
+        X, subgroups = find_subgroups(X, subgroups, *self._subgroup_source())
         scores = self._as_input(self._scores(X), self.recalibrator_)
+        if isinstance(self.recalibrator_, SubgroupRecalibrator):
+            return self.recalibrator_.predict_proba(scores, subgroups)
+        if subgroups is not None:
+            raise ValueError(
+                "subgroups were given to predict but not to fit, so nothing was "
+                "calibrated by subgroup. Pass them to both, or to neither."
+            )
         return self.recalibrator_.predict_proba(scores)
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Any, subgroups: ArrayLike | None = None) -> np.ndarray:
         """Return the class with the highest calibrated probability.
 
         Parameters
         ----------
         X : array-like of shape (n_samples, n_features)
             Whatever the estimator takes.
+        subgroups : array-like of shape (n_samples,), default=None
+            Each row's subgroup, if ``fit`` was given them.
 
         Returns
         -------
         ndarray of shape (n_samples,)
             The labels, which can differ from the estimator's own.
         """
-        columns = self.predict_proba(X).argmax(axis=1)
+        columns = self.predict_proba(X, subgroups).argmax(axis=1)
         return self.classes_[columns]
 
     def __sklearn_tags__(self) -> Tags:
@@ -178,16 +223,40 @@ class RecalibratedClassifier(ClassifierMixin, EstimatorWrapper):
             tags.classifier_tags.poor_score = inner.poor_score
         return tags
 
-    def _new_recalibrator(self) -> BaseRecalibrator:
-        if self.recalibrator is None:
+    def _subgroup_source(self) -> tuple[Any, bool]:
+        """Return ``subgroup_by`` and ``drop_subgroup``, wherever they are set."""
+        inner = getattr(self.recalibrator, "subgroup_by", None)
+        if inner is not None and self.subgroup_by is not None:
+            raise ValueError(
+                "subgroup_by is set on both the RecalibratedClassifier and its "
+                "recalibrator. Set it on one."
+            )
+        drop = self.drop_subgroup or getattr(self.recalibrator, "drop_subgroup", False)
+        return self.subgroup_by if inner is None else inner, drop
+
+    def _new_recalibrator(self, by_subgroup: bool) -> BaseRecalibrator:
+        recalibrator = self.recalibrator
+        if recalibrator is None:
             has_proba = hasattr(self.estimator, "predict_proba")
-            return PlattScaling(input_type="proba" if has_proba else "logit")
-        if not isinstance(self.recalibrator, BaseRecalibrator):
+            recalibrator = AutoRecalibrator(
+                input_type="proba" if has_proba else "logit"
+            )
+        if not isinstance(recalibrator, BaseRecalibrator):
             raise TypeError(
                 "recalibrator must be a recalibrator, such as PlattScaling(); "
                 f"got {self.recalibrator!r}."
             )
-        return clone(self.recalibrator)
+        recalibrator = clone(recalibrator)
+        if isinstance(recalibrator, SubgroupRecalibrator):
+            # It sees only scores: the subgroups are taken from X here.
+            return recalibrator.set_params(subgroup_by=None, drop_subgroup=False)
+        if not by_subgroup:
+            return recalibrator
+        return SubgroupRecalibrator(
+            recalibrator,
+            input_type=recalibrator.input_type,
+            pos_label=recalibrator.pos_label,
+        )
 
     def _choose_response(self, recalibrator: BaseRecalibrator) -> str:
         has_margin = hasattr(self.estimator, "decision_function")

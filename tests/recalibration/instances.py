@@ -1,11 +1,17 @@
 """The one list of recalibrators that every common test runs on."""
 
 from skcalib.recalibration import (
+    AutoRecalibrator,
+    BetaCalibration,
     HistogramBinning,
     IsotonicCalibration,
+    MatrixScaling,
     PlattScaling,
     ScalingBinning,
+    SubgroupRecalibrator,
     TemperatureScaling,
+    VectorScaling,
+    VennAbers,
 )
 
 RECALIBRATORS = [
@@ -14,4 +20,10 @@ RECALIBRATORS = [
     IsotonicCalibration(),
     HistogramBinning(),
     ScalingBinning(),
+    BetaCalibration(),
+    VectorScaling(),
+    MatrixScaling(),
+    VennAbers(),
+    AutoRecalibrator(),
+    SubgroupRecalibrator(),
 ]

@@ -10,9 +10,11 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skcalib.recalibration import (
+    AutoRecalibrator,
     ClassifierScores,
     RecalibratedClassifier,
     TemperatureScaling,
+    VennAbers,
 )
 from tests.estimator_checks import parametrize_with_checks, run_check
 from tests.recalibration.instances import RECALIBRATORS
@@ -72,12 +74,17 @@ def on_features(recalibrator):
     return globals()[name](**recalibrator.get_params(deep=False))
 
 
-@parametrize_with_checks(map(on_features, RECALIBRATORS))
-def test_recalibrator(estimator, check):
-    run_check(estimator, check)
+READ_SAMPLING_WEIGHTS = AutoRecalibrator, VennAbers
 
 
 def expected_failures(estimator):
+    recalibrator = getattr(estimator, "recalibrator", estimator) or AutoRecalibrator()
+    if isinstance(recalibrator, READ_SAMPLING_WEIGHTS):
+        reason = "weights are sampling weights, and do not add to the sample's size"
+        return {
+            "check_sample_weight_equivalence_on_dense_data": reason,
+            "check_sample_weight_equivalence_on_sparse_data": reason,
+        }
     if not isinstance(estimator, ClassifierScores):
         return {}
     reason = "fit_transform gives out-of-fold scores, unlike fit and then transform"
@@ -85,6 +92,11 @@ def expected_failures(estimator):
         "check_transformer_general": reason,
         "check_transformer_data_not_an_array": reason,
     }
+
+
+@parametrize_with_checks(map(on_features, RECALIBRATORS), expected_failures)
+def test_recalibrator(estimator, check):
+    run_check(estimator, check)
 
 
 # The weight checks compare two fits to seven digits.

@@ -1,0 +1,3 @@
+from numpy import ndarray
+
+def upper_probabilities(weight: ndarray, events: ndarray) -> ndarray: ...

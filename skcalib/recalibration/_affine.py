@@ -1,0 +1,190 @@
+"""Vector and matrix scaling, regularized toward temperature scaling."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from skcalib._inputs._options import check_clip
+from skcalib._inputs._scores import Sample, Scores
+from skcalib._kernels._logistic import sigmoid
+from skcalib._kernels._scaling import affine_softmax, centered_logits
+from skcalib._numerics._affine import BLOCKS, fit_affine
+from skcalib._numerics._temperature import fit_inverse_temperature
+from skcalib.recalibration._base import BaseRecalibrator
+
+
+class _BaseAffineScaling(BaseRecalibrator):
+    """The softmax of an affine map of the centered logits."""
+
+    _fits_each_class = False
+    _last_block: ClassVar[str]
+
+    def __init__(
+        self, *, input_type: str = "proba", pos_label: Any = None, clip: float = 1e-12
+    ) -> None:
+        self.input_type = input_type
+        self.pos_label = pos_label
+        self.clip = clip
+
+    def _fit(self, sample: Sample) -> None:
+        scale = fit_inverse_temperature(sample, check_clip(self.clip))
+        self.temperature_ = 1 / scale
+        is_binary = sample.scores.is_binary
+        (slopes, pairs, bias), prior_std = fit_affine(
+            self._logits(sample.scores),
+            sample.codes.astype(np.intc, copy=False),
+            sample.weights,
+            scale,
+            last_block="bias" if is_binary else self._last_block,
+        )
+        if is_binary:
+            slopes, bias = slopes[1:].clip(0), np.diff(bias)
+        self.coef_, self.intercept_ = slopes, bias
+        if self._last_block == "pairs":
+            self.coef_ = np.diag(slopes) + (0 if pairs is None else pairs.T)
+        self.prior_std_ = np.zeros(BLOCKS.index(self._last_block) + 1)
+        self.prior_std_[: len(prior_std)] = prior_std
+
+    def _calibrate(self, scores: Scores) -> np.ndarray:
+        if scores.is_binary:
+            log_odds = next(scores.log_odds(self.clip))
+            return sigmoid(log_odds, self.coef_.item(), self.intercept_.item())
+        proba = self._logits(scores)
+        coef = np.atleast_2d(self.coef_.T)
+        affine_softmax(proba, np.ascontiguousarray(coef), self.intercept_)
+        return proba
+
+    def _logits(self, scores: Scores) -> np.ndarray:
+        if scores.is_binary:
+            return np.outer(next(scores.log_odds(self.clip)), [-0.5, 0.5])
+        return centered_logits(scores.values, 0 if scores.is_logit else self.clip)
+
+
+class VectorScaling(_BaseAffineScaling):
+    r"""Give each class a slope and a bias, as far as the rows call for them.
+
+    The output is :math:`\mathrm{softmax}(w \odot z + b)`, where :math:`z` is the row's
+    logits less their mean. The biases are shrunk toward 0 and the slopes toward one
+    common value, each by a normal prior whose width is estimated from the rows. With
+    few rows, or a model that one temperature mends, this is temperature scaling; with
+    many, it is the unpenalized fit. There is no penalty to tune.
+
+    Two classes have one slope and one bias: Platt scaling with a shrunk intercept.
+
+    Parameters
+    ----------
+    input_type : {"proba", "logit"}, default="proba"
+        Whether the scores are probabilities or logits. It is never guessed.
+    pos_label : int, bool or str, default=None
+        The class that a single column describes. By default ``classes_[1]``.
+    clip : float, default=1e-12
+        Probabilities are kept this far from 0 and 1 before the logarithm. Raise it for
+        a model that gives exact zeros.
+
+    Attributes
+    ----------
+    coef_, intercept_ : ndarray of shape (1,) or (n_classes,)
+        :math:`w` and :math:`b`, for the positive class's log-odds or for each class.
+    temperature_ : float
+        The temperature that the fit started from.
+    prior_std_ : ndarray of shape (2,)
+        The priors' widths for the biases and the slopes. 0 means that the rows did
+        not call for them.
+    classes_ : ndarray of shape (n_classes,)
+        The classes, in column order.
+    n_features_in_ : int
+        The number of score columns seen in ``fit``.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if ``X`` had any.
+
+    See Also
+    --------
+    MatrixScaling : Also lets each class's logit inform the others.
+
+    References
+    ----------
+    Guo, Pleiss, Sun and Weinberger (2017). On calibration of modern neural networks.
+    ICML.
+
+    Examples
+    --------
+    A model that favours the first class, which no temperature can mend:
+
+    >>> import numpy as np
+    >>> from skcalib.datasets import make_multiclass_predictions
+    >>> from skcalib.recalibration import VectorScaling
+    >>> data = make_multiclass_predictions(20_000, n_classes=3, random_state=0)
+    >>> logits = np.log(data.y_proba) + [3, 0, 0]
+    >>> scaling = VectorScaling(input_type="logit").fit(logits, data.y_true)
+    >>> scaling.intercept_.round()
+    array([-2.,  1.,  1.])
+    """
+
+    _last_block = "slopes"
+
+
+class MatrixScaling(_BaseAffineScaling):
+    r"""Fit a linear map of the logits, as far as the rows call for one.
+
+    The output is :math:`\mathrm{softmax}(W z + b)`, where :math:`z` is the row's
+    logits less their mean. The biases and the entries off the diagonal are shrunk
+    toward 0, and the diagonal toward one common value, each by a normal prior whose
+    width is estimated from the rows. So it is safe with 100 classes and few rows,
+    where it is temperature scaling. There is no penalty to tune.
+
+    Two classes have one slope and one bias: Platt scaling with a shrunk intercept.
+
+    Parameters
+    ----------
+    input_type : {"proba", "logit"}, default="proba"
+        Whether the scores are probabilities or logits. It is never guessed.
+    pos_label : int, bool or str, default=None
+        The class that a single column describes. By default ``classes_[1]``.
+    clip : float, default=1e-12
+        Probabilities are kept this far from 0 and 1 before the logarithm. Raise it for
+        a model that gives exact zeros.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (1, 1) or (n_classes, n_classes)
+        :math:`W`, for the positive class's log-odds or with a row for each class.
+    intercept_ : ndarray of shape (1,) or (n_classes,)
+        :math:`b`.
+    temperature_ : float
+        The temperature that the fit started from.
+    prior_std_ : ndarray of shape (3,)
+        The priors' widths for the biases, the diagonal and the other entries. 0 means
+        that the rows did not call for them.
+    classes_ : ndarray of shape (n_classes,)
+        The classes, in column order.
+    n_features_in_ : int
+        The number of score columns seen in ``fit``.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if ``X`` had any.
+
+    See Also
+    --------
+    VectorScaling : The diagonal alone, whose cost does not grow with the square of
+        the number of classes.
+
+    References
+    ----------
+    Berta, Holzmüller, Jordan and Bach (2026). Structured matrix scaling for
+    multi-class calibration. AISTATS.
+
+    Examples
+    --------
+    Ten thousand parameters and 300 rows, and yet the fit is one temperature:
+
+    >>> from skcalib.datasets import make_multiclass_predictions
+    >>> from skcalib.recalibration import MatrixScaling
+    >>> data = make_multiclass_predictions(
+    ...     300, n_classes=100, temperature=2, random_state=0
+    ... )
+    >>> scaling = MatrixScaling().fit(data.y_proba, data.y_true, classes=range(100))
+    >>> scaling.coef_[:2, :2].round(1)
+    array([[0.5, 0. ],
+           [0. , 0.5]])
+    """
+
+    _last_block = "pairs"

@@ -1,0 +1,248 @@
+"""Which classes a JSON file may hold, and what their fitted attributes must look like.
+
+The kernels check no bounds, so nothing from a file reaches them unchecked.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from skcalib._inputs._options import check_choice, check_clip, check_flag, check_number
+from skcalib._inputs._scores import INPUT_TYPES
+from skcalib.recalibration._affine import MatrixScaling, VectorScaling
+from skcalib.recalibration._auto import AutoRecalibrator
+from skcalib.recalibration._base import BaseRecalibrator
+from skcalib.recalibration._beta import BetaCalibration
+from skcalib.recalibration._binning import HistogramBinning, ScalingBinning
+from skcalib.recalibration._isotonic import IsotonicCalibration
+from skcalib.recalibration._platt import PlattScaling
+from skcalib.recalibration._subgroup import SubgroupRecalibrator
+from skcalib.recalibration._temperature import TemperatureScaling
+from skcalib.recalibration._venn_abers import VennAbers
+
+_UNIT = (0.0, 1.0)
+_NOT_NEGATIVE = (0.0, np.inf)
+_POSITIVE = (1e-300, np.inf)
+_ANY = (-np.inf, np.inf)
+
+
+def check_fitted(estimator: Any, attributes: dict[str, Any]) -> None:
+    """Raise a ValueError unless these are exactly the estimator's fitted attributes."""
+    fitted = _Fitted(estimator, attributes)
+    if isinstance(estimator, BaseRecalibrator):
+        fitted.classification()
+    SCHEMAS[type(estimator)](fitted)
+    if "feature_names_in_" in attributes:
+        names = fitted.labels("feature_names_in_", distinct=False)
+        fitted.require(
+            len(names) == attributes["n_features_in_"]
+            and all(isinstance(name, str) for name in names),
+            "feature_names_in_ must name every column",
+        )
+    fitted.require(not fitted.left, f"it has no attributes {sorted(fitted.left)}")
+
+
+class _Fitted:
+    """Takes the attributes one by one, and checks each."""
+
+    def __init__(self, estimator: Any, attributes: dict[str, Any]) -> None:
+        self.estimator, self.left = estimator, dict(attributes)
+        self.layout = _layout(attributes, estimator)
+        self.n_classes = self.n_columns = 1
+
+    def require(self, condition: Any, what: str) -> None:
+        if not condition:
+            raise ValueError(f"in {type(self.estimator).__name__}, {what}")
+
+    def take(self, name: str, kind: type = object) -> Any:
+        self.require(name in self.left, f"{name} is missing")
+        value = self.left.pop(name)
+        self.require(isinstance(value, kind), f"{name} has the wrong type")
+        return value
+
+    def integer(self, name: str, *choices: int) -> None:
+        value = self.take(name)
+        self.require(
+            type(value) is int and value in choices, f"{name} is {value!r:.40}"
+        )
+
+    def number(self, name: str, bounds: tuple[float, float] = _ANY) -> float:
+        return check_number(self.take(name, float), name, *bounds, closed=True)
+
+    def array(
+        self, name: str, shape: tuple[int, ...], bounds: tuple[float, float] = _ANY
+    ) -> None:
+        values = self._floats(name, self.take(name), bounds)
+        self.require(values.shape == shape, f"{name} must have shape {shape}")
+
+    def labels(self, name: str, distinct: bool = True) -> list[Any]:
+        array = self.take(name, np.ndarray)
+        self.require(array.ndim == 1, f"{name} must be a list")
+        labels = array.tolist()
+        self.require(
+            not distinct or len(set(labels)) == len(labels), f"{name} repeats a value"
+        )
+        return labels
+
+    def table(
+        self,
+        edges_name: str,
+        *height_names: str,
+        steps: bool = False,
+        rising: bool = True,
+        per_class: bool = True,
+        bounds: tuple[float, float] = _UNIT,
+    ) -> list[list[np.ndarray]]:
+        """Check curves through knots, or steps between edges. Return the heights."""
+        edges, *heights = (
+            self.entries(name, self.n_columns) if per_class else [self.take(name)]
+            for name in (edges_name, *height_names)
+        )
+        for column in edges:
+            values = self._floats(edges_name, column, _ANY)
+            self.require(
+                values.ndim == 1 and (values[1:] > values[:-1]).all(),
+                f"{edges_name} must be sorted and distinct",
+            )
+        for name, columns in zip(height_names, heights, strict=True):
+            for column, its_edges in zip(columns, edges, strict=True):
+                values = self._floats(name, column, bounds)
+                self.require(
+                    values.size and values.shape == (len(its_edges) + steps,),
+                    f"{name} does not match {edges_name} in length",
+                )
+                self.require(
+                    not rising or (values[1:] >= values[:-1]).all(),
+                    f"{name} must not decrease",
+                )
+        return heights
+
+    def entries(self, name: str, count: int) -> list[Any]:
+        values = self.take(name, list)
+        self.require(len(values) == count, f"{name} must have {count} entries")
+        return values
+
+    def part(self, name: str, part: Any) -> None:
+        self.require(
+            isinstance(part, BaseRecalibrator)
+            and _layout(vars(part), part) == self.layout,
+            f"{name} must be a recalibrator that is fitted on the same columns",
+        )
+
+    def classification(self) -> None:
+        check_choice(self.estimator.input_type, "input_type", INPUT_TYPES)
+        if hasattr(self.estimator, "clip"):
+            check_clip(self.estimator.clip)
+        self.n_classes = len(self.labels("classes_"))
+        self.require(self.n_classes >= 2, "classes_ must hold two or more")
+        self.n_columns = 1 if self.n_classes == 2 else self.n_classes
+        self.integer("n_features_in_", self.n_columns, self.n_classes)
+        self.integer("_positive", 0, 1)
+
+    def _floats(
+        self, name: str, values: Any, bounds: tuple[float, float]
+    ) -> np.ndarray:
+        self.require(
+            isinstance(values, np.ndarray) and values.dtype == np.float64,
+            f"{name} must be an array of float64",
+        )
+        self.require(
+            (np.isfinite(values) & (values >= bounds[0]) & (values <= bounds[1])).all(),
+            f"{name} must be finite and in [{bounds[0]:g}, {bounds[1]:g}]",
+        )
+        return values
+
+
+def _layout(attributes: dict[str, Any], estimator: Any) -> list[Any]:
+    """Return what a recalibrator and its parts must agree on."""
+    names = "classes_", "n_features_in_", "_positive"
+    values = [attributes.get(name) for name in names]
+    return [
+        getattr(estimator, "input_type", None),
+        *(each.tolist() if isinstance(each, np.ndarray) else each for each in values),
+    ]
+
+
+def _temperature(fitted: _Fitted) -> None:
+    fitted.number("temperature_", _POSITIVE)
+
+
+def _platt(fitted: _Fitted) -> None:
+    fitted.array("slope_", (fitted.n_columns,))
+    fitted.array("intercept_", (fitted.n_columns,))
+
+
+def _beta(fitted: _Fitted) -> None:
+    fitted.array("a_", (fitted.n_columns,), _NOT_NEGATIVE)
+    fitted.array("b_", (fitted.n_columns,), _NOT_NEGATIVE)
+    fitted.array("intercept_", (fitted.n_columns,))
+
+
+def _affine(fitted: _Fitted) -> None:
+    n_axes = 2 if isinstance(fitted.estimator, MatrixScaling) else 1
+    _temperature(fitted)
+    fitted.array("coef_", (fitted.n_columns,) * n_axes)
+    fitted.array("intercept_", (fitted.n_columns,))
+    fitted.array("prior_std_", (n_axes + 1,), _NOT_NEGATIVE)
+
+
+def _isotonic(fitted: _Fitted) -> None:
+    fitted.table("knots_", "values_")
+
+
+def _binning(fitted: _Fitted) -> None:
+    check_flag(fitted.estimator.normalize, "normalize")
+    fitted.table("bin_edges_", "bin_values_", steps=True, rising=False)
+
+
+def _scaling_binning(fitted: _Fitted) -> None:
+    _binning(fitted)
+    fitted.part("scaler_", fitted.take("scaler_"))
+
+
+def _venn_abers(fitted: _Fitted) -> None:
+    lower, upper = fitted.table("bin_edges_", "lower_", "upper_", steps=True)
+    fitted.require(
+        all((low < high).all() for low, high in zip(lower, upper, strict=True)),
+        "lower_ must lie below upper_",
+    )
+
+
+def _auto(fitted: _Fitted) -> None:
+    floor = fitted.number("clip_", (0, 0.5))
+    if floor or fitted.estimator.input_type == "proba":
+        check_clip(floor)
+    fitted.number("share_", _UNIT)
+    if fitted.n_classes == 2:
+        fitted.array("platt_", (2,))
+        fitted.array("beta_", (3,))
+        fitted.table("knots_", "values_", per_class=False)
+    else:
+        _temperature(fitted)
+        fitted.number("slope_")
+        fitted.array("bias_", (fitted.n_classes,))
+
+
+def _subgroup(fitted: _Fitted) -> None:
+    count = len(fitted.labels("subgroups_"))
+    fitted.array("shares_", (count,), _UNIT)
+    fitted.part("pooled_", fitted.take("pooled_"))
+    for own in fitted.entries("recalibrators_", count):
+        if own is not None:
+            fitted.part("each of recalibrators_", own)
+
+
+SCHEMAS: dict[type, Callable[[_Fitted], None]] = {
+    AutoRecalibrator: _auto,
+    BetaCalibration: _beta,
+    HistogramBinning: _binning,
+    IsotonicCalibration: _isotonic,
+    MatrixScaling: _affine,
+    PlattScaling: _platt,
+    ScalingBinning: _scaling_binning,
+    SubgroupRecalibrator: _subgroup,
+    TemperatureScaling: _temperature,
+    VectorScaling: _affine,
+    VennAbers: _venn_abers,
+}

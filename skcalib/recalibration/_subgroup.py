@@ -1,0 +1,335 @@
+"""A recalibrator for each subgroup, shrunk toward the pooled one."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from skcalib._inputs._categories import Categories
+from skcalib._inputs._options import check_count, check_flag, check_number
+from skcalib._inputs._random import read_random_state
+from skcalib._inputs._scores import Sample, Scores
+from skcalib._inputs._subgroups import match_subgroups, read_subgroups
+from skcalib._inputs._weights import effective_size
+from skcalib._meta._subgroup_source import find_subgroups
+from skcalib._numerics._share import held_out, mix, random_folds, share_to_keep
+from skcalib.recalibration._auto import AutoRecalibrator
+from skcalib.recalibration._base import BaseRecalibrator
+from skcalib.recalibration._takes_subgroups import TakesSubgroups
+
+# Fewer rows get no fit of their own, and their subgroups may match the label by luck.
+_FEWEST_ROWS = 10
+
+
+class SubgroupRecalibrator(TakesSubgroups, BaseRecalibrator):
+    """Calibrate within each subgroup, and shrink small ones toward the pooled fit.
+
+    One recalibrator is fitted on all rows, and one on each subgroup. A subgroup's
+    output moves from the pooled fit toward its own by the share that cross-validation
+    bears out, times :math:`n / (n + n_0)` for its effective size :math:`n`. A subgroup
+    of fewer than 10 rows gets the pooled answer, and so, with a warning, does one that
+    ``fit`` has not seen. A missing value is a subgroup of its own.
+
+    Subgroups must be known when predicting, so the label is never one. Without any,
+    this is the pooled recalibrator.
+
+    Parameters
+    ----------
+    recalibrator : recalibrator, default=None
+        By default :class:`AutoRecalibrator`. Clones are fitted, with this estimator's
+        ``input_type`` and ``pos_label``.
+    subgroup_by : str, int or callable, default=None
+        The name or index of the column of ``X`` that holds the subgroups, or a
+        function that returns them from ``X``. Otherwise pass ``subgroups`` to ``fit``
+        and to every method that predicts. Inside a :class:`RecalibratedClassifier`,
+        ``X`` is that estimator's features.
+    drop_subgroup : bool, default=False
+        Inside a :class:`RecalibratedClassifier`, whether to hide that column from the
+        model. On its own, this estimator never reads the column as a score.
+    pooled_size : float, default=50
+        :math:`n_0`: the number of rows at which a subgroup can move half of the way.
+    cv : int, default=5
+        The number of folds that measure the noise. They keep ``groups`` whole.
+    random_state : int, Generator, RandomState or None, default=0
+        Deals the rows into folds. The default makes every fit repeatable.
+    input_type : {"proba", "logit"}, default="proba"
+        Whether the scores are probabilities or logits. It is never guessed.
+    pos_label : int, bool or str, default=None
+        The class that a single column describes. By default ``classes_[1]``.
+
+    Attributes
+    ----------
+    subgroups_ : ndarray of shape (n_subgroups,)
+        The sorted subgroups, with None last for missing values. Empty if ``fit`` was
+        given none.
+    pooled_ : recalibrator
+        The fit on all rows.
+    recalibrators_ : list of recalibrator or None
+        Each subgroup's own fit; None where it has too few rows.
+    shares_ : ndarray of shape (n_subgroups,)
+        How far each subgroup moves from the pooled fit (0) to its own (1).
+    classes_ : ndarray of shape (n_classes,)
+        The classes, in column order.
+    n_features_in_ : int
+        The number of score columns seen in ``fit``.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if ``X`` had any.
+
+    Examples
+    --------
+    The model says 50% to everyone, which is right on average and wrong at both sites:
+
+    >>> from skcalib.recalibration import SubgroupRecalibrator
+    >>> site = ["north"] * 1000 + ["south"] * 1000
+    >>> y = [1] * 700 + [0] * 300 + [1] * 300 + [0] * 700
+    >>> fitted = SubgroupRecalibrator().fit([0.5] * 2000, y, subgroups=site)
+    >>> fitted.transform([0.5, 0.5], subgroups=["north", "south"]).round(1)
+    array([0.7, 0.3])
+    """
+
+    __metadata_request__transform: ClassVar = {"subgroups": True}
+
+    def __init__(
+        self,
+        recalibrator: BaseRecalibrator | None = None,
+        *,
+        subgroup_by: Any = None,
+        drop_subgroup: bool = False,
+        pooled_size: float = 50,
+        cv: int = 5,
+        random_state: Any = 0,
+        input_type: str = "proba",
+        pos_label: Any = None,
+    ) -> None:
+        self.recalibrator = recalibrator
+        self.subgroup_by = subgroup_by
+        self.drop_subgroup = drop_subgroup
+        self.pooled_size = pooled_size
+        self.cv = cv
+        self.random_state = random_state
+        self.input_type = input_type
+        self.pos_label = pos_label
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        classes: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        subgroups: ArrayLike | None = None,
+    ) -> Self:
+        """Learn the maps from scores that the model was not trained on.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples,), (n_samples, 1) or (n_samples, n_classes)
+            The model's probabilities or logits, and any ``subgroup_by`` column.
+        y : array-like of shape (n_samples,)
+            The observed labels.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Sampling weights: only their ratios matter. A weight of 0 drops a row.
+        classes : array-like of shape (n_classes,), default=None
+            The class of each column. By default the sorted labels of ``y``.
+        groups : array-like of shape (n_samples,), default=None
+            Rows that depend on each other, such as a patient's visits.
+        subgroups : array-like of shape (n_samples,), default=None
+            Each row's population, such as its site, unless ``subgroup_by`` is set.
+
+        Returns
+        -------
+        self : object
+            The fitted recalibrator.
+        """
+        X, subgroups = self._split(X, subgroups)
+        sample = self._read_sample(X, y, sample_weight, classes, groups)
+        if subgroups is not None and sample.rows is not None:
+            subgroups = subgroups[sample.rows]
+        self._fit(sample, None if subgroups is None else read_subgroups(subgroups))
+        return self
+
+    def transform(self, X: ArrayLike, subgroups: ArrayLike | None = None) -> np.ndarray:
+        """Return calibrated probabilities in the shape of the scores.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples,), (n_samples, 1) or (n_samples, n_classes)
+            Scores like those in ``fit``.
+        subgroups : array-like of shape (n_samples,), default=None
+            Each row's subgroup, if ``fit`` was given them.
+
+        Returns
+        -------
+        ndarray
+            The probabilities.
+        """
+        return self._in_shape(*self._answer(X, subgroups))
+
+    def fit_transform(self, X: ArrayLike, y: Any = None, **params: Any) -> np.ndarray:
+        """Fit, and return the calibrated probabilities of the same rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples,), (n_samples, 1) or (n_samples, n_classes)
+            The scores.
+        y : array-like of shape (n_samples,)
+            The observed labels.
+        **params : dict
+            The other arguments of ``fit``.
+
+        Returns
+        -------
+        ndarray
+            The probabilities.
+        """
+        return self.fit(X, y, **params).transform(X, params.get("subgroups"))
+
+    def predict_proba(
+        self, X: ArrayLike, subgroups: ArrayLike | None = None
+    ) -> np.ndarray:
+        """Return the calibrated probability of every class.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples,), (n_samples, 1) or (n_samples, n_classes)
+            Scores like those in ``fit``.
+        subgroups : array-like of shape (n_samples,), default=None
+            Each row's subgroup, if ``fit`` was given them.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            The probabilities, in the order of ``classes_``.
+        """
+        return self._all_classes(self._answer(X, subgroups)[0])
+
+    def predict(self, X: ArrayLike, subgroups: ArrayLike | None = None) -> np.ndarray:
+        """Return the class with the highest calibrated probability.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples,), (n_samples, 1) or (n_samples, n_classes)
+            Scores like those in ``fit``.
+        subgroups : array-like of shape (n_samples,), default=None
+            Each row's subgroup, if ``fit`` was given them.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The labels.
+        """
+        return self._likeliest(self._answer(X, subgroups)[0])
+
+    def get_feature_names_out(
+        self, input_features: ArrayLike | None = None
+    ) -> np.ndarray:
+        """Name the columns of ``transform``, as ``calibrated_<class>``.
+
+        Parameters
+        ----------
+        input_features : array-like of str, default=None
+            Only checked against the features seen in ``fit``.
+
+        Returns
+        -------
+        ndarray of str objects
+            One name per column.
+        """
+        if input_features is not None and self._by_column:
+            names = list(np.asarray(input_features, dtype=object))
+            key = self.subgroup_by
+            del names[names.index(key) if isinstance(key, str) else key]
+            input_features = names
+        return super().get_feature_names_out(input_features)
+
+    @property
+    def _by_column(self) -> bool:
+        return self.subgroup_by is not None and not callable(self.subgroup_by)
+
+    def _split(self, X: Any, subgroups: Any) -> tuple[Any, np.ndarray | None]:
+        drop = check_flag(self.drop_subgroup, "drop_subgroup") or self._by_column
+        return find_subgroups(X, subgroups, self.subgroup_by, drop)
+
+    def _fit(self, sample: Sample, subgroups: Categories | None = None) -> None:
+        pooled_size = check_number(self.pooled_size, "pooled_size", 0, closed=True)
+        n_folds = check_count(self.cv, "cv", minimum=2)
+        rng = read_random_state(self.random_state)
+        fit = partial(self._fit_part, self._base_recalibrator(), "recalibrator")
+
+        def fit_and_predict(train: Sample, test: Sample) -> np.ndarray:
+            return fit(train)._calibrate(test.scores)
+
+        self.pooled_ = fit(sample)
+        self.subgroups_ = np.empty(0) if subgroups is None else subgroups.levels
+        self.shares_ = np.zeros(len(self.subgroups_))
+        self.recalibrators_: list[BaseRecalibrator | None] = [None] * len(self.shares_)
+        if subgroups is None or len(subgroups.levels) == 1:
+            return
+        _refuse_the_label(subgroups, sample.codes)
+        # A subgroup's own fit and the pooled one are judged on the same folds.
+        folds = random_folds(sample, n_folds, rng)
+        pooled = held_out(sample, folds, fit_and_predict)
+        for level, rows in _rows_by_level(subgroups.codes):
+            if pooled is None or len(rows) < _FEWEST_ROWS:
+                continue
+            own = sample.take(rows)
+            after = held_out(own, folds[rows], fit_and_predict)
+            size = effective_size(own.weights, len(own))
+            share = share_to_keep(own, pooled[rows], after)
+            self.shares_[level] = share * size / (size + pooled_size)
+            self.recalibrators_[level] = fit(own)
+
+    def _base_recalibrator(self) -> BaseRecalibrator:
+        if self.recalibrator is None:
+            return AutoRecalibrator()
+        for name, default in ("input_type", "proba"), ("pos_label", None):
+            inner = getattr(self.recalibrator, name, default)
+            if inner not in (default, getattr(self, name)):
+                raise ValueError(
+                    f"recalibrator has {name}={inner!r}, but the SubgroupRecalibrator "
+                    f"has {getattr(self, name)!r}. Set it on the SubgroupRecalibrator."
+                )
+        return self.recalibrator
+
+    def _calibrate(self, scores: Scores) -> np.ndarray:
+        return self.pooled_._calibrate(scores)
+
+    def _answer(self, X: Any, subgroups: Any) -> tuple[np.ndarray, tuple[int, ...]]:
+        X, subgroups = self._split(X, subgroups)
+        scores, shape = self._read_scores(X)
+        proba = self._calibrate(scores)
+        if subgroups is None:
+            if len(self.subgroups_):
+                raise ValueError(
+                    "fit was given subgroups, so predicting needs them too. Pass "
+                    "subgroups, or set subgroup_by, which also works under a scorer."
+                )
+            return proba, shape
+        for level, rows in _rows_by_level(match_subgroups(subgroups, self.subgroups_)):
+            if level >= 0 and (own := self.recalibrators_[level]) is not None:
+                moved = own._calibrate(scores.take(rows))
+                proba[rows] = mix(proba[rows], moved, float(self.shares_[level]))
+        return proba, shape
+
+
+def _rows_by_level(codes: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    order = np.argsort(codes, kind="stable")
+    ordered = codes[order]
+    cuts = np.flatnonzero(ordered[1:] != ordered[:-1]) + 1
+    return ((int(codes[rows[0]]), rows) for rows in np.split(order, cuts))
+
+
+def _refuse_the_label(subgroups: Categories, labels: np.ndarray) -> None:
+    """Raise if the subgroups are the labels under other names."""
+    label_of = np.empty(len(subgroups.levels), dtype=labels.dtype)
+    label_of[subgroups.codes] = labels
+    one_to_one = len(np.unique(label_of)) == len(label_of)
+    enough = len(labels) >= len(label_of) + _FEWEST_ROWS
+    if enough and one_to_one and (label_of[subgroups.codes] == labels).all():
+        raise ValueError(
+            "subgroups split the rows exactly as y does. The label is not known when "
+            "predicting, and a perfect model looks miscalibrated within it. Use "
+            "something that is known, such as the site or the predicted class."
+        )

@@ -1,0 +1,196 @@
+"""The decision curve."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from skcalib._inputs._arrays import check_same_length
+from skcalib._inputs._predictions import read_predictions
+from skcalib._inputs._regression import read_numbers
+from skcalib._numerics._averages import weighted_mean
+from skcalib.metrics import net_benefit
+from skcalib.plot._base import by_name, for_each
+from skcalib.plot._canvas import (
+    INK,
+    draw_legend,
+    draw_reference,
+    draw_series,
+    label_axes,
+    marked,
+    round_up,
+    thin,
+)
+from skcalib.plot._estimators import EstimatorDisplay
+
+
+class DecisionCurveDisplay(EstimatorDisplay):
+    """The net benefit of acting on a model, beside treating all and treating none.
+
+    A model is worth using at the thresholds where its curve lies above both. The view
+    ends a little below zero, so a curve that leaves it at the bottom does harm there.
+
+    Parameters
+    ----------
+    thresholds : array-like of shape (n_thresholds,)
+        The risks from which on one would treat.
+    net_benefit : array-like of shape (n_thresholds,), or dict of them
+        From :func:`~skcalib.metrics.net_benefit`. The keys of a dict name its models.
+    treat_all : array-like of shape (n_thresholds,), default=None
+        The net benefit of a ``y_proba`` of ones. By default that line is left out.
+    name : str, default=None
+        The name of a single model.
+
+    Attributes
+    ----------
+    lines_ : list of matplotlib Line2D
+        One curve for each model.
+    treat_all_, treat_none_ : matplotlib Line2D or None
+        The two strategies that need no model.
+    legend_ : matplotlib Legend or None
+        The legend.
+    ax_ : matplotlib Axes
+        The Axes that was drawn on.
+    figure_ : matplotlib Figure
+        Its figure.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> from skcalib.plot import DecisionCurveDisplay
+    >>> display = DecisionCurveDisplay.from_predictions(
+    ...     [0, 0, 1, 1], [0.1, 0.2, 0.4, 0.8], thresholds=[0.2, 0.5],
+    ...     ax=Figure().add_subplot(),
+    ... )
+    >>> display.lines_[0].get_ydata()
+    array([0.4375, 0.25  ])
+    """
+
+    def __init__(
+        self,
+        thresholds: ArrayLike,
+        net_benefit: Any,
+        *,
+        treat_all: ArrayLike | None = None,
+        name: str | None = None,
+    ) -> None:
+        self.thresholds = thresholds
+        self.net_benefit = net_benefit
+        self.treat_all = treat_all
+        self.name = name
+
+    @classmethod
+    def from_predictions(
+        cls,
+        y_true: ArrayLike,
+        y_proba: Any,
+        *,
+        sample_weight: ArrayLike | None = None,
+        pos_label: Any = None,
+        labels: ArrayLike | None = None,
+        thresholds: ArrayLike | None = None,
+        name: str | None = None,
+        ax: Any = None,
+        **kwargs: Any,
+    ) -> Self:
+        """Draw the net benefit of predicted probabilities.
+
+        Parameters
+        ----------
+        y_true : array-like of shape (n_samples,)
+            The observed labels.
+        y_proba : array-like of shape (n_samples,) or (n_samples, n_classes), or dict
+            The predicted probabilities. The keys of a dict name its models.
+        sample_weight, pos_label, labels : default=None
+            As in :func:`~skcalib.metrics.net_benefit`.
+        thresholds : array-like of shape (n_thresholds,), default=None
+            Risks in [0, 1); best those that someone might really act on. By default
+            100 steps from 0, which for a rare outcome end near ten times its rate.
+        name : str, default=None
+            The name of a single model.
+        ax : matplotlib Axes, default=None
+            Where to draw. By default on a new figure.
+        **kwargs : dict
+            Options of :meth:`plot`.
+
+        Returns
+        -------
+        DecisionCurveDisplay
+            The Display, drawn.
+        """
+
+        def read(proba: Any) -> Any:
+            return read_predictions(
+                y_true,
+                proba,
+                sample_weight=sample_weight,
+                pos_label=pos_label,
+                labels=labels,
+                kind="binary",
+            ).columns()
+
+        columns = for_each(y_proba, "y_proba", lambda proba: next(read(proba)))
+        _, events, weights = next(iter(by_name(columns, name, "y_proba").values()))
+        if thresholds is None:
+            end = round_up(10 * weighted_mean(events, weights) or 1)
+            thresholds = np.arange(100) / 100 if end >= 1 else np.linspace(0, end, 101)
+            thresholds = thresholds.round(12)  # a risk of 0.07 reaches the step 0.07
+        cuts = np.atleast_1d(thresholds)
+
+        def benefit(proba: np.ndarray) -> np.ndarray:
+            return net_benefit(events, proba, sample_weight=weights, thresholds=cuts)
+
+        curves = for_each(columns, "y_proba", lambda column: benefit(column.scores))
+        treat_all = benefit(np.ones(len(events)))
+        return cls(cuts, curves, treat_all=treat_all, name=name).plot(ax, **kwargs)
+
+    def plot(self, ax: Any = None, *, legend: bool = True, **line_kwargs: Any) -> Self:
+        """Draw the curves.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, default=None
+            Where to draw. By default on a new figure.
+        legend : bool, default=True
+            Whether to draw a legend.
+        **line_kwargs : dict
+            Properties of the models' lines, such as ``color``.
+
+        Returns
+        -------
+        DecisionCurveDisplay
+            This Display.
+        """
+        cuts = read_numbers(self.thresholds, "thresholds")
+        order = cuts.argsort()
+        shown = order[thin(cuts[order])]
+
+        def points(values: Any, argument: str) -> tuple[np.ndarray, np.ndarray]:
+            values = read_numbers(values, argument)
+            check_same_length(thresholds=cuts, **{argument: values})
+            return cuts[shown], values[shown]
+
+        curves = by_name(self.net_benefit, self.name, "net_benefit")
+        curves = {name: points(curve, "net_benefit") for name, curve in curves.items()}
+        ax = self._start(ax)
+        few = len(cuts) < 10
+        self.lines_ = [
+            draw_series(ax, *curve, name, line_kwargs, markers=few)
+            for name, curve in curves.items()
+        ]
+        dots = {"marker": "_", "markersize": 14} if len(cuts) == 1 else {}
+        self.treat_all_ = None
+        if self.treat_all is not None:
+            everyone = points(self.treat_all, "treat_all")
+            self.treat_all_ = draw_reference(ax, *everyone, "Treat all", **dots)
+        ends = cuts[order[[0, -1]]]
+        self.treat_none_ = draw_reference(
+            ax, ends, [0, 0], "Treat none", color=INK, **dots
+        )
+        drawn = marked(ax, "series") + marked(ax, "reference")
+        best = max(line.get_ydata().max() for line in drawn) or 0.1
+        ax.set_ylim(-0.15 * best, 1.06 * best)
+        ax.margins(x=0.04 if few else 0)
+        label_axes(ax, "Threshold probability", "Net benefit")
+        self.legend_ = draw_legend(ax, legend)
+        return self

@@ -1,0 +1,159 @@
+"""The way from fitted estimators to the arguments of ``from_predictions``."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from operator import itemgetter
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from skcalib._inputs._categories import listing
+from skcalib._meta._reach import reach
+from skcalib.plot._base import Display, by_name, for_each
+
+Response = Callable[[Any, Any, dict[str, Any]], dict[str, Any]]
+
+
+def probabilities(estimator: Any, X: Any, params: dict[str, Any]) -> dict[str, Any]:
+    """Return a classifier's probabilities and classes."""
+    _require(estimator, "predict_proba", "Wrap it in RecalibratedClassifier.")
+    y_proba = estimator.predict_proba(X, **params)
+    return {"y_proba": y_proba, "labels": estimator.classes_}
+
+
+def normals(estimator: Any, X: Any, params: dict[str, Any]) -> dict[str, Any]:
+    """Return a regressor's means and standard deviations."""
+    model, X = reach(estimator, X)
+    remedy = "Use a regressor such as BayesianRidge or EnsembleRegressor."
+    _require(model, "predict", remedy)
+    takes_std = any(
+        argument.name == "return_std" or argument.kind is argument.VAR_KEYWORD
+        for argument in inspect.signature(model.predict).parameters.values()
+    )
+    answer = model.predict(X, return_std=True, **params) if takes_std else None
+    if not isinstance(answer, tuple) or len(answer) != 2:
+        raise TypeError(
+            "This Display needs predict(X, return_std=True), which "
+            f"{type(model).__name__} does not give. {remedy}"
+        )
+    return {"y_pred": answer[0], "y_std": answer[1]}
+
+
+def intervals(estimator: Any, X: Any, params: dict[str, Any]) -> dict[str, Any]:
+    """Return a regressor's intervals, and the coverage that they claim."""
+    model, X = reach(estimator, X)
+    _require(model, "predict_interval", "Wrap it in ConformalRegressor.")
+    level = params.get("confidence_level", getattr(model, "confidence_level", None))
+    if np.ndim(level) > 0:
+        raise ValueError(
+            f"This Display draws one level, but confidence_level is {level!r}. Choose "
+            'one with predict_params={"confidence_level": ...}.'
+        )
+    return {"y_interval": model.predict_interval(X, **params), "interval_level": level}
+
+
+def probabilities_or_normals(estimator: Any, X: Any, params: dict[str, Any]) -> dict:
+    """Return what a classifier or a regressor states of its uncertainty."""
+    respond = probabilities if hasattr(estimator, "classes_") else normals
+    return respond(estimator, X, params)
+
+
+def any_forecast(estimator: Any, X: Any, params: dict[str, Any]) -> dict[str, Any]:
+    """Return a regressor's intervals if it has any, or else as above."""
+    if hasattr(estimator, "classes_"):
+        return probabilities(estimator, X, params)
+    model, X = reach(estimator, X)
+    respond = intervals if hasattr(model, "predict_interval") else normals
+    return respond(model, X, params)
+
+
+def _require(estimator: Any, method: str, remedy: str) -> None:
+    if not hasattr(estimator, method):
+        raise AttributeError(
+            f"This Display needs {method}, which {type(estimator).__name__} lacks. "
+            f"{remedy}"
+        )
+
+
+def _arguments(answers: Any, several: bool) -> dict[str, Any]:
+    """Turn each model's arguments into one call's, with dicts for the predictions."""
+    if not several:
+        return answers
+    first, *others = answers.values()
+    shared = {key: first[key] for key in ("labels", "interval_level") if key in first}
+    for other in others:
+        if other.keys() != first.keys():
+            raise ValueError(
+                f"One estimator gives {list(first)} and another {list(other)}. Draw "
+                "them apart, or pass like predictions to from_predictions."
+            )
+        for key, value in shared.items():
+            if not np.array_equal(other[key], value):
+                raise ValueError(
+                    f"The estimators differ in their {key}: {listing(np.ravel(value))} "
+                    f"and {listing(np.ravel(other[key]))}. Draw each with a call of "
+                    "its own."
+                )
+    own = [key for key in first if key not in shared]
+    return shared | {k: for_each(answers, "estimator", itemgetter(k)) for k in own}
+
+
+class EstimatorDisplay(Display):
+    """A Display of ``y_true`` beside the predictions that ``_respond`` returns."""
+
+    from_predictions: ClassVar[Callable[..., Any]]
+    _respond: ClassVar[Response] = staticmethod(probabilities)
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        X: Any,
+        y: ArrayLike,
+        *,
+        predict_params: dict[str, Any] | None = None,
+        name: str | None = None,
+        ax: Any = None,
+        **kwargs: Any,
+    ) -> Self:
+        """Draw what a fitted estimator predicts for ``X``.
+
+        Parameters
+        ----------
+        estimator : estimator, or dict of them
+            Fitted, and perhaps inside a Pipeline or a search. It gives what
+            :meth:`from_predictions` takes, through ``predict_proba``,
+            ``predict(X, return_std=True)`` or ``predict_interval``. The keys of a dict
+            name its models.
+        X : array-like of shape (n_samples, n_features)
+            Rows that the estimator was not fitted on.
+        y : array-like of shape (n_samples,)
+            Their labels or targets.
+        predict_params : dict, default=None
+            Keywords for the method that predicts, such as ``subgroups``.
+        name : str, default=None
+            The name of a single model. By default that of its class.
+        ax : matplotlib Axes, default=None
+            Where to draw. By default on a new figure.
+        **kwargs : dict
+            Options of :meth:`from_predictions`. The classes, or the level of
+            intervals, come from the estimator.
+
+        Returns
+        -------
+        Display
+            The Display, drawn.
+        """
+        several = isinstance(estimator, Mapping)
+        by_name(estimator, name, "estimator")
+        if name is None and not several:
+            name = type(estimator).__name__
+        answers = for_each(
+            estimator,
+            "estimator",
+            lambda one: cls._respond(one, X, predict_params or {}),
+        )
+        given = _arguments(answers, several)
+        given = {key: value for key, value in given.items() if value is not None}
+        return cls.from_predictions(y, **given, name=name, ax=ax, **kwargs)

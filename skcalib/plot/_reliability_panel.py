@@ -1,0 +1,193 @@
+"""One Axes of a reliability diagram: its curves, its zoom and its histograms.
+
+The histograms lie in lanes below the curves, on the same Axes. So a diagram fits
+wherever a single Axes does, and a later call can add a model and widen the view.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from skcalib.plot._canvas import (
+    GREY,
+    draw_band,
+    draw_band_key,
+    draw_key,
+    draw_reference,
+    draw_series,
+    mark,
+    marked,
+    round_up,
+    thin,
+)
+from skcalib.verification._wording import percent
+
+# A zoom may leave out this share of the predictions, and this of the expected events.
+_ROWS_OUTSIDE, _EVENTS_OUTSIDE = 0.01, 0.15
+_WIDEST_ZOOM = 0.5
+_ROWS_IN_TAIL = 20
+_N_BARS, _MOST_POINTS = 100, 12
+# Heights, as shares of the range of the curves.
+_MARGIN, _CAPTION, _LANE, _LEAST_LANES = 0.025, 0.06, 0.06, 1.8
+
+
+class Spread(NamedTuple):
+    """Where the predictions lie: rising values, each with its share of the weight."""
+
+    proba: np.ndarray
+    mass: np.ndarray
+
+
+class Trace(NamedTuple):
+    """One class's curve of one model."""
+
+    proba: np.ndarray
+    rate: np.ndarray
+    bounds: np.ndarray | None  # (2, n_points)
+    bin_edges: np.ndarray  # (2, n_points)
+    n_rows: np.ndarray
+    spread: Spread
+    band: Any  # the result that the bounds come from
+
+
+def draw_trace(
+    ax: Any, trace: Trace, name: Any, band: bool, overrides: dict[str, Any]
+) -> tuple[Any, Any]:
+    """Draw a curve and its bounds, and return both artists."""
+    draw_reference(ax, [0, 1], [0, 1], "Perfect calibration")
+    method = getattr(trace.band, "method", "binned")
+    # A model with a few values has no curve between them to shade.
+    as_points = method == "binned" or len(trace.proba) <= _MOST_POINTS
+    shown = thin(trace.proba)
+    if method == "smooth" and not as_points:
+        shown = shown[_within_tails(trace.n_rows)[shown]]
+    proba, rate = trace.proba[shown], trace.rate[shown]
+    line = draw_series(ax, proba, rate, name, overrides, markers=as_points)
+    line._skcalib_reach = _reach(trace)
+    if not band or trace.bounds is None:
+        return line, None
+    low, high = trace.bounds[:, shown]
+    scope = "simultaneous" if trace.band.simultaneous else "pointwise"
+    level = f"{percent(trace.band.confidence_level)} {scope}"
+    if as_points:
+        draw_key(ax, f"{level} intervals", marker="|", markersize=9)
+        style = {"color": line.get_color(), "linewidth": 1, "alpha": 0.7}
+        return line, ax.vlines(proba, low, high, zorder=2.5, **style)
+    draw_band_key(ax, f"{level} band")
+    return line, draw_band(ax, proba, low, high, line)
+
+
+def _within_tails(n_rows: np.ndarray) -> np.ndarray:
+    """Mark all points but the last few, where a local mean swings with single rows."""
+    few = min(_ROWS_IN_TAIL, _ROWS_OUTSIDE * n_rows.sum())
+    return (n_rows.cumsum() >= few) & (n_rows[::-1].cumsum()[::-1] >= few)
+
+
+def add_histogram(ax: Any, spread: Spread, line: Any) -> Any:
+    """Add a model's histogram, which ``arrange`` then puts in its place."""
+    from matplotlib.patches import StepPatch
+
+    style = {"facecolor": line.get_color(), "alpha": 0.75, "linewidth": 0}
+    patch: Any = StepPatch([0], [0, 1], fill=True, zorder=4.2, **style)
+    patch._skcalib_spread = spread
+    return mark(ax.add_artist(patch), "histogram")
+
+
+def _reach(trace: Trace) -> tuple[float, float]:
+    """Return the range that holds the bulk of the predictions, and their curve."""
+    proba, mass = trace.spread
+
+    def quantile(weights: np.ndarray, level: float) -> float:
+        reached = weights.cumsum()
+        return proba[reached.searchsorted(level * reached[-1])]
+
+    # A sharp model puts most rare events into a few rows, which must stay in view.
+    first = min(
+        quantile(mass, _ROWS_OUTSIDE), quantile(mass * (1 - proba), _EVENTS_OUTSIDE)
+    )
+    last = max(
+        quantile(mass, 1 - _ROWS_OUTSIDE), quantile(mass * proba, 1 - _EVENTS_OUTSIDE)
+    )
+    bulk = (trace.bin_edges[1] >= first) & (trace.bin_edges[0] <= last)
+    values = np.concatenate(([first, last], trace.proba[bulk], trace.rate[bulk]))
+    low, high = values.min(), values.max()
+    if trace.bounds is not None and bulk.any():
+        # Wide bounds get some room, but must not undo the zoom.
+        low = min(low, max(trace.bounds[0, bulk].min(), 1 - 1.25 * (1 - low)))
+        high = max(high, min(trace.bounds[1, bulk].max(), 1.25 * high))
+    return float(low), float(high)
+
+
+def zoom(axes: list[Any]) -> tuple[float, float]:
+    """Return the range for all curves on these Axes: [0, 1], or one of its ends."""
+    lines = [line for ax in axes for line in marked(ax, "series")]
+    reaches = np.array([getattr(line, "_skcalib_reach", (0, 1)) for line in lines])
+    low, high = reaches[:, 0].min(), reaches[:, 1].max()
+    if 0 < high <= _WIDEST_ZOOM:
+        return 0.0, round_up(high)
+    if 0 < 1 - low <= _WIDEST_ZOOM:
+        return 1 - round_up(1 - low), 1.0
+    return 0.0, 1.0
+
+
+def arrange(axes: list[Any], low: float, high: float) -> float:
+    """Set the view of Axes that share it. Return the histograms' share of it."""
+    from skcalib.plot._ticks import TicksAbove
+
+    span = high - low
+    n_lanes = max(len(marked(ax, "histogram")) for ax in axes)
+    ceiling = low - _MARGIN * span
+    lanes = _LANE * span * max(n_lanes, _LEAST_LANES)
+    bottom = ceiling - (_CAPTION * span + lanes) * bool(n_lanes)
+    top = high + _MARGIN * span
+    for ax in axes:
+        ax.set(xlim=(ceiling, top), ylim=(bottom, top))
+        ax.xaxis.set_major_locator(TicksAbove(low))
+        ax.yaxis.set_major_locator(TicksAbove(low))
+        ax.spines["left"].set_bounds(low, high)
+        for stale in marked(ax, "strip"):
+            stale.remove()
+        outside = 0.0
+        for lane, patch in enumerate(marked(ax, "histogram"), start=1):
+            floor = bottom + lanes * (1 - lane / n_lanes)
+            _fill_lane(patch, low, high, floor, 0.88 * lanes / n_lanes)
+            proba, mass = patch._skcalib_spread
+            outside = max(outside, mass[(proba < low) | (proba > high)].sum())
+        if marked(ax, "histogram"):
+            _caption_strip(ax, (low, high), (bottom, ceiling), outside)
+    return (ceiling - bottom) / (top - bottom)
+
+
+def _fill_lane(patch: Any, low: float, high: float, floor: float, room: float) -> None:
+    proba, mass = patch._skcalib_spread
+    edges = np.linspace(low, high, _N_BARS + 1)
+    inside = (proba >= low) & (proba <= high)
+    # Closed on the right, like the fine bins that are pooled here.
+    bars = edges[1:-1].searchsorted(proba[inside] - 1e-9 * (high - low))
+    heights = np.bincount(bars, mass[inside], minlength=_N_BARS)
+    heights = heights / (heights.max() or 1)
+    # Beside a spike, a bar that holds any row at all must stay visible.
+    heights = np.where(heights > 0, np.maximum(heights, 0.05), 0)
+    patch.set_data(floor + room * heights, edges, floor)
+
+
+def _caption_strip(
+    ax: Any, view: tuple[float, float], strip: tuple[float, float], outside: float
+) -> None:
+    from matplotlib.patches import Rectangle
+
+    (low, high), (bottom, ceiling) = view, strip
+    # A blank ground, so that no band or grid line runs through the histograms.
+    ground = Rectangle((0, bottom), 1, ceiling - bottom, linewidth=0, zorder=4)
+    ground.set(transform=ax.get_yaxis_transform(), facecolor=ax.get_facecolor())
+    mark(ax.add_artist(ground), "strip")
+    ax.spines[["left", "bottom"]].set_zorder(4.5)
+    caption = "Predictions"
+    if outside > 0:
+        share = f"{float(f'{100 * outside:.2g}'):g}%"
+        several = "up to " * (len(marked(ax, "histogram")) > 1)
+        sides = [f"below {low:g}"] * (low > 0) + [f"above {high:g}"] * (high < 1)
+        caption += f" ({several}{share} {' or '.join(sides)})"
+    style = {"color": GREY, "fontsize": "x-small", "va": "center", "clip_on": True}
+    middle = ceiling - 0.4 * _CAPTION * (high - low)
+    mark(ax.text(low, middle, caption, zorder=4.4, **style), "strip")

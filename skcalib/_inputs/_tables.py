@@ -140,7 +140,8 @@ def _type_that_holds(dtype: np.dtype, entry: Any) -> Any:
         return dtype
     if not isinstance(entry, numbers.Integral) or dtype.kind == "b":
         return np.float64
-    return dtype if np.iinfo(dtype).min <= entry <= np.iinfo(dtype).max else np.int64
+    limits = np.iinfo(dtype)
+    return dtype if limits.min <= int(entry) <= limits.max else np.int64
 
 
 def _polars_with_entry(column: Any, where: np.ndarray, entry: Any) -> Any:

@@ -148,7 +148,7 @@ def _unit(images: np.ndarray) -> float:
 
 
 def _colour(rgb: tuple[float, float, float], images: np.ndarray) -> np.ndarray:
-    return np.reshape(rgb, (3, 1, 1)) if images.shape[1] == 3 else np.mean(rgb)
+    return np.reshape(rgb if images.shape[1] == 3 else np.mean(rgb), (-1, 1, 1))
 
 
 def _blend(

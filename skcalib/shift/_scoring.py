@@ -148,7 +148,8 @@ class _Answers:
         if self._with_std:
             return self._mean_and_std[0]
         if hasattr(self._model, "predict_proba") and not _has_threshold(self._model):
-            return np.asarray(self._model.classes_)[self.y_proba.argmax(axis=1)]
+            likeliest = self.y_proba.argmax(axis=1)
+            return np.asarray(self._model.classes_)[likeliest]
         return self._model.predict(self._X)
 
     @property

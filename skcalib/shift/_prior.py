@@ -165,7 +165,7 @@ class PriorShiftCorrection(BaseRecalibrator):
         if sample.scores.is_binary and self._positive == 0:
             totals = totals[::-1]
         if not totals.all():
-            n_seen = np.count_nonzero(totals)
+            n_seen = int(np.count_nonzero(totals))
             raise ValueError(
                 f"y holds only {n_seen} class{'es' * (n_seen > 1)}, so the old share "
                 f"of {listing(self.classes_[totals == 0])} is unknown. Add rows of "

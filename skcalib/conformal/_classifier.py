@@ -1,17 +1,16 @@
 """Prediction sets around any classifier."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skcalib._inputs._labels import read_class_target
 from skcalib._inputs._levels import read_levels
 from skcalib._inputs._options import check_choice, check_count, check_flag, check_number
-from skcalib._inputs._random import read_random_state
 from skcalib._meta._rows import select_rows
 from skcalib._numerics._row_noise import row_noise
 from skcalib.conformal._classifier_base import HeldOutClassifier
+from skcalib.conformal._held_out import Sample
 from skcalib.conformal._set_scores import adaptive_scores, lac_scores
 from skcalib.conformal._thresholds import ConformalWrapper
 
@@ -129,60 +128,6 @@ class ConformalClassifier(HeldOutClassifier, ConformalWrapper):
         self.density_ratio = density_ratio
         self.random_state = random_state
 
-    def fit(
-        self,
-        X: Any,
-        y: ArrayLike,
-        sample_weight: ArrayLike | None = None,
-        groups: ArrayLike | None = None,
-        subgroups: ArrayLike | None = None,
-        **fit_params: Any,
-    ) -> Self:
-        """Fit the estimator, and rank its scores on rows that it has not seen.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, ...)
-            Whatever the estimator takes; it is passed on untouched.
-        y : array-like of shape (n_samples,)
-            The labels.
-        sample_weight : array-like of shape (n_samples,), default=None
-            Passed to the estimator, and read as sampling weights in calibration.
-        groups : array-like of shape (n_samples,), default=None
-            Rows that depend on each other, such as a patient's visits. Each group
-            stays on one side of the split, and counts as one row in calibration.
-        subgroups : array-like of shape (n_samples,), default=None
-            Populations that must each be covered, in place of ``subgroup_by``.
-        **fit_params : dict
-            Passed on to the estimator's ``fit``.
-
-        Returns
-        -------
-        self : object
-            The fitted classifier.
-        """
-        read_levels(self.confidence_level)
-        check_flag(self.allow_empty, "allow_empty")
-        by_class = check_flag(self.class_conditional, "class_conditional")
-        rng = read_random_state(self.random_state)
-        scoring = self._read_scoring(int(rng.integers(2**63)))
-        labels = read_class_target(y)
-        sample = self._read_sample(
-            X, labels, sample_weight, groups, subgroups, fit_params
-        )
-        self._scoring = scoring
-        rows, columns = self._fit_classifier(sample, rng, by_class=by_class)
-        features = select_rows(sample.training.X, rows)
-        scores = self._scores(features, self._probabilities(features))
-        own = scores[np.arange(len(rows)), columns]
-        if by_class:
-            masks = [columns == column for column in range(len(self.classes_))]
-            lines = np.broadcast_to(own, (len(masks), len(own)))
-            self._ranked = self._rank(sample, rows, lines, masks)
-        else:
-            self._ranked = self._rank(sample, rows, own[None])
-        return self
-
     def predict_set(
         self,
         X: Any,
@@ -228,18 +173,34 @@ class ConformalClassifier(HeldOutClassifier, ConformalWrapper):
         held = "every class" if len(names) == 1 else "some classes whatever the model"
         return query.finish(sets, f"Sets hold {held}")
 
-    def _read_scoring(self, seed: int) -> tuple[int | None, float, int] | None:
-        """Return the seed and the penalty of an adaptive score, or None for LAC."""
-        name = check_choice(
-            self.conformity_score, "conformity_score", ("lac", "aps", "raps")
-        )
-        penalty = check_number(self.size_penalty, "size_penalty", 0, closed=True)
-        adaptive = (
-            seed if check_flag(self.randomized, "randomized") else None,
-            penalty if name == "raps" else 0.0,
-            check_count(self.n_unpenalized, "n_unpenalized", minimum=0),
-        )
-        return None if name == "lac" else adaptive
+    def _check_options(self) -> None:
+        read_levels(self.confidence_level)
+        check_choice(self.conformity_score, "conformity_score", ("lac", "aps", "raps"))
+        check_number(self.size_penalty, "size_penalty", 0, closed=True)
+        check_count(self.n_unpenalized, "n_unpenalized", minimum=0)
+        for name in "class_conditional", "randomized", "allow_empty":
+            check_flag(getattr(self, name), name)
+
+    def _fit(self, sample: Sample, rng: np.random.Generator) -> None:
+        seed, by_class = int(rng.integers(2**63)), self.class_conditional
+        # New rows must be scored as these were, even after set_params.
+        self._scoring = None
+        if self.conformity_score != "lac":
+            self._scoring = (
+                seed if self.randomized else None,
+                self.size_penalty if self.conformity_score == "raps" else 0.0,
+                self.n_unpenalized,
+            )
+        rows, columns = self._fit_classifier(sample, rng, by_class=by_class)
+        features = select_rows(sample.training.X, rows)
+        scores = self._scores(features, self._probabilities(features))
+        own = scores[np.arange(len(rows)), columns]
+        if by_class:
+            masks = [columns == column for column in range(len(self.classes_))]
+            lines = np.broadcast_to(own, (len(masks), len(own)))
+            self._ranked = self._rank(sample, rows, lines, masks)
+        else:
+            self._ranked = self._rank(sample, rows, own[None])
 
     def _scores(self, features: Any, proba: np.ndarray) -> np.ndarray:
         if self._scoring is None:

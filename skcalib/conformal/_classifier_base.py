@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import softmax
-from sklearn.base import ClassifierMixin
+from sklearn.base import ClassifierMixin, is_regressor
 from sklearn.utils.metaestimators import available_if
 
 from skcalib._inputs._categories import listing
@@ -70,6 +70,10 @@ class HeldOutClassifier(ClassifierMixin, HeldOutWrapper):
         self, sample: Sample, rng: np.random.Generator, *, by_class: bool = False
     ) -> tuple[np.ndarray, np.ndarray]:
         """Fit the estimator; return the rows that calibrate, and their columns."""
+        if is_regressor(self.estimator):
+            raise TypeError(
+                f"{type(self).__name__} needs a classifier, got {self.estimator!r}."
+            )
         training = sample.training
         found = read_labels(training.y, "y")
         train, rows = self._split(
@@ -89,7 +93,7 @@ class HeldOutClassifier(ClassifierMixin, HeldOutWrapper):
                     f"The training rows lack the classes "
                     f"{listing(found.levels[unseen])}, so the model gives them no "
                     "probability. Use a stratified cv, or gather more of their rows.",
-                    stacklevel=3,
+                    stacklevel=4,
                 )
                 self.classes_ = found.levels[present]
         # Rows that do not calibrate may hold a class that has no column.

@@ -1,12 +1,18 @@
 """The base of a wrapper that judges its estimator on rows that did not train it."""
 
-from typing import Any, ClassVar, NamedTuple
+from abc import ABCMeta, abstractmethod
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import is_classifier
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from skcalib._inputs._categories import Categories
+from skcalib._inputs._labels import read_class_target
+from skcalib._inputs._random import read_random_state
+from skcalib._inputs._regression import read_regression_target
 from skcalib._inputs._subgroups import match_subgroups, read_subgroups
 from skcalib._meta._folds import Fold
 from skcalib._meta._rows import as_indexable, count_rows
@@ -26,7 +32,7 @@ class Sample(NamedTuple):
     subgroups: Categories | None
 
 
-class HeldOutWrapper(EstimatorWrapper):
+class HeldOutWrapper(EstimatorWrapper, metaclass=ABCMeta):
     """Reads subgroups and splits rows for the conformal and selective estimators."""
 
     __metadata_request__fit: ClassVar = {"subgroups": True}
@@ -36,6 +42,7 @@ class HeldOutWrapper(EstimatorWrapper):
     calibration_size: Any
     subgroup_by: Any
     drop_subgroup: bool
+    random_state: Any
     subgroups_: np.ndarray | None
 
     @property
@@ -49,6 +56,61 @@ class HeldOutWrapper(EstimatorWrapper):
         seen = super().feature_names_in_
         return np.array(self._columns, dtype=object) if self.drop_subgroup else seen
 
+    def fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        subgroups: ArrayLike | None = None,
+        **fit_params: Any,
+    ) -> Self:
+        """Fit the estimator, and calibrate on rows that it has not seen.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, ...)
+            Whatever the estimator takes; it is passed on untouched.
+        y : array-like of shape (n_samples,)
+            The targets.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Passed to the estimator, and read as sampling weights in calibration.
+        groups : array-like of shape (n_samples,), default=None
+            Rows that depend on each other, such as a patient's visits. Each group
+            stays on one side of every split, and counts as one row in calibration.
+        subgroups : array-like of shape (n_samples,), default=None
+            Populations that are each calibrated on their own rows, in place of
+            ``subgroup_by``.
+        **fit_params : dict
+            Passed on to the estimator's ``fit``.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
+        # A refit that fails must not pair a new model with old thresholds.
+        if hasattr(self, "subgroups_"):
+            del self.subgroups_
+        self._check_options()
+        read = read_class_target if is_classifier(self) else read_regression_target
+        target, X = read(y), as_indexable(X)
+        features, found = find_subgroups(
+            X, subgroups, self.subgroup_by, self.drop_subgroup
+        )
+        training = self._read_training(
+            features, target, sample_weight, groups, fit_params
+        )
+        if get_tags(self.estimator).input_tags.pairwise and not self._is_frozen:
+            raise ValueError(
+                f"{type(self).__name__} does not split a precomputed kernel. Fit the "
+                "estimator yourself and wrap it in a FrozenEstimator."
+            )
+        self._columns = list(getattr(X, "columns", ()))
+        sample = Sample(X, training, None if found is None else read_subgroups(found))
+        self._fit(sample, read_random_state(self.random_state))
+        return self
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "subgroups_")
 
@@ -61,30 +123,13 @@ class HeldOutWrapper(EstimatorWrapper):
             tags.regressor_tags.poor_score = inner.regressor_tags.poor_score
         return tags
 
-    def _read_sample(
-        self,
-        X: Any,
-        y: np.ndarray,
-        sample_weight: Any,
-        groups: Any,
-        subgroups: Any,
-        fit_params: dict[str, Any],
-    ) -> Sample:
-        # A refit that fails must not pair a new model with old thresholds.
-        if hasattr(self, "subgroups_"):
-            del self.subgroups_
-        X = as_indexable(X)
-        features, found = find_subgroups(
-            X, subgroups, self.subgroup_by, self.drop_subgroup
-        )
-        training = self._read_training(features, y, sample_weight, groups, fit_params)
-        if get_tags(self.estimator).input_tags.pairwise and not self._is_frozen:
-            raise ValueError(
-                f"{type(self).__name__} does not split a precomputed kernel. Fit the "
-                "estimator yourself and wrap it in a FrozenEstimator."
-            )
-        self._columns = list(getattr(X, "columns", ()))
-        return Sample(X, training, None if found is None else read_subgroups(found))
+    @abstractmethod
+    def _check_options(self) -> None:
+        """Raise for a bad parameter, before any work is done."""
+
+    @abstractmethod
+    def _fit(self, sample: Sample, rng: np.random.Generator) -> None:
+        """Fit and calibrate, and call ``_subgroup_rows`` on the way."""
 
     def _split(
         self,
@@ -134,15 +179,18 @@ class HeldOutWrapper(EstimatorWrapper):
     ) -> tuple[Any, list[tuple[int, np.ndarray]]]:
         """Return the estimator's X, and the rows of each subgroup that appears."""
         check_is_fitted(self)
+        X = as_indexable(X)
+        if not (n_rows := count_rows(X)):
+            raise ValueError("X has no rows. Pass at least one.")
         features, found = find_subgroups(
-            as_indexable(X), subgroups, self.subgroup_by, self.drop_subgroup
+            X, subgroups, self.subgroup_by, self.drop_subgroup
         )
         if self.subgroups_ is None:
             if found is not None:
                 raise ValueError(
                     "subgroups were given, but fit had none. Pass them to fit too."
                 )
-            return features, [(POOLED, np.arange(count_rows(features) or 0))]
+            return features, [(POOLED, np.arange(n_rows))]
         if found is None:
             raise ValueError(
                 f"This {type(self).__name__} was fitted with subgroups, so pass "

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.ensemble import GradientBoostingRegressor
 from sklearn.frozen import FrozenEstimator
 
 from skcalib._inputs._arrays import as_floats, finite_range
@@ -25,6 +24,8 @@ def predicts_quantiles(estimator: Any) -> bool:
 
 def for_quantile(estimator: Any, quantile: float) -> Any:
     """Return an unfitted clone that learns the given quantile."""
+    from sklearn.ensemble import GradientBoostingRegressor  # slow to import
+
     inner, prefix = innermost(estimator)
     name, params = type(inner).__name__, inner.get_params(deep=False)
     if isinstance(estimator, FrozenEstimator):

@@ -2,7 +2,7 @@
 
 import numbers
 from collections.abc import Iterable
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,8 +11,6 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from skcalib._inputs._levels import read_levels
 from skcalib._inputs._options import check_choice
-from skcalib._inputs._random import read_random_state
-from skcalib._inputs._regression import read_regression_target
 from skcalib._meta._folds import Fold
 from skcalib._meta._rows import select_rows
 from skcalib._meta._wrapper import Training
@@ -157,52 +155,6 @@ class ConformalRegressor(RegressorMixin, ConformalWrapper):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(
-        self,
-        X: Any,
-        y: ArrayLike,
-        sample_weight: ArrayLike | None = None,
-        groups: ArrayLike | None = None,
-        subgroups: ArrayLike | None = None,
-        **fit_params: Any,
-    ) -> Self:
-        """Fit the estimator, and rank its errors on rows that it has not seen.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, ...)
-            Whatever the estimator takes; it is passed on untouched.
-        y : array-like of shape (n_samples,)
-            The targets.
-        sample_weight : array-like of shape (n_samples,), default=None
-            Passed to the estimator, and read as sampling weights in calibration.
-        groups : array-like of shape (n_samples,), default=None
-            Rows that depend on each other, such as a patient's visits. Each group
-            stays on one side of every split, and counts as one row in calibration.
-        subgroups : array-like of shape (n_samples,), default=None
-            Populations that must each be covered, in place of ``subgroup_by``.
-        **fit_params : dict
-            Passed on to the estimator's ``fit``.
-
-        Returns
-        -------
-        self : object
-            The fitted regressor.
-        """
-        levels = np.unique(read_levels(self.confidence_level))
-        self._check_options()
-        target = read_regression_target(y)
-        sample = self._read_sample(
-            X, target, sample_weight, groups, subgroups, fit_params
-        )
-        rng = read_random_state(self.random_state)
-        self._band_levels = levels if self.method == "quantile" else None
-        if self.method == "quantile":
-            self._fit_quantiles(sample, central_quantiles(levels), rng)
-        else:
-            self._fit_residuals(sample, rng)
-        return self
-
     def predict(
         self,
         X: Any,
@@ -272,6 +224,7 @@ class ConformalRegressor(RegressorMixin, ConformalWrapper):
         return query.finish(intervals, "Intervals are infinite")
 
     def _check_options(self) -> None:
+        read_levels(self.confidence_level)
         check_choice(self.method, "method", ("split", "cv+", "jackknife+", "quantile"))
         check_choice(
             self.conformity_score, "conformity_score", ("absolute", "normalized")
@@ -286,6 +239,14 @@ class ConformalRegressor(RegressorMixin, ConformalWrapper):
                 'spread_estimator is used only with conformity_score="normalized". '
                 "Set that, or leave it out."
             )
+
+    def _fit(self, sample: Sample, rng: np.random.Generator) -> None:
+        self._band_levels = None
+        if self.method == "quantile":
+            self._band_levels = np.unique(read_levels(self.confidence_level))
+            self._fit_quantiles(sample, central_quantiles(self._band_levels), rng)
+        else:
+            self._fit_residuals(sample, rng)
 
     def _fit_quantiles(
         self, sample: Sample, quantiles: np.ndarray, rng: np.random.Generator

@@ -2,8 +2,8 @@
 
 import math
 import warnings
-from abc import ABCMeta, abstractmethod
-from typing import Any, Self
+from abc import abstractmethod
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +11,6 @@ from scipy.special import betainc
 
 from skcalib._inputs._categories import listing
 from skcalib._inputs._options import check_number
-from skcalib._inputs._random import read_random_state
 from skcalib._inputs._weights import take_rows
 from skcalib._meta._rows import select_rows
 from skcalib._numerics._conformal_quantile import share_among_rows
@@ -23,56 +22,11 @@ _N_STARTS = 4
 _N_CANDIDATES = 1000
 
 
-class SelectiveWrapper(HeldOutWrapper, metaclass=ABCMeta):
+class SelectiveWrapper(HeldOutWrapper):
     """Keeps a threshold of uncertainty for all rows, and one for each subgroup."""
 
     risk: float
     confidence_level: float
-    random_state: Any
-
-    def fit(
-        self,
-        X: Any,
-        y: ArrayLike,
-        sample_weight: ArrayLike | None = None,
-        groups: ArrayLike | None = None,
-        subgroups: ArrayLike | None = None,
-        **fit_params: Any,
-    ) -> Self:
-        """Fit the estimator, and choose the threshold on rows that it has not seen.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, ...)
-            Whatever the estimator takes; it is passed on untouched.
-        y : array-like of shape (n_samples,)
-            The targets.
-        sample_weight : array-like of shape (n_samples,), default=None
-            Passed to the estimator, and read as sampling weights in calibration.
-            The test then rests on the effective size, and is approximate.
-        groups : array-like of shape (n_samples,), default=None
-            Rows that depend on each other, such as a patient's visits. Each group
-            stays on one side of the split, and counts as one row in calibration.
-        subgroups : array-like of shape (n_samples,), default=None
-            Populations that must each keep the risk, in place of ``subgroup_by``.
-        **fit_params : dict
-            Passed on to the estimator's ``fit``.
-
-        Returns
-        -------
-        self : object
-            The fitted estimator.
-        """
-        check_number(self.risk, "risk", 0, 1)
-        check_number(self.confidence_level, "confidence_level", 0, 1)
-        sample = self._read_sample(
-            X, self._read_target(y), sample_weight, groups, subgroups, fit_params
-        )
-        rows, wrong = self._fit_estimator(sample, read_random_state(self.random_state))
-        self.n_calibration_rows_ = len(rows)
-        uncertainty = self._uncertainty(select_rows(sample.training.X, rows))
-        self._fit_thresholds(sample, rows, uncertainty, wrong)
-        return self
 
     def accept(self, X: Any, *, subgroups: ArrayLike | None = None) -> np.ndarray:
         """Return which rows' predictions are sure enough to use.
@@ -97,13 +51,14 @@ class SelectiveWrapper(HeldOutWrapper, metaclass=ABCMeta):
             accepted[rows] = uncertainty[rows] <= thresholds[subgroup]
         return accepted
 
-    def _fit_thresholds(
-        self,
-        sample: Sample,
-        rows: np.ndarray,
-        uncertainty: np.ndarray,
-        wrong: np.ndarray,
-    ) -> None:
+    def _check_options(self) -> None:
+        check_number(self.risk, "risk", 0, 1)
+        check_number(self.confidence_level, "confidence_level", 0, 1)
+
+    def _fit(self, sample: Sample, rng: np.random.Generator) -> None:
+        rows, wrong = self._fit_estimator(sample, rng)
+        self.n_calibration_rows_ = len(rows)
+        uncertainty = self._uncertainty(select_rows(sample.training.X, rows))
         risk, chance = float(self.risk), 1 - float(self.confidence_level)
         thresholds = [
             risk_threshold(
@@ -132,10 +87,6 @@ class SelectiveWrapper(HeldOutWrapper, metaclass=ABCMeta):
                 "Raise risk, calibrate on more rows, or improve the model.",
                 stacklevel=3,
             )
-
-    @abstractmethod
-    def _read_target(self, y: ArrayLike) -> np.ndarray:
-        """Check y, and the options that say what an error or an uncertainty is."""
 
     @abstractmethod
     def _fit_estimator(

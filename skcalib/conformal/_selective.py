@@ -9,9 +9,8 @@ from scipy.special import entr
 from sklearn.base import RegressorMixin
 
 from skcalib._inputs._arrays import check_same_length
-from skcalib._inputs._labels import read_class_target
 from skcalib._inputs._options import check_choice, check_number
-from skcalib._inputs._regression import read_numbers, read_regression_target
+from skcalib._inputs._regression import read_numbers
 from skcalib._meta._rows import count_rows, select_rows
 from skcalib.conformal._classifier_base import HeldOutClassifier
 from skcalib.conformal._held_out import Sample
@@ -110,10 +109,10 @@ class SelectiveClassifier(HeldOutClassifier, SelectiveWrapper):
         self.drop_subgroup = drop_subgroup
         self.random_state = random_state
 
-    def _read_target(self, y: ArrayLike) -> np.ndarray:
+    def _check_options(self) -> None:
+        super()._check_options()
         if not callable(self.uncertainty):
             check_choice(self.uncertainty, "uncertainty", ("probability", "entropy"))
-        return read_class_target(y)
 
     def _fit_estimator(
         self, sample: Sample, rng: np.random.Generator
@@ -247,9 +246,9 @@ class SelectiveRegressor(RegressorMixin, SelectiveWrapper):
         features = self._features(X)
         return self.estimator_.predict(features)
 
-    def _read_target(self, y: ArrayLike) -> np.ndarray:
+    def _check_options(self) -> None:
+        super()._check_options()
         check_number(self.tolerance, "tolerance", 0, closed=True)
-        return read_regression_target(y)
 
     def _fit_estimator(
         self, sample: Sample, rng: np.random.Generator

@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -69,16 +69,27 @@ def single_split(
     return rows[~held_out[unit]], rows[held_out[unit]]
 
 
-def partition(training: Training, cv: Any, seed: int) -> Iterable[Fold]:
+def partition(training: Training, cv: Any, seed: int) -> list[Fold]:
     """Return folds that hold out every row once. A number of folds shuffles."""
     if not _is_count(cv):
         folds = training.folds(cv, classifier=False)
         require_partition(folds, len(training.y), 'method="cv+"')
         return [_checked(fold, training, may_be_empty=True) for fold in folds]
     n_folds = check_count(5 if cv is None else cv, "cv", minimum=2)
-    rows, unit, _ = _units(training)
+    if n_folds > (n_units := _units(training)[2]):
+        raise ValueError(
+            f"cv={n_folds} needs at least {n_folds} rows or groups, but there are "
+            f'{n_units}. Lower cv, or use method="jackknife+".'
+        )
+    return shuffled_folds(training, n_folds, seed)
+
+
+def shuffled_folds(training: Training, most: int, seed: int) -> list[Fold]:
+    """Return ``most`` folds, or one for each row or group if those are fewer."""
+    rows, unit, n_units = _units(training)
+    n_folds = min(most, n_units)
     if training.groups is not None:
-        return _leave_out(rows, deal_groups(unit, None, n_folds), n_folds)
+        return list(_leave_out(rows, deal_groups(unit, None, n_folds), n_folds))
     splitter = KFold(n_folds, shuffle=True, random_state=seed)
     return [(rows[train], rows[test]) for train, test in splitter.split(rows)]
 

@@ -8,13 +8,13 @@ from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
-from skcalib._inputs._regression import read_numbers, read_std
+from skcalib._inputs._regression import read_numbers
 from skcalib._meta._cross_fit import cross_fit
 from skcalib._meta._folds import held_out_rows
-from skcalib._meta._reach import reach
+from skcalib._meta._mean_and_std import mean_and_std
 from skcalib._meta._routing import is_search
 from skcalib._meta._wrapper import Training
-from skcalib.conformal._splits import partition
+from skcalib.conformal._splits import shuffled_folds
 
 _INNER_FOLDS = 3
 
@@ -59,7 +59,7 @@ def fit_spread(
     if not learns_spread(estimator, spread_estimator):
         return spread_estimator
     # On its own training rows a flexible model has next to no residuals.
-    folds = list(partition(training, _INNER_FOLDS, seed))
+    folds = shuffled_folds(training, _INNER_FOLDS, seed)
     rows, residuals = held_out_rows(folds), np.zeros(len(training.y))
     predicted = cross_fit(estimator, training, folds, predict_numbers, None)
     residuals[rows] = np.abs(training.y[rows] - np.concatenate(predicted))
@@ -74,7 +74,4 @@ def predict_spread(
     """Return the prediction and its spread, which a fitted model may put below 0."""
     if spread_model is not None:
         return predict_numbers(estimator, X), predict_numbers(spread_model, X)
-    inner, features = reach(estimator, X)
-    mean, std = inner.predict(features, return_std=True)
-    name = f"{type(inner).__name__}.predict(X, return_std=True)"
-    return read_numbers(mean, f"{name}[0]"), read_std(std, f"{name}[1]")
+    return mean_and_std(estimator, X)

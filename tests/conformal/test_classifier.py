@@ -7,7 +7,7 @@ from scipy import sparse, stats
 from sklearn.datasets import make_classification
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.frozen import FrozenEstimator
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
@@ -213,6 +213,11 @@ def test_a_random_split_trains_on_every_class_and_another_warns(rng):
     with pytest.warns(UserWarning, match=r"lack the classes \[2, 3\]"):
         model.set_params(cv=[(range(30), range(30, 60))]).fit(X, y)
     assert model.predict_set(X).shape == model.predict_proba(X).shape == (60, 4)
+
+
+def test_a_regressor_is_refused():
+    with pytest.raises(TypeError, match="needs a classifier"):
+        ConformalClassifier(Ridge()).fit([[0], [1]], [0, 1])
 
 
 @pytest.mark.parametrize(

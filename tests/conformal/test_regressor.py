@@ -179,6 +179,16 @@ def test_density_ratio_restores_coverage_under_a_shift(method, rng):
     assert coverage[1] == pytest.approx(0.9, abs=0.025)
 
 
+@pytest.mark.parametrize("method", ["split", "jackknife+"])
+def test_three_rows_fit_and_no_rows_are_refused(method, rng):
+    X, y = noisy_line(rng, 3)
+    model = ConformalRegressor(Ridge(), method=method, conformity_score="normalized")
+    with pytest.warns(UserWarning, match="9 rows are needed"):
+        assert np.isinf(model.fit(X, y).predict_interval(X)).all()
+    with pytest.raises(ValueError, match="X has no rows"):
+        model.predict_interval(X[:0])
+
+
 def test_cv_plus_needs_no_matrix_of_training_by_new_rows(rng):
     X, y = noisy_line(rng, 20_000)
     tracemalloc.start()
@@ -215,6 +225,7 @@ def test_size_of_the_split(options, n_rows, rng):
         ({"calibration_size": 40}, "leaves none of the 40"),
         ({"cv": [(range(30), range(29, 40))]}, "trains and calibrates on row 29"),
         ({"method": "cv+", "cv": ShuffleSplit(random_state=0)}, "partitions"),
+        ({"method": "cv+", "cv": 41}, "at least 41 rows or groups, but there are 40"),
         ({"method": "quantile"}, "needs a quantile regressor, which Ridge is not"),
         ({"method": "quantile", "conformity_score": "normalized"}, "Choose one"),
         ({"spread_estimator": Ridge()}, "used only with"),

@@ -24,6 +24,7 @@ from skcalib._inputs._weights import (
     rows_with_weight,
     take_rows,
 )
+from skcalib._kernels._scan import scan_rows
 
 KINDS = ("auto", "binary", "top-label", "marginal")
 _NAMES = LabelNames(y="y_true", scores="y_proba", classes="labels")
@@ -84,8 +85,7 @@ class Predictions:
         """Return each row's largest probability, and whether its class is right."""
         maxima = self.maxima
         if maxima is None:
-            matrix = self.matrix()
-            maxima = RowMaxima(matrix.max(axis=1), matrix.argmax(axis=1))
+            maxima = RowMaxima(*scan_rows(self.matrix())[:2])
         right = (maxima.column == self.codes).view(np.uint8)
         return Column(maxima.value, right, self.weights)
 

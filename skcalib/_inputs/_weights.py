@@ -7,6 +7,9 @@ import numpy as np
 from skcalib._inputs._arrays import as_column, as_floats, finite_range, first_offender
 from skcalib._inputs._categories import factorize
 
+# Beyond these, squares may leave a float's range, so weights are rescaled.
+PLAIN_WEIGHTS = (1e-50, 1e50)
+
 
 def read_weights(sample_weight: Any, name: str = "sample_weight") -> np.ndarray | None:
     """Return float64 weights that are not negative and not all zero, or None."""
@@ -22,8 +25,7 @@ def read_weights(sample_weight: Any, name: str = "sample_weight") -> np.ndarray 
     if high == 0:
         raise ValueError(f"{name} is zero for all rows. Give some a positive weight.")
     weights = weights.astype(np.float64, copy=False)
-    if not 1e-50 < high < 1e50:
-        # Their squares would leave the range of a float. A power of two is exact.
+    if not PLAIN_WEIGHTS[0] < high < PLAIN_WEIGHTS[1]:
         weights = np.ldexp(weights, -np.frexp(high)[1])
     return weights
 

@@ -110,6 +110,24 @@ def binned_sums(
     return result
 
 
+def bin_extremes(const floating[::1] values, const double[::1] edges):
+    """Return each bin's smallest and largest value; inf and -inf if it is empty."""
+    cdef Py_ssize_t i, index, n = values.shape[0]
+    cdef Grid grid
+    memory = build_grid(&grid, edges, n)
+    result = np.tile([np.inf, -np.inf], (edges.shape[0] + 1, 1))
+    cdef double[:, ::1] extremes = result
+    with nogil:
+        for i in range(n):
+            index = count_edges_below(&grid, values[i])
+            # A new extreme is soon rare, so branches beat unconditional stores.
+            if values[i] < extremes[index, 0]:
+                extremes[index, 0] = values[i]
+            if values[i] > extremes[index, 1]:
+                extremes[index, 1] = values[i]
+    return result.T
+
+
 def assign_bins(const floating[::1] values, const double[::1] edges):
     """Return each value's bin, as ``numpy.searchsorted(edges, values)`` does."""
     cdef Py_ssize_t i, n = values.shape[0]

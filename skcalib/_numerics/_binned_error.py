@@ -1,6 +1,6 @@
 """The calibration error of binned columns."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -46,13 +46,17 @@ class ErrorNorm:
 
     def __call__(self, columns: Iterable[Bins]) -> float:
         """Return the error of one column, or the marginal error of several."""
-        errors = [self._of_column(bins) for bins in columns]
+        return self.combine([self.of_column(bins) for bins in columns])
+
+    def combine(self, errors: Sequence[float]) -> float:
+        """Return the error of several columns, given ``of_column`` for each."""
         if self.norm == "max":
             return max(errors)
         mean = sum(errors) / len(errors)
         return mean if self.norm == "l1" or self.squared else max(mean, 0.0) ** 0.5
 
-    def _of_column(self, bins: Bins) -> float:
+    def of_column(self, bins: Bins) -> float:
+        """Return one column's l1 or max error, or the square of its l2 error."""
         if self.norm == "l2":
             return squared_error(bins, self.debias)
         gaps = np.abs(bins.event_rate - bins.mean_score)

@@ -51,19 +51,29 @@ def quantile_edges(
         ranks = (np.arange(1, n_bins + 1) * n_rows - 1) // n_bins
     else:
         order = np.argsort(values)
-        ordered, reached = values[order], np.cumsum(weights[order])
-        # A sum such as 0.1 + 0.1 + 0.1 may fall short of its target by rounding alone.
-        slack = min(4 * n_rows * np.finfo(float).eps, 1e-10)
-        targets = np.arange(1, n_bins) * (reached[-1] * (1 - slack) / n_bins)
-        ranks = np.append(np.searchsorted(reached, targets), n_rows - 1)
+        ordered = values[order]
+        ranks = np.append(quantile_ranks(weights[order], n_bins, n_rows), n_rows - 1)
     # The last rank is the maximum, and no bin starts there.
     edges = ordered[ranks].astype(np.float64)
     return edges[:-1][edges[:-1] < edges[1:]]
 
 
+def quantile_ranks(weights: np.ndarray, n_bins: int, n_rows: int) -> np.ndarray:
+    """Return where sums of ``n_rows`` weights first reach each inner j / n_bins."""
+    reached = np.cumsum(weights)
+    # A sum such as 0.1 + 0.1 + 0.1 may fall short of its target by rounding alone.
+    slack = min(4 * n_rows * np.finfo(float).eps, 1e-10)
+    targets = np.arange(1, n_bins) * (reached[-1] * (1 - slack) / n_bins)
+    return np.searchsorted(reached, targets)
+
+
 def summarize_bins(column: Column, edges: np.ndarray) -> Bins:
     """Return the non-empty bins of a column."""
-    sums = binned_sums(*column, edges)
+    return bins_from_sums(binned_sums(*column, edges), edges)
+
+
+def bins_from_sums(sums: np.ndarray, edges: np.ndarray) -> Bins:
+    """Return the non-empty bins, given what the kernel ``binned_sums`` returns."""
     filled = np.flatnonzero(sums[0])
     count, score, event, weight, squared_weight = sums[:, filled]
     bounds = np.concatenate(([-np.inf], edges, [np.inf]))

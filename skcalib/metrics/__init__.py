@@ -1,5 +1,6 @@
 """How wrong a model's uncertainty is: point estimates, curves and scorers."""
 
+from skcalib.metrics._accumulator import CalibrationAccumulator
 from skcalib.metrics._binned import (
     adaptive_calibration_error,
     calibration_error,
@@ -59,6 +60,7 @@ from skcalib.metrics._uncertainty import (
 
 __all__ = [
     "AccuracyConfidenceCurve",
+    "CalibrationAccumulator",
     "CoverageCurve",
     "LocalCoverageCurve",
     "LocalVarianceCurve",

@@ -7,6 +7,8 @@ from numpy.typing import ArrayLike
 from skcalib._inputs._predictions import read_predictions
 from skcalib._numerics._binned_error import ErrorNorm
 from skcalib._numerics._binning import bin_predictions
+from skcalib.metrics._accumulator import CalibrationAccumulator
+from skcalib.metrics._dask import count_columns, is_dask
 
 
 def calibration_error(
@@ -35,6 +37,9 @@ def calibration_error(
     where the second term takes out the gap that chance alone would leave, and a bin
     of one row adds 0. Binning can only hide error, so for a model with continuous
     output this estimates a lower bound on the true error.
+
+    Dask collections go through :class:`CalibrationAccumulator`, whose quantile bins
+    are approximate.
 
     Parameters
     ----------
@@ -96,6 +101,14 @@ def calibration_error(
     0.0
     """
     error = ErrorNorm.read(norm, debias, squared)
+    if is_dask(y_true, y_proba, sample_weight):
+        stream = CalibrationAccumulator(
+            pos_label=pos_label, labels=labels, kind=kind, n_bins=n_bins
+        )
+        stream.update(y_true, y_proba, sample_weight=sample_weight)
+        return stream.result(
+            norm=norm, strategy=strategy, debias=debias, squared=squared
+        )
     predictions = read_predictions(
         y_true,
         y_proba,
@@ -162,6 +175,12 @@ def expected_calibration_error(
     >>> round(error, 3)
     0.25
     """
+    if is_dask(y_true, y_proba, sample_weight):
+        stream = CalibrationAccumulator(
+            pos_label=pos_label, labels=labels, kind=kind, n_bins=n_bins
+        )
+        stream.update(y_true, y_proba, sample_weight=sample_weight)
+        return stream.result("expected_calibration_error")
     predictions = read_predictions(
         y_true,
         y_proba,
@@ -226,6 +245,14 @@ def adaptive_calibration_error(
     >>> round(adaptive_calibration_error([1, 1, 1, 0], [0.4, 0.4, 0.4, 0.4]), 3)
     0.35
     """
+    if is_dask(y_true, y_proba, sample_weight):
+        if kind == "auto" and count_columns(y_proba) > 2:
+            kind = "marginal"
+        stream = CalibrationAccumulator(
+            pos_label=pos_label, labels=labels, kind=kind, n_bins=n_bins
+        )
+        stream.update(y_true, y_proba, sample_weight=sample_weight)
+        return stream.result("adaptive_calibration_error")
     predictions = read_predictions(
         y_true,
         y_proba,

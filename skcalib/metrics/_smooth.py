@@ -9,6 +9,8 @@ from skcalib._inputs._predictions import read_predictions
 from skcalib._numerics._averages import weighted_mean, weighted_quantile
 from skcalib._numerics._lowess import lowess_gaps
 from skcalib._numerics._smoothing import grid_sums, smooth_error
+from skcalib.metrics._accumulator import CalibrationAccumulator
+from skcalib.metrics._dask import is_dask
 from skcalib.metrics._one_column import read_column
 
 _QUANTILES = {"median": 0.5, "p90": 0.9}
@@ -71,6 +73,10 @@ def smooth_calibration_error(
     >>> round(smooth_calibration_error([1, 1, 1, 0], [1.0, 1.0, 1.0, 1.0]), 3)
     0.25
     """
+    if is_dask(y_true, y_proba, sample_weight):
+        stream = CalibrationAccumulator(pos_label=pos_label, labels=labels, kind=kind)
+        stream.update(y_true, y_proba, sample_weight=sample_weight)
+        return stream.result("smooth_calibration_error")
     predictions = read_predictions(
         y_true,
         y_proba,

@@ -78,10 +78,13 @@ def test_binned_sums(rng, n, dtype, edges, weighted):
 
 
 @given(generators, lengths, dtypes, edge_arrays)
-def test_assign_bins_and_step_function(rng, n, dtype, edges):
+def test_bin_lookups(rng, n, dtype, edges):
     values, heights = values_around(edges, n, dtype, rng), rng.random(len(edges) + 1)
     bins = np.searchsorted(edges, values)
     assert_array_equal(_bins.assign_bins(values, edges), bins)
+    in_bins = [values[bins == index] for index in range(len(heights))]
+    extremes = [(v.min(initial=np.inf), v.max(initial=-np.inf)) for v in in_bins]
+    assert_array_equal(_bins.bin_extremes(values, edges).T, extremes)
     assert_array_equal(_bins.step_function(values, edges, heights), heights[bins])
 
 

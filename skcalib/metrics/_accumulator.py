@@ -1,0 +1,309 @@
+"""Calibration errors of data that does not fit in memory."""
+
+import copy
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from skcalib._inputs._arrays import as_floats, check_same_length, plain
+from skcalib._inputs._categories import listing
+from skcalib._inputs._options import check_choice, check_count
+from skcalib._inputs._predictions import KINDS, Predictions, read_predictions
+from skcalib._inputs._weights import PLAIN_WEIGHTS
+from skcalib._kernels._bins import bin_extremes, binned_sums
+from skcalib._numerics._binned_error import ErrorNorm
+from skcalib._numerics._binning import STRATEGIES
+from skcalib._numerics._cells import Cells, cell_edges
+from skcalib._numerics._smoothing import GridSums, grid_sums, smooth_error
+from skcalib.metrics._dask import accumulate_chunks, is_dask
+
+_SMOOTH = "smooth_calibration_error"
+_L1_STRATEGIES = {
+    "expected_calibration_error": "uniform",
+    "adaptive_calibration_error": "quantile",
+}
+_METRICS = ("calibration_error", *_L1_STRATEGIES, _SMOOTH)
+
+
+class CalibrationAccumulator:
+    """Measure calibration batch by batch, in constant memory.
+
+    It keeps sums in about 7,400 fixed cells, which are 1/4096 wide and narrower near
+    0 and 1: half a megabyte, or that much per class if ``kind="marginal"``.
+
+    Errors in uniform bins, and the smooth error, equal those of all rows at once up to
+    rounding. So do errors in quantile bins if the probabilities are discrete. Otherwise
+    a quantile is moved to the end of its cell, and :meth:`bounds` says how much that
+    can matter.
+
+    Parameters
+    ----------
+    pos_label : int, bool or str, default=None
+        The class that a single column describes, or that ``kind="binary"`` judges.
+    labels : array-like of shape (n_classes,), default=None
+        The class of each column. By default they are taken from the first batch, so
+        give them if that may lack a class.
+    kind : {"auto", "binary", "top-label", "marginal"}, default="auto"
+        What is judged, as in :func:`calibration_error`.
+    n_bins : int, default=15
+        The number of bins.
+
+    Attributes
+    ----------
+    n_samples : int
+        The rows seen so far, not counting those of weight 0.
+
+    Examples
+    --------
+    >>> from skcalib.metrics import CalibrationAccumulator
+    >>> first = CalibrationAccumulator(n_bins=2).update([0, 1], [0.1, 0.3])
+    >>> second = CalibrationAccumulator(n_bins=2).update([1, 1], [0.85, 0.95])
+    >>> round(first.merge(second).result("expected_calibration_error"), 3)
+    0.2
+    """
+
+    def __init__(
+        self,
+        *,
+        pos_label: Any = None,
+        labels: ArrayLike | None = None,
+        kind: str = "auto",
+        n_bins: int = 15,
+    ) -> None:
+        self.pos_label = pos_label
+        self.labels = labels
+        self.kind = check_choice(kind, "kind", KINDS)
+        self.n_bins = check_count(n_bins, "n_bins")
+        self.n_samples = 0
+        self._edges = cell_edges(self.n_bins)
+        self._meaning: dict[str, Any] = {}  # what batches must agree on
+        self._seen: set[Any] = set()
+        self._sums = self._low = self._high = self._grid = np.empty(0)
+
+    def __repr__(self) -> str:
+        return (
+            f"<CalibrationAccumulator(kind={self.kind!r}, n_bins={self.n_bins}) "
+            f"of {self.n_samples:,} rows>"
+        )
+
+    def update(
+        self,
+        y_true: ArrayLike,
+        y_proba: ArrayLike,
+        *,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Add a batch of rows. One that is refused changes nothing.
+
+        Dask arrays, series and data frames are summed chunk by chunk where they lie.
+
+        Parameters
+        ----------
+        y_true : array-like of shape (n_samples,)
+            The observed labels.
+        y_proba : array-like of shape (n_samples,) or (n_samples, n_classes)
+            The predicted probabilities: of the positive class, or of every class.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Weights of the rows, on the same scale in every batch.
+
+        Returns
+        -------
+        self : object
+            This accumulator.
+        """
+        if is_dask(y_true, y_proba, sample_weight):
+            return self.merge(
+                accumulate_chunks(
+                    type(self), self._options(), y_true, y_proba, sample_weight
+                )
+            )
+        if _holds_nothing(y_true, y_proba, sample_weight):
+            return self
+        options = self._options()
+        del options["n_bins"]
+        batch = read_predictions(
+            y_true, y_proba, sample_weight=sample_weight, **options
+        )
+        return self.merge(self._summarize(batch))
+
+    def merge(self, other: "CalibrationAccumulator") -> Self:
+        """Add the rows of another accumulator, which stays as it is.
+
+        Parameters
+        ----------
+        other : CalibrationAccumulator
+            One with the same options.
+
+        Returns
+        -------
+        self : object
+            This accumulator.
+        """
+        if not isinstance(other, CalibrationAccumulator):
+            raise TypeError(f"other must be a CalibrationAccumulator; got {other!r}.")
+        self._check_agreement(other)
+        if not other.n_samples:
+            return self
+        # No array is changed in place, so two accumulators may share one.
+        if self.n_samples:
+            self._sums, self._grid = self._sums + other._sums, self._grid + other._grid
+            self._low = np.minimum(self._low, other._low)
+            self._high = np.maximum(self._high, other._high)
+        else:
+            self._sums, self._grid = other._sums, other._grid
+            self._low, self._high = other._low, other._high
+        self._meaning, self._seen = other._meaning, self._seen | other._seen
+        self.n_samples += other.n_samples
+        return self
+
+    def result(self, metric: str = "calibration_error", **metric_params: Any) -> float:
+        """Return an error of the rows seen so far.
+
+        Parameters
+        ----------
+        metric : str, default="calibration_error"
+            That, "expected_calibration_error", "adaptive_calibration_error" or
+            "smooth_calibration_error".
+        **metric_params : dict
+            For "calibration_error": ``norm``, ``strategy``, ``debias``, ``squared``.
+
+        Returns
+        -------
+        float
+            The error.
+        """
+        error, strategy = self._read_metric(metric, metric_params)
+        if metric == _SMOOTH:
+            return error.combine([smooth_error(GridSums(*sums)) for sums in self._grid])
+        return error(cells.bins(self.n_bins, strategy) for cells in self._cells())
+
+    def bounds(
+        self, metric: str = "calibration_error", **metric_params: Any
+    ) -> tuple[float, float]:
+        """Return limits between which the error of all rows at once is sure to lie.
+
+        They bound the effect of the cells alone. They are no confidence interval.
+
+        Parameters
+        ----------
+        metric : str, default="calibration_error"
+            As in :meth:`result`.
+        **metric_params : dict
+            As in :meth:`result`.
+
+        Returns
+        -------
+        low, high : float
+            Equal where :meth:`result` is exact.
+        """
+        error, strategy = self._read_metric(metric, metric_params)
+        if metric == _SMOOTH or strategy != "quantile":
+            exact = self.result(metric, **metric_params)
+            return exact, exact
+        limits = [cells.quantile_bounds(self.n_bins, error) for cells in self._cells()]
+        low, high = (float(error.combine(side)) for side in zip(*limits, strict=True))
+        return low, high
+
+    def _options(self) -> dict[str, Any]:
+        labels = self._meaning.get("columns") if self.labels is None else self.labels
+        return {
+            "pos_label": self.pos_label,
+            "labels": labels,
+            "kind": self.kind,
+            "n_bins": self.n_bins,
+        }
+
+    def _summarize(self, batch: Predictions) -> Self:
+        parts = [
+            (
+                binned_sums(*column, self._edges),
+                *bin_extremes(column.scores, self._edges),
+                grid_sums(column),
+            )
+            for column in batch.columns()
+        ]
+        summary = copy.copy(self)
+        summary._sums, summary._low, summary._high, summary._grid = map(
+            np.array, zip(*parts, strict=True)
+        )
+        summary.n_samples, summary._seen = len(batch.codes), set()
+        summary._meaning = {
+            "kind": batch.kind,
+            "columns": batch.classes.tolist() if batch.proba.ndim == 2 else None,
+            "positive class": plain(batch.classes[batch.positive]),
+        }
+        if batch.proba.ndim == 1:
+            summary._seen = set(
+                batch.classes[[batch.codes.min(), batch.codes.max()]].tolist()
+            )
+        return summary
+
+    def _check_agreement(self, other: "CalibrationAccumulator") -> None:
+        if self.n_bins != other.n_bins:
+            raise ValueError(
+                f"Accumulators with n_bins={self.n_bins} and {other.n_bins} cannot be "
+                "merged. Give them the same options."
+            )
+        for aspect in [aspect for aspect in self._meaning if aspect in other._meaning]:
+            if self._meaning[aspect] != other._meaning[aspect]:
+                raise ValueError(
+                    f"The batches disagree on the {aspect}: {self._meaning[aspect]!r} "
+                    f"and {other._meaning[aspect]!r}. Give all batches the same "
+                    "columns, and set labels, pos_label and kind."
+                )
+        if len(seen := self._seen | other._seen) > 2:
+            raise ValueError(
+                f"y_true has the classes {listing(sorted(seen, key=str))} across the "
+                "batches, but y_proba has 1 column. Pass one column per class."
+            )
+
+    def _read_metric(
+        self, metric: str, params: dict[str, Any]
+    ) -> tuple[ErrorNorm, str]:
+        check_choice(metric, "metric", _METRICS)
+        if not self.n_samples:
+            raise ValueError("The accumulator has no rows. Call update first.")
+        options: dict[str, Any] = {}
+        if metric == "calibration_error":
+            options = {"norm": "l2", "debias": "auto", "squared": False}
+            options["strategy"] = "quantile"
+        if unknown := sorted(params.keys() - options.keys()):
+            raise TypeError(
+                f"{metric} takes no {unknown[0]} here. n_bins, kind, labels and "
+                "pos_label are set when the accumulator is made."
+            )
+        if options:
+            options |= params
+            strategy = check_choice(options.pop("strategy"), "strategy", STRATEGIES)
+            return ErrorNorm.read(**options), strategy
+        is_adaptive = metric == "adaptive_calibration_error"
+        if is_adaptive and self.kind == "auto" and self._meaning["kind"] != "binary":
+            raise ValueError(
+                f"{metric} is marginal for more than two classes. Make the accumulator "
+                'with kind="marginal".'
+            )
+        return ErrorNorm("l1"), _L1_STRATEGIES.get(metric, "")
+
+    def _cells(self) -> Iterator[Cells]:
+        for sums, low, high in zip(self._sums, self._low, self._high, strict=True):
+            filled = sums[0] > 0
+            yield Cells(sums[:, filled], low[filled], high[filled])
+
+
+def _holds_nothing(y_true: Any, y_proba: Any, sample_weight: Any) -> bool:
+    """Tell whether a batch has no row of any weight, which is ordinary in a stream."""
+    if np.shape(y_true)[:1] == np.shape(y_proba)[:1] == (0,):
+        return True
+    if sample_weight is None:
+        return False
+    weights = as_floats(sample_weight, "sample_weight")
+    largest = np.abs(weights).max()
+    if 0 < largest <= PLAIN_WEIGHTS[0] or PLAIN_WEIGHTS[1] <= largest < np.inf:
+        raise ValueError(
+            f"sample_weight reaches {largest:.3g}, which is too extreme to add up "
+            "across batches. Scale all weights toward 1."
+        )
+    check_same_length(y_true=y_true, y_proba=y_proba, sample_weight=weights)
+    return bool(largest == 0)

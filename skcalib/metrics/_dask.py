@@ -1,0 +1,108 @@
+"""Dask collections are summed chunk by chunk, and the sums merged in a fixed tree."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from skcalib._inputs._arrays import as_array, check_same_length
+from skcalib._inputs._extras import require_extra
+from skcalib._inputs._labels import LabelNames, read_labels, resolve_classes
+
+_FAN_IN = 8
+_NAMES = LabelNames(y="y_true", scores="y_proba", classes="labels")
+
+
+def is_dask(*arrays: Any) -> bool:
+    """Tell whether any of the arrays is a Dask collection, without importing Dask."""
+    return any(hasattr(type(array), "__dask_graph__") for array in arrays)
+
+
+def count_columns(y_proba: Any) -> int:
+    """Return the number of columns, without computing a collection."""
+    shape = y_proba.shape if is_dask(y_proba) else np.shape(y_proba)
+    return shape[1] if len(shape) > 1 else 1
+
+
+def accumulate_chunks(
+    make: Callable[..., Any],
+    options: dict[str, Any],
+    y_true: Any,
+    y_proba: Any,
+    sample_weight: Any,
+) -> Any:
+    """Return the accumulator ``make(**options)`` of all rows."""
+    require_extra("dask", "dask.array")
+    from dask import compute, delayed
+
+    given = {"y_true": y_true, "y_proba": y_proba, "sample_weight": sample_weight}
+    chunks = _aligned_chunks({k: v for k, v in given.items() if v is not None})
+    if options["labels"] is None:
+        # A chunk may lack classes, so the labels are resolved once for all.
+        levels = compute(*(delayed(_levels)(chunk["y_true"]) for chunk in chunks))
+        levels = [level for part in levels for level in part]
+        options = options | {"labels": _classes(levels, y_proba)}
+    make = functools.partial(make, **options)
+    parts = [
+        delayed(_sum_chunk)(make, number, chunk) for number, chunk in enumerate(chunks)
+    ]
+    while len(parts) > 1:
+        parts = [
+            delayed(_merge_all)(make, parts[start : start + _FAN_IN])
+            for start in range(0, len(parts), _FAN_IN)
+        ]
+    return parts[0].compute()
+
+
+def _aligned_chunks(arrays: dict[str, Any]) -> list[dict[str, Any]]:
+    """Return delayed pieces of the arrays that hold the same rows."""
+    layouts = [getattr(array, "divisions", None) for array in arrays.values()]
+    # Columns of one data frame are aligned already, and need no pass to count rows.
+    if layouts[0] is not None and layouts.count(layouts[0]) == len(layouts):
+        pieces = [array.to_delayed() for array in arrays.values()]
+    else:
+        sized = {name: _as_dask_array(array, name) for name, array in arrays.items()}
+        check_same_length(**sized)
+        rows = max((array.chunks[0] for array in sized.values()), key=len)
+        pieces = [
+            array.rechunk((rows, *array.shape[1:])).to_delayed().ravel()
+            for array in sized.values()
+        ]
+    return [
+        dict(zip(arrays, chunk, strict=True)) for chunk in zip(*pieces, strict=True)
+    ]
+
+
+def _as_dask_array(values: Any, name: str) -> Any:
+    import dask.array
+
+    if not is_dask(values):
+        return dask.array.from_array(as_array(values, name), chunks=-1, name=False)
+    if hasattr(values, "to_dask_array"):
+        return values.map_partitions(np.asarray).compute_chunk_sizes()
+    return values.copy().compute_chunk_sizes() if np.isnan(values.size) else values
+
+
+def _levels(labels: Any) -> list[Any]:
+    return read_labels(labels, "y_true").levels.tolist() if len(labels) else []
+
+
+def _classes(levels: list[Any], y_proba: Any) -> np.ndarray | None:
+    found = read_labels(levels, "y_true")
+    n_columns = count_columns(y_proba)
+    if n_columns == 1 and len(found.levels) == 1:
+        return None
+    return resolve_classes(found, n_columns, None, _NAMES)
+
+
+def _sum_chunk(make: Callable[[], Any], number: int, chunk: dict[str, Any]) -> Any:
+    try:
+        return make().update(**chunk)
+    except ValueError as error:
+        raise ValueError(f"In chunk {number}: {error}") from error
+
+
+def _merge_all(make: Callable[[], Any], parts: list[Any]) -> Any:
+    # Into a new one: Dask may run a task again, so its inputs must not change.
+    return functools.reduce(lambda total, part: total.merge(part), parts, make())

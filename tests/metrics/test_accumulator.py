@@ -1,0 +1,135 @@
+import pickle
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from skcalib import metrics
+from skcalib.datasets import make_binary_predictions, make_multiclass_predictions
+from skcalib.metrics import CalibrationAccumulator, calibration_error
+
+ESTIMATES = [
+    {"norm": "l1"},
+    {"norm": "max"},
+    {"debias": False},
+    {"squared": True},
+    {},
+]
+
+
+def in_batches(y, proba, weights=None, n_batches=4, **options):
+    """Accumulate each batch apart, and merge them after a trip through pickle."""
+    total = CalibrationAccumulator(**options)
+    for rows in np.array_split(np.arange(len(y)), n_batches):
+        part = CalibrationAccumulator(**options).update(
+            y[rows],
+            proba[rows],
+            sample_weight=None if weights is None else weights[rows],
+        )
+        total.merge(pickle.loads(pickle.dumps(part)))
+    return total
+
+
+@pytest.mark.parametrize("kind", ["auto", "marginal"])
+@pytest.mark.parametrize("n_bins", [7, 10])
+def test_uniform_bins_and_the_smooth_error_are_exact(kind, n_bins, rng):
+    data = make_multiclass_predictions(
+        3_000, n_classes=3, temperature=2, random_state=0
+    )
+    y, proba, weights = data.y_true, data.y_proba.round(2), rng.integers(0, 5, 3_000)
+    total = in_batches(y, proba, weights, kind=kind, n_bins=n_bins)
+    options = {"sample_weight": weights, "kind": kind}
+    assert total.n_samples == np.count_nonzero(weights)
+    smooth = metrics.smooth_calibration_error(y, proba, **options)
+    assert total.result("smooth_calibration_error") == pytest.approx(smooth, rel=1e-9)
+    # These probabilities are discrete, so the other strategies are exact too.
+    for strategy in "uniform", "quantile", "distinct":
+        for estimate in ESTIMATES:
+            params = {"strategy": strategy, **estimate}
+            exact = calibration_error(y, proba, n_bins=n_bins, **options, **params)
+            assert total.result(**params) == pytest.approx(exact, rel=1e-9)
+            assert total.bounds(**params) == pytest.approx((exact, exact), rel=1e-9)
+
+
+@settings(max_examples=150)
+@given(
+    st.integers(0, 2**32),
+    st.sampled_from([1, 5, 60, 3_000]),
+    st.sampled_from([1, 1e-2, 1e-3, 1e-6]),
+    st.integers(1, 20),
+    st.booleans(),
+)
+def test_the_bounds_hold_the_exact_value(seed, n_rows, width, n_bins, weighted):
+    rng = np.random.default_rng(seed)
+    proba = (1 - width) * rng.random() + width * rng.random(n_rows) ** 3
+    # Events come in runs, so that what hides inside a cell matters.
+    y = np.sin(proba / width * rng.uniform(1, 300)) + rng.normal(size=n_rows) / 3 > 0
+    weights = rng.lognormal(0, 2, n_rows) if weighted else None
+    total = in_batches(y, proba, weights, n_batches=2, n_bins=n_bins)
+    for estimate in ESTIMATES:
+        low, high = total.bounds(**estimate)
+        exact = calibration_error(
+            y, proba, sample_weight=weights, n_bins=n_bins, **estimate
+        )
+        assert low - 1e-9 <= exact <= high + 1e-9
+        assert low - 1e-9 <= total.result(**estimate) <= high + 1e-9
+
+
+@pytest.mark.parametrize(
+    "options", [{"slope": 0.2}, {"slope": 0.7, "prevalence": 0.001}]
+)
+def test_quantile_bins_are_close_also_near_0_and_1(options):
+    data = make_binary_predictions(200_000, random_state=0, **options)
+    total = in_batches(data.y_true, data.y_proba)
+    exact = calibration_error(data.y_true, data.y_proba)
+    assert total.result() == pytest.approx(exact, rel=0.01)
+    assert np.ptp(total.bounds()) < 0.01
+    with pytest.raises(ValueError, match="needs discrete"):
+        total.result(strategy="distinct")
+
+
+def test_memory_is_constant_and_merging_leaves_the_other_alone(rng):
+    total, other = (
+        CalibrationAccumulator(),
+        CalibrationAccumulator().update([1], [0.25]),
+    )
+    size = len(pickle.dumps(total.merge(other)))
+    total.update(rng.random(100_000) < 0.5, rng.random(100_000))
+    assert len(pickle.dumps(total)) < size + 100
+    assert (other.n_samples, other.result(norm="l1")) == (1, 0.75)
+
+
+def test_batches_may_be_empty_or_lack_a_class():
+    total = CalibrationAccumulator(pos_label="ill", n_bins=5)
+    total.update([], []).update(["well"], [0.9], sample_weight=[0])
+    total.update(["ill"], [0.8]).update(["well"], [0.3])
+    assert total.result("expected_calibration_error") == pytest.approx(0.25)
+    three = (
+        CalibrationAccumulator().update([2, 5, 9], np.eye(3)).update([5], [[0, 0, 1]])
+    )
+    assert three.result(norm="l1") == 0.25
+
+
+def test_batches_that_contradict_each_other_change_nothing():
+    total = CalibrationAccumulator().update([1, 0], [0.2, 0.2])
+    with pytest.raises(ValueError, match="disagree on the positive class"):
+        total.update([1, 2], [0.2, 0.9])
+    with pytest.raises(ValueError, match="across the batches"):
+        total.update([-1], [0.2])
+    with pytest.raises(ValueError, match="n_bins=15 and 3"):
+        total.merge(CalibrationAccumulator(n_bins=3))
+    with pytest.raises(ValueError, match="too extreme"):
+        total.update([1], [0.2], sample_weight=[1e80])
+    assert total.result(norm="l1") == pytest.approx(0.3)
+
+
+def test_wrong_questions():
+    total = CalibrationAccumulator()
+    with pytest.raises(ValueError, match="no rows"):
+        total.result()
+    total.update([0, 1, 2], np.eye(3))
+    with pytest.raises(TypeError, match="set when the accumulator is made"):
+        total.result(n_bins=3)
+    with pytest.raises(ValueError, match='kind="marginal"'):
+        total.result("adaptive_calibration_error")

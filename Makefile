@@ -2,37 +2,58 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 KERNELS := $(wildcard $(addprefix skcalib/_kernels/*.,pyx pxd h))
-# PyPI's default PyTorch for Linux brings gigabytes of CUDA. pip takes a CPU build of
-# this version instead wherever its configuration offers one.
+# PyPI's PyTorch for Linux brings gigabytes of CUDA. pip takes a CPU build of this
+# version instead wherever its configuration offers one.
 TORCH ?= torch==2.13.0
 
-.PHONY: demo test lint doc bench clean
+INSTALL_demo := --editable ".[report]"
+INSTALL_dev := --editable ".[report,torch,dask,test,doc]" "$(TORCH)" $(PINS)
+INSTALL_bench := --editable ".[report,torch,bench]" "$(TORCH)"
+OLDEST := joblib==1.4.2 mapie==1.2.0 numpy==1.26.4 scikit-learn==1.7.0 scipy==1.13.0
 
-demo: $(VENV)/.has-report
+.PHONY: demo test lint doc wheel test-checked test-oldest bench clean
+
+demo: $(VENV)/.has-demo
 	$(BIN)/skcalib demo
 
-test: $(VENV)/.has-test
-	$(BIN)/pytest -n 2 $(PYTEST_ARGS)
+# Two test processes already fill two cores.
+test: $(VENV)/.has-dev
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile $(PYTEST_ARGS)
 
-lint: $(VENV)/.has-test
+lint: $(VENV)/.has-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-doc: $(VENV)/.has-doc
-	$(BIN)/sphinx-build -W --keep-going -b html doc doc/_build/html
+doc: $(VENV)/.has-dev
+	$(BIN)/sphinx-build -q -W --keep-going -b html doc doc/_build/html
+
+wheel: $(VENV)/.has-dev
+	rm -rf dist
+	$(BIN)/python -m build --quiet
+	scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && \
+	$(PYTHON) -m venv "$$scratch/env" && \
+	"$$scratch/env/bin/pip" install --quiet dist/*.whl && \
+	cd "$$scratch" && env/bin/skcalib demo
+
+# The kernels are built in place, so the next target must build them again.
+test-checked:
+	rm -f $(VENV)/.has-*
+	SKCALIB_BOUNDSCHECK=1 $(MAKE) test; status=$$?; rm -f $(VENV)/.has-*; exit $$status
+
+test-oldest:
+	$(MAKE) test VENV=.venv-oldest PINS="$(OLDEST)"
 
 bench: $(VENV)/.has-bench
 	$(BIN)/python -m asv_benchmarks.side_by_side
 
 clean:
-	rm -rf $(VENV) build dist doc/_build doc/generated doc/gallery skcalib/_kernels/*.so
+	rm -rf .venv* build dist doc/_build doc/generated doc/gallery skcalib/_kernels/*.so
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
-# One stamp per extra, so that each target installs only what it needs.
 $(VENV)/.has-%: pyproject.toml setup.py $(KERNELS) | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[report,$*]" $(if $(filter bench,$*),"$(TORCH)")
+	$(BIN)/python -m pip install --quiet $(INSTALL_$*)
 	touch $@

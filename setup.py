@@ -31,6 +31,7 @@ class BuildKernels(build_ext):
         for extension in self.extensions:
             extension.extra_compile_args += compile_flags
             extension.extra_link_args += link_flags
+        self.parallel = self.parallel or True
         super().build_extensions()
 
     def _has_openmp(self) -> bool:

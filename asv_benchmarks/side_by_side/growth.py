@@ -1,0 +1,65 @@
+"""Run each asv benchmark at its usual size and at ten times that, and compare.
+
+A benchmark's first parameter is its size.
+"""
+
+import argparse
+import functools
+import importlib
+import itertools
+import math
+import pkgutil
+
+from asv_benchmarks import benchmarks
+from asv_benchmarks.side_by_side._measure import best_seconds, peak_megabytes
+
+# Ten times the rows no longer fit the cache that held the usual size.
+CACHE_ALLOWANCE = 2
+
+
+def cases():
+    """Yield each benchmark's class, timed method, sizes and other parameters."""
+    for module in pkgutil.iter_modules(benchmarks.__path__):
+        loaded = importlib.import_module(f"{benchmarks.__name__}.{module.name}")
+        for name, suite in vars(loaded).items():
+            if name.startswith("_") or not hasattr(suite, "param_names"):
+                continue
+            nested = isinstance(suite.params[0], list | tuple)
+            sizes, *others = suite.params if nested else [suite.params]
+            for method in [m for m in dir(suite) if m.startswith("time_")]:
+                for options in itertools.product(*others):
+                    yield suite, method, sizes, options
+
+
+def measure(suite, method, size, options):
+    benchmark = suite()
+    benchmark.setup(size, *options)
+    call = functools.partial(getattr(benchmark, method), size, *options)
+    seconds, megabytes = best_seconds(call, budget=0.1), peak_megabytes(call)
+    if hasattr(benchmark, "teardown"):
+        benchmark.teardown(size, *options)
+    return seconds, megabytes
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("words", nargs="*", help="run only the cases with such a name")
+    words = parser.parse_args().words or [""]
+    print(f"{'ms':>9}{'time':>7}{'memory':>8}{'n log n':>9}  case")
+    too_steep = 0
+    for suite, method, (small, large), options in cases():
+        name = f"{suite.__module__.split('.')[-1]}.{suite.__name__}.{method}{options}"
+        if not any(word in name for word in words):
+            continue
+        before, after = (measure(suite, method, n, options) for n in (small, large))
+        time, memory = (b / a for a, b in zip(before, after, strict=True))
+        limit = large * math.log(large) / (small * math.log(small))
+        steep = max(time, memory) > CACHE_ALLOWANCE * limit
+        too_steep += steep
+        figures = f"{after[0] * 1e3:>9.1f}{time:>7.1f}{memory:>8.1f}{limit:>9.1f}"
+        print(f"{figures}  {name}{' TOO STEEP' * steep}", flush=True)
+    return 1 if too_steep else 0
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

@@ -6,10 +6,15 @@ import numpy as np
 from scipy import sparse
 
 from skcalib._inputs._predictions import Column
-from skcalib._inputs._weights import effective_size
 from skcalib._numerics._binning import Bins, quantile_edges
 from skcalib._numerics._isotonic import block_corners, fit_isotonic
-from skcalib.verification._design import Squares, Visits, n_phantoms, rate_bounds
+from skcalib.verification._design import (
+    Squares,
+    Visits,
+    n_phantoms,
+    patient_shares,
+    rate_bounds,
+)
 from skcalib.verification._gaps import BinnedResiduals, cut_at, cut_column
 
 _SMOOTH_CELLS = 200
@@ -63,8 +68,9 @@ def smooth_curve(
     bins, index = cut_at(column, np.unique(np.sin(nodes[1:-1]) ** 2))
     centers = np.arcsin(np.sqrt(bins.mean_score))
     spread = np.sqrt(bins.mass @ (centers - bins.mass @ centers) ** 2)
-    size = effective_size(column.weights, len(index))
-    width = max(smoothing * spread * size**-0.2, 1e-12)
+    shares = patient_shares(column.weights, groups, len(index))
+    # Narrower than is best for the curve, so that its bias fades inside the band.
+    width = max(smoothing * 1.6 * spread * (shares @ shares) ** 0.3, 1e-12)
     kernel = np.exp(-0.5 * ((centers[:, None] - centers) / width) ** 2)
     tail /= len(kernel) if simultaneous else 1
     rate, sizes = _window_rates(column, groups, index, kernel, n_phantoms(tail))

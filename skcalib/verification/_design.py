@@ -40,10 +40,22 @@ def plain_design(
             None if weights.min() == largest else np.maximum(weights / largest, 1e-60)
         )
     if groups is not None:
-        levels, groups = np.unique(groups, return_inverse=True)
+        levels, groups = _renumber(groups)
         if len(levels) == len(groups):
             groups = None
     return weights, groups
+
+
+def _renumber(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return what ``numpy.unique`` does, without a sort if the codes are dense."""
+    span = int(codes.max()) + 1
+    if span > 16 * len(codes):
+        return np.unique(codes, return_inverse=True)
+    present = np.zeros(span, bool)
+    present[codes] = True
+    levels, position = np.flatnonzero(present), np.empty(span, np.intp)
+    position[levels] = np.arange(len(levels))
+    return levels, position[codes]
 
 
 def with_plain_design(predictions: Predictions) -> Predictions:
@@ -83,7 +95,7 @@ class Visits(NamedTuple):
     @classmethod
     def find(cls, groups: np.ndarray, bins: np.ndarray, n_bins: int) -> Self:
         """Pair each row's patient with its bin."""
-        keys, of_row = np.unique(groups * n_bins + bins, return_inverse=True)
+        keys, of_row = _renumber(groups * n_bins + bins)
         patient, bin_ = np.divmod(keys, n_bins)
         return cls(patient, bin_, of_row, (int(patient[-1]) + 1, n_bins))
 
@@ -95,9 +107,12 @@ class Visits(NamedTuple):
         """Sum the squares over the patients of each bin."""
         return np.bincount(self.bin, per_pair**2, self.shape[1])
 
-    def matrix(self, per_pair: np.ndarray) -> sparse.csr_matrix:
-        """Return a matrix of patients by bins."""
-        return sparse.csr_matrix((per_pair, (self.patient, self.bin)), self.shape)
+    def matrix(self, *per_pair: np.ndarray) -> sparse.csr_matrix:
+        """Return a matrix of patients by bins for each array, one below the other."""
+        copies, (n_patients, n_bins) = len(per_pair), self.shape
+        starts = np.append(0, np.tile(np.bincount(self.patient), copies).cumsum())
+        entries = np.concatenate(per_pair), np.tile(self.bin, copies), starts
+        return sparse.csr_matrix(entries, (copies * n_patients, n_bins))
 
 
 class Squares(NamedTuple):
@@ -155,8 +170,8 @@ def correlation_factor(
     """
     scale = np.sqrt(ratio(phantom, visits.squares(reach)))
     length = np.sqrt(visits.squares(residuals) + phantom)[visits.bin]
-    parts = (residuals, reach * scale[visits.bin])
-    return sparse.vstack([visits.matrix(ratio(part, length)) for part in parts], "csr")
+    spread = reach * scale[visits.bin]
+    return visits.matrix(ratio(residuals, length), ratio(spread, length))
 
 
 class Covariance:

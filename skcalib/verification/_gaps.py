@@ -137,8 +137,9 @@ def measure_gaps(
     coupling = _BETWEEN_CLASSES if n_columns > 1 else Coupling()
     if predictions.groups is not None and len(mass) > 1:
         smooth = smoothed_rate(rate, size, phantoms)
+        factors = [column.factor for column in columns]
         coupling = _estimate_coupling(
-            sparse.hstack([column.factor for column in columns], "csr"),
+            sparse.hstack(factors, "csr") if n_columns > 1 else factors[0],
             np.sqrt(mass) * (rate - proba),
             mass * smooth * (1 - smooth) / size,
         )
@@ -190,7 +191,8 @@ def _measure_column(
             binned.visit_residual,
             binned.visit_weight,
             squares.phantom(phantoms),
-        )[:, kept]
+        )
+        factor = factor if kept.all() else factor[:, kept]
         by_patient = binned.visit_weight * deviation[visits.bin]
         mass_variance = (np.bincount(visits.patient, by_patient) ** 2).sum()
         surprise = column.events - bins.event_rate[index]

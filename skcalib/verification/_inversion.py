@@ -65,18 +65,20 @@ class SquaredErrorTest:
     def high(self) -> float:
         """Return the largest squared error that could give an estimate this small.
 
-        A negative estimate counts as 0: luck must not pass for precision. Bins of one
-        patient are charged in full.
+        An estimate so far below 0 that it would rule out every error is raised first,
+        so that luck cannot pass for precision. Bins of one patient are charged in full.
         """
         if len(self._gap) == 0:
             return 1.0
         start = self._floor
-        step = 2 * (start - self._smallest_estimate(start))
-        while self._smallest_estimate(start + step) < self._floor:
+        smallest = self._smallest_estimate(start)
+        target = max(self.gaps.estimate, smallest / 2)
+        step = 3 * (target - smallest)
+        while self._smallest_estimate(start + step) < target:
             start, step = start + step, 2 * step
             if start >= 1:
                 return 1.0
-        found = _solve(self._smallest_estimate, self._floor, start, start + step)
+        found = _solve(self._smallest_estimate, target, start, start + step)
         return min(found + self.gaps.lone_mass, 1.0)
 
     def pvalue(self) -> float:
@@ -149,8 +151,6 @@ def _solve(
     function: Callable[[float], float], target: float, low: float, high: float
 ) -> float:
     """Solve on the scale of the root, where these functions are nearly linear."""
-    if function(high) <= target:
-        return high
     root = brentq(
         lambda error: function(min(max(error * error, low), high)) - target,
         math.sqrt(low) * (1 - 1e-12),

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import brentq
-from scipy.special import pdtrik
+from scipy.special import ndtri, pdtrik
 
 from skcalib._inputs._arrays import check_same_length
 from skcalib._inputs._options import check_choice, check_count, check_number
@@ -24,6 +24,9 @@ from skcalib.verification._unbinned import (
     cutoff_margin,
     squared_upper_bound,
 )
+
+# The plan takes the variances as known, but a certificate has to estimate them.
+_PLANNED_MISSES = 2 / 3
 
 
 def required_sample_size(
@@ -88,7 +91,9 @@ def required_sample_size(
     4
     """
     tolerance = check_number(tolerance, "tolerance", 1e-6, 1)
-    miss = 1 - check_number(power, "power", 0.5, 1 - 1e-9, closed=True)
+    miss = _PLANNED_MISSES * (
+        1 - check_number(power, "power", 0.5, 1 - 1e-9, closed=True)
+    )
     tail = read_tail(confidence_level)
     check_choice(measure, "measure", MEASURES)
     if check_number(true_error, "true_error", 0, 1, closed=True) >= tolerance:
@@ -108,8 +113,14 @@ def required_sample_size(
     shares = patient_shares(weights, patients, n_pilot)
     leverage = float(shares @ shares)
 
+    unevenness = max(float((shares**4).sum()) / leverage - leverage / len(shares), 0)
+
     def upper_bound(size: float) -> float:
+        # A sample may draw more than its share of heavy patients, overall or in a bin.
+        scatter = unevenness / leverage**2 / size
+        size /= 1 - float(ndtri(miss)) * math.sqrt(scatter)
         if measure == "l2":
+            size /= math.sqrt(1 + scatter / float(mass @ mass))
             return _l2_bound(values, mass, size, true_error, tail, miss)
         heaviest = float(shares.max()) / leverage / size
         return _cutoff_bound(values, mass, size, heaviest, true_error, tail, miss)

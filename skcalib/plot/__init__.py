@@ -1,7 +1,25 @@
 """Displays in scikit-learn's style. Drawing needs matplotlib, from the report extra."""
 
 from skcalib.plot._decision import DecisionCurveDisplay
+from skcalib.plot._entropy import EntropyDisplay
+from skcalib.plot._intervals import LocalCoverageDisplay
+from skcalib.plot._regression import CoverageDisplay, VarianceCalibrationDisplay
 from skcalib.plot._reliability import ReliabilityDisplay
+from skcalib.plot._selective import AccuracyConfidenceDisplay, RiskCoverageDisplay
+from skcalib.plot._shift import ShiftCurveDisplay
+from skcalib.plot._small_scale import SmallScaleDisplay
 from skcalib.plot._subgroups import SubgroupDisplay
 
-__all__ = ["DecisionCurveDisplay", "ReliabilityDisplay", "SubgroupDisplay"]
+__all__ = [
+    "AccuracyConfidenceDisplay",
+    "CoverageDisplay",
+    "DecisionCurveDisplay",
+    "EntropyDisplay",
+    "LocalCoverageDisplay",
+    "ReliabilityDisplay",
+    "RiskCoverageDisplay",
+    "ShiftCurveDisplay",
+    "SmallScaleDisplay",
+    "SubgroupDisplay",
+    "VarianceCalibrationDisplay",
+]

@@ -87,6 +87,18 @@ def check_switch(value: Any, name: str, automatic: bool) -> bool:
     return bool(value)
 
 
+def feature_name(by: Any, feature: str | None) -> str | None:
+    """Return what to call the numbers that were binned, or None if there are none."""
+    if by is None:
+        if feature is not None:
+            raise ValueError(
+                f"feature={feature!r} only names by. Pass its values as by."
+            )
+        return None
+    names = feature, getattr(by, "name", None), "Feature"
+    return next(str(name) for name in names if name not in (None, ""))
+
+
 class Display:
     """Something that draws on one Axes, and keeps its artists."""
 

@@ -4,6 +4,7 @@ What an Axes already holds is read from a mark on its artists, so there is no st
 that could outlive ``ax.clear()``.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,30 @@ def new_figure(size: tuple[float, float], **grid: Any) -> Any:
     import matplotlib.pyplot as plt
 
     return plt.subplots(figsize=size, layout="constrained", **grid)[1]
+
+
+def new_grid(
+    n_panels: int, size: tuple[float, float], widest: int, n_columns: int | None = None
+) -> list[Any]:
+    """Return the Axes of a new figure with so many panels of one size, in even rows."""
+    n_columns = n_columns or math.ceil(n_panels / math.ceil(n_panels / widest))
+    n_rows = math.ceil(n_panels / n_columns)
+    size = (size[0] * n_columns + 0.5, size[1] * n_rows + 0.7)
+    axes = list(new_figure(size, nrows=n_rows, ncols=n_columns, squeeze=False).flat)
+    for spare in axes[n_panels:]:
+        spare.remove()
+    return axes[:n_panels]
+
+
+def panels(ax: Any, n_panels: int, what: str, other_remedy: str) -> list[Any]:
+    """Return the first of the given Axes, if there are enough."""
+    axes = list(np.ravel(ax))
+    if len(axes) < n_panels:
+        raise ValueError(
+            f"ax holds {len(axes)} Axes, but there are {n_panels} {what}. Pass an Axes "
+            f"for each.{other_remedy}"
+        )
+    return axes[:n_panels]
 
 
 def prepare_axes(ax: Any, size: tuple[float, float] = (5.6, 4.0)) -> Any:
@@ -107,15 +132,15 @@ def draw_reference(ax: Any, x: Any, y: Any, label: str, **style: Any) -> Any:
     return mark(ax.plot(x, y, label=label, **style)[0], "reference")
 
 
-def draw_rule(ax: Any, point: tuple[float, float], slope: float, label: str) -> Any:
-    """Draw a straight reference line of unbounded length, unless it is there."""
+def draw_rule(ax: Any, label: str, height: float | None = None) -> Any:
+    """Draw an endless diagonal, or a level line at ``height``, unless it is there."""
     for line in marked(ax, "reference"):
         if line.get_label() == label:
             return line
-    limits = ax.dataLim.frozen()
-    line = ax.axline(point, slope=slope, color=GREY, linewidth=0.9, label=label)
-    ax.dataLim.set(limits)  # the anchor is no datum, and must not widen the view
-    return mark(line, "reference")
+    style = {"color": GREY, "linewidth": 0.9, "label": label}
+    if height is None:
+        return mark(ax.axline((0, 0), slope=1, **style), "reference")
+    return mark(ax.axhline(height, **style), "reference")
 
 
 def draw_band(ax: Any, x: Any, low: Any, high: Any, line: Any, **style: Any) -> Any:
@@ -139,7 +164,9 @@ def draw_band_key(ax: Any, label: str) -> Any:
     return draw_key(ax, label, alpha=0.3, **style)
 
 
-def draw_legend(ax: Any, wanted: bool, holder: Any = None, **placement: Any) -> Any:
+def draw_legend(
+    ax: Any, wanted: bool, *, above_grid: bool = False, **placement: Any
+) -> Any:
     """List all that the Axes holds, models first, with their names as written."""
     if not wanted:
         return None
@@ -149,12 +176,18 @@ def draw_legend(ax: Any, wanted: bool, holder: Any = None, **placement: Any) -> 
     entries += {label: item for item, label in others if item not in series}.values()
     options = {"loc": "best", "fontsize": "small", "handlelength": 3.0}
     options |= {"edgecolor": "none", "framealpha": 0.85, "labelspacing": 0.35}
-    if len(entries) > _MOST_ENTRIES_INSIDE and "loc" not in placement:
+    if above_grid:
+        width = 0.8 + 0.075 * max(len(item.get_label()[:30]) for item in entries)
+        n_columns = max(int(ax.figure.get_figwidth() / width), 1)
+        placement = {"loc": "outside upper center", "ncols": n_columns}
+    elif len(entries) > _MOST_ENTRIES_INSIDE and "loc" not in placement:
         if root_figure(ax).get_layout_engine() is None:
             placement = {"ncols": 2, "fontsize": "x-small"} | placement
         else:
             placement = {"loc": "upper left", "bbox_to_anchor": (1.01, 1)}
-    legend = (holder or ax).legend(handles=entries, **options | placement)
+    legend = (ax.figure if above_grid else ax).legend(
+        handles=entries, **options | placement
+    )
     for item, text in zip(entries, legend.get_texts(), strict=True):
         if item.get_label() == getattr(item, "_skcalib_name", None):
             text.set(text=from_label(item.get_label()), **LITERAL)
@@ -165,6 +198,12 @@ def label_axes(ax: Any, xlabel: str, ylabel: str) -> None:
     """Name the axes, with texts that may hold a user's words."""
     ax.set_xlabel(xlabel, **LITERAL)
     ax.set_ylabel(ylabel, **LITERAL)
+
+
+def start_at_zero(ax: Any) -> None:
+    """Show all that is drawn, from just below 0, where a line is not half hidden."""
+    top = ax.dataLim.ymax if ax.dataLim.ymax > 0 else 1
+    ax.set_ylim(-0.015 * top, 1.06 * top)
 
 
 def root_figure(ax: Any) -> Any:

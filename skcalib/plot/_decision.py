@@ -175,8 +175,8 @@ class DecisionCurveDisplay(EstimatorDisplay):
         ax = self._start(ax)
         few = len(cuts) < 10
         self.lines_ = [
-            draw_series(ax, *curve, name, line_kwargs, markers=few)
-            for name, curve in curves.items()
+            draw_series(ax, x, y, name, line_kwargs, markers=few)
+            for name, (x, y) in curves.items()
         ]
         dots = {"marker": "_", "markersize": 14} if len(cuts) == 1 else {}
         self.treat_all_ = None

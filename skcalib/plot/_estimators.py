@@ -12,8 +12,6 @@ from skcalib._inputs._categories import listing
 from skcalib._meta._reach import reach
 from skcalib.plot._base import Display, by_name, for_each
 
-Response = Callable[[Any, Any, dict[str, Any]], dict[str, Any]]
-
 
 def probabilities(estimator: Any, X: Any, params: dict[str, Any]) -> dict[str, Any]:
     """Return a classifier's probabilities and classes."""
@@ -44,7 +42,9 @@ def intervals(estimator: Any, X: Any, params: dict[str, Any]) -> dict[str, Any]:
     """Return a regressor's intervals, and the coverage that they claim."""
     model, X = reach(estimator, X)
     _require(model, "predict_interval", "Wrap it in ConformalRegressor.")
-    level = params.get("confidence_level", getattr(model, "confidence_level", None))
+    level: Any = params.get(
+        "confidence_level", getattr(model, "confidence_level", None)
+    )
     if np.ndim(level) > 0:
         raise ValueError(
             f"This Display draws one level, but confidence_level is {level!r}. Choose "
@@ -103,7 +103,7 @@ class EstimatorDisplay(Display):
     """A Display of ``y_true`` beside the predictions that ``_respond`` returns."""
 
     from_predictions: ClassVar[Callable[..., Any]]
-    _respond: ClassVar[Response] = staticmethod(probabilities)
+    _respond: ClassVar[Any] = staticmethod(probabilities)
 
     @classmethod
     def from_estimator(

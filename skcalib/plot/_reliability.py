@@ -1,6 +1,5 @@
 """The reliability diagram."""
 
-import math
 from collections.abc import Mapping
 from typing import Any, Self
 
@@ -14,7 +13,7 @@ from skcalib.plot._base import (
     for_each,
     results_by_name,
 )
-from skcalib.plot._canvas import draw_legend, label_axes, marked, new_figure
+from skcalib.plot._canvas import draw_legend, label_axes, marked, new_grid, panels
 from skcalib.plot._estimators import EstimatorDisplay
 from skcalib.plot._reliability_panel import (
     Spread,
@@ -203,17 +202,23 @@ class ReliabilityDisplay(EstimatorDisplay):
         """
         traces = self._traces()
         limits = _read_limits(limits)
-        n_models = max(map(len, traces.values()))
+        n_models = len(next(iter(traces.values())))
         in_panels = 1 < len(traces) <= _MOST_PANELS if ax is None else np.ndim(ax) > 0
         few = n_models * (1 if in_panels else len(traces)) <= _MOST_BANDS
         band = check_switch(band, "band", few)
         histogram = check_switch(histogram, "histogram", few)
-        axes = _panels(ax, len(traces)) if in_panels else [ax]
+        own_grid = in_panels and ax is None
+        if own_grid:
+            ax = new_grid(len(traces), (2.3, 2.75), 5)
+        n_panels = len(traces) if in_panels else 1
+        axes = panels(ax, n_panels, "classes", " Or pass a single Axes for all.")
         size = (4.9, 5.5) if few else (7.0, 5.0)
         self.axes_ = [self._start(panel, size) for panel in axes]
         self._start(self.axes_[0])
 
-        self.lines_, self.bands_, self.histograms_ = [], [], []
+        self.lines_: list[Any] = []
+        self.bands_: list[Any] = []
+        self.histograms_: list[Any] = []
         for index, (label, models) in enumerate(traces.items()):
             panel = self.axes_[index if in_panels else 0]
             for model, (name, trace) in enumerate(models.items()):
@@ -236,11 +241,14 @@ class ReliabilityDisplay(EstimatorDisplay):
             self.limits_ = limits or zoom(linked)
             strip = arrange(linked, *self.limits_)
             label_axes(panel, *_axis_names(list(traces)))
-        above_strip = (0, strip, 1, 1 - strip)
-        if in_panels and ax is None:
-            self.legend_ = _finish_grid(self.axes_, legend)
-        else:
-            self.legend_ = draw_legend(self.ax_, legend, bbox_to_anchor=above_strip)
+        if own_grid:
+            _finish_grid(self.axes_)
+        self.legend_ = draw_legend(
+            self.ax_,
+            legend,
+            above_grid=own_grid,
+            bbox_to_anchor=(0, strip, 1, 1 - strip),
+        )
         return self
 
     def _traces(self) -> dict[Any, dict[Any, Trace]]:
@@ -277,6 +285,11 @@ class ReliabilityDisplay(EstimatorDisplay):
                     spread=Spread(fine.mean_proba[cells], fine.mass[cells]),
                     band=curve if has_band else None,
                 )
+        if any(len(models) < len(curves) for models in traces.values()):
+            raise ValueError(
+                "The models' curves judge different things: other classes, or a class "
+                "and the top label. Compute them with the same kind and pos_label."
+            )
         return traces
 
 
@@ -289,24 +302,8 @@ def _read_limits(limits: Any) -> tuple[float, float] | None:
     return low, high
 
 
-def _panels(ax: Any, n_classes: int) -> list[Any]:
-    if ax is None:
-        n_rows = math.ceil(n_classes / 5)
-        n_columns = math.ceil(n_classes / n_rows)
-        size = (2.3 * n_columns + 0.5, 2.75 * n_rows + 0.7)
-        axes = list(new_figure(size, nrows=n_rows, ncols=n_columns).flat)
-        for spare in axes[n_classes:]:
-            spare.remove()
-    elif len(axes := list(np.ravel(ax))) < n_classes:
-        raise ValueError(
-            f"ax holds {len(axes)} Axes, but there are {n_classes} classes. Pass one "
-            "for each class, or a single Axes for all."
-        )
-    return axes[:n_classes]
-
-
-def _finish_grid(axes: list[Any], legend: bool) -> Any:
-    """Name the axes once for a whole grid of our own, and put the legend above it."""
+def _finish_grid(axes: list[Any]) -> None:
+    """Name the axes once for a whole grid of our own."""
     first, figure = axes[0], axes[0].figure
     figure.supxlabel(first.get_xlabel(), fontsize="medium")
     figure.supylabel(first.get_ylabel(), fontsize="medium")
@@ -314,7 +311,6 @@ def _finish_grid(axes: list[Any], legend: bool) -> Any:
         ax.set(xlabel="", ylabel="")
         ax.tick_params(labelsize="small")
         ax.locator_params(nbins=4)
-    return draw_legend(first, legend, figure, loc="outside upper center", ncols=4)
 
 
 def _crowd_style(lines: list[Any], index: int, model: int) -> dict[str, Any]:

@@ -26,6 +26,8 @@ from skcalib.verification._wording import percent
 _ROWS_OUTSIDE, _EVENTS_OUTSIDE = 0.01, 0.15
 _WIDEST_ZOOM = 0.5
 _ROWS_IN_TAIL = 20
+# A bar with more of the rows than this would flatten all the others.
+_SPIKE = 0.2
 _N_BARS, _MOST_POINTS = 100, 12
 # Heights, as shares of the range of the curves.
 _MARGIN, _CAPTION, _LANE, _LEAST_LANES = 0.025, 0.06, 0.06, 1.8
@@ -147,47 +149,54 @@ def arrange(axes: list[Any], low: float, high: float) -> float:
         ax.spines["left"].set_bounds(low, high)
         for stale in marked(ax, "strip"):
             stale.remove()
-        outside = 0.0
-        for lane, patch in enumerate(marked(ax, "histogram"), start=1):
-            floor = bottom + lanes * (1 - lane / n_lanes)
-            _fill_lane(patch, low, high, floor, 0.88 * lanes / n_lanes)
-            proba, mass = patch._skcalib_spread
-            outside = max(outside, mass[(proba < low) | (proba > high)].sum())
-        if marked(ax, "histogram"):
-            _caption_strip(ax, (low, high), (bottom, ceiling), outside)
+        if patches := marked(ax, "histogram"):
+            bars, caption = _pool(
+                [patch._skcalib_spread for patch in patches], low, high
+            )
+            edges, lane = np.linspace(low, high, _N_BARS + 1), 0.93 * lanes / n_lanes
+            for index, (patch, heights) in enumerate(zip(patches, bars, strict=True)):
+                floor = bottom + lanes - (index + 1) * lane
+                patch.set_data(floor + 0.88 * lane * heights, edges, floor)
+            _caption_strip(ax, (low, high), (bottom, ceiling), caption)
     return (ceiling - bottom) / (top - bottom)
 
 
-def _fill_lane(patch: Any, low: float, high: float, floor: float, room: float) -> None:
-    proba, mass = patch._skcalib_spread
-    edges = np.linspace(low, high, _N_BARS + 1)
-    inside = (proba >= low) & (proba <= high)
-    # Closed on the right, like the fine bins that are pooled here.
-    bars = edges[1:-1].searchsorted(proba[inside] - 1e-9 * (high - low))
-    heights = np.bincount(bars, mass[inside], minlength=_N_BARS)
-    heights = heights / (heights.max() or 1)
-    # Beside a spike, a bar that holds any row at all must stay visible.
-    heights = np.where(heights > 0, np.maximum(heights, 0.05), 0)
-    patch.set_data(floor + room * heights, edges, floor)
+def _pool(spreads: list[Spread], low: float, high: float) -> tuple[np.ndarray, str]:
+    """Return each histogram's bars, the tallest at 1, and a caption for them all."""
+    edges = np.linspace(low, high, _N_BARS + 1)[1:-1]
+    bars, outside, notes = np.empty((len(spreads), _N_BARS)), 0.0, []
+    for heights, (proba, mass) in zip(bars, spreads, strict=True):
+        inside = (proba >= low) & (proba <= high)
+        # Closed on the right, like the fine bins that are pooled here.
+        index = edges.searchsorted(proba[inside] - 1e-9 * (high - low))
+        heights[:] = np.bincount(index, mass[inside], minlength=_N_BARS)
+        outside = max(outside, mass[~inside].sum())
+    if bars.max() > _SPIKE:
+        bars = np.sqrt(bars)
+        notes.append("square-root scale")
+    if outside > 0:
+        share = "up to " * (len(spreads) > 1) + percent(float(f"{outside:.2g}"))
+        sides = [f"below {low:g}"] * (low > 0) + [f"above {high:g}"] * (high < 1)
+        notes.append(f"{share} {' or '.join(sides)}")
+    peaks = bars.max(axis=1, keepdims=True)
+    # A bar that holds any row at all must stay visible.
+    bars = np.where(bars > 0, np.maximum(bars / np.where(peaks, peaks, 1), 0.04), 0)
+    return bars, "Predictions" + f" ({'; '.join(notes)})" * bool(notes)
 
 
 def _caption_strip(
-    ax: Any, view: tuple[float, float], strip: tuple[float, float], outside: float
+    ax: Any, view: tuple[float, float], strip: tuple[float, float], caption: str
 ) -> None:
     from matplotlib.patches import Rectangle
 
     (low, high), (bottom, ceiling) = view, strip
     # A blank ground, so that no band or grid line runs through the histograms.
-    ground = Rectangle((0, bottom), 1, ceiling - bottom, linewidth=0, zorder=4)
+    ground = Rectangle((0, bottom), 1, ceiling - bottom, linewidth=0)
+    ground.set_zorder(4 if low else 2.8)  # no curve falls below 0, but markers overlap
     ground.set(transform=ax.get_yaxis_transform(), facecolor=ax.get_facecolor())
     mark(ax.add_artist(ground), "strip")
     ax.spines[["left", "bottom"]].set_zorder(4.5)
-    caption = "Predictions"
-    if outside > 0:
-        share = f"{float(f'{100 * outside:.2g}'):g}%"
-        several = "up to " * (len(marked(ax, "histogram")) > 1)
-        sides = [f"below {low:g}"] * (low > 0) + [f"above {high:g}"] * (high < 1)
-        caption += f" ({several}{share} {' or '.join(sides)})"
     style = {"color": GREY, "fontsize": "x-small", "va": "center", "clip_on": True}
-    middle = ceiling - 0.4 * _CAPTION * (high - low)
-    mark(ax.text(low, middle, caption, zorder=4.4, **style), "strip")
+    middle = ceiling - 0.5 * _CAPTION * (high - low)
+    text = mark(ax.text(low, middle, caption, zorder=4.4, **style), "strip")
+    text.set_in_layout(False)

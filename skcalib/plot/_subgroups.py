@@ -197,7 +197,8 @@ class SubgroupDisplay(EstimatorDisplay):
                 "To compare models, pass them in one dict."
             )
 
-        self.lines_, self.intervals_, cells = [], [], []
+        self.lines_, self.intervals_ = [], []
+        cells: list[Any] = []
         for index, name in enumerate(results):
             own = [row.errors[index] if row.errors else None for row in rows]
             errors = [error for error in own if error is not None]

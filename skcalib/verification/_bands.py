@@ -127,9 +127,8 @@ def reliability_band(
     strategy : {"quantile", "uniform", "distinct"}, default="quantile"
         Bins of equal weight, bins of equal width, or one bin for each distinct value.
     smoothing : float, default=1.0
-        For "smooth", a factor on the kernel's width. At 1 that is the standard
-        deviation of ``arcsin(sqrt(p))`` times ``1.6 * n ** -0.3``, for an
-        effective number of ``n`` patients.
+        For "smooth", a factor on the kernel's width, which otherwise shrinks as the
+        expected number of events grows. More gives a calmer curve and more bias.
     groups : array-like of shape (n_samples,), default=None
         Each row's patient. Rows of one patient may depend on each other in any way.
     sample_weight : array-like of shape (n_samples,), default=None

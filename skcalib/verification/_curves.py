@@ -60,17 +60,22 @@ def smooth_curve(
     """Return local means of the events against the same means of the scores.
 
     Both pass through one kernel, so smoothing cannot bend a calibrated model's curve.
-    The kernel works on the angle arcsin(sqrt(p)), which is finer near 0 and 1, and
-    its width does not depend on the outcomes.
+    The kernel does not depend on the outcomes. It widens where rows are sparse, as one
+    over the root of their density, measured on the angle arcsin(sqrt(p)).
     """
-    angles = np.arcsin(np.sqrt(column.scores, dtype=np.float64))
-    nodes = np.linspace(angles.min(), angles.max(), _SMOOTH_CELLS + 1)
+    extremes = float(column.scores.min()), float(column.scores.max())
+    first, last = np.arcsin(np.sqrt(extremes))
+    nodes = np.linspace(first, last, _SMOOTH_CELLS + 1)
     bins, index = cut_at(column, np.unique(np.sin(nodes[1:-1]) ** 2))
-    centers = np.arcsin(np.sqrt(bins.mean_score))
+    steps = np.sqrt(bins.mass)
+    centers = np.cumsum(steps) - steps / 2
     spread = np.sqrt(bins.mass @ (centers - bins.mass @ centers) ** 2)
     shares = patient_shares(column.weights, groups, len(index))
+    # Rare outcomes carry less information, and so need more smoothing.
+    variance = bins.mass @ (bins.mean_score * (1 - bins.mean_score))
+    information = max(variance / (shares @ shares), 1)
     # Narrower than is best for the curve, so that its bias fades inside the band.
-    width = max(smoothing * 1.6 * spread * (shares @ shares) ** 0.3, 1e-12)
+    width = max(smoothing * 0.85 * spread * information**-0.3, 1e-12)
     kernel = np.exp(-0.5 * ((centers[:, None] - centers) / width) ** 2)
     tail /= len(kernel) if simultaneous else 1
     rate, sizes = _window_rates(column, groups, index, kernel, n_phantoms(tail))

@@ -23,9 +23,10 @@ _DASHES = (
     (0, (9, 2)),
     (0, (3.5, 1.2, 1, 1.2, 1, 1.2)),
 )
-_MARKERS = "os^DvPX<>*h"
+# With the sizes at which they look equally heavy.
+_MARKERS = tuple(zip("os^DvPX<>*h", (6, 5.5, 7, 5, 7, 7, 7, 7, 7, 9, 6.5), strict=True))
 _MARK = "_skcalib_role"
-_MOST_ENTRIES_INSIDE = 7
+MOST_ENTRIES_INSIDE = 7
 
 
 def new_figure(size: tuple[float, float], **grid: Any) -> Any:
@@ -104,12 +105,13 @@ def draw_series(
     index = len(marked(ax, "series"))
     if name is None:
         name = f"Model {index + 1}" if index else "Model"
+    marker, size = _MARKERS[index % len(_MARKERS)]
     style = {
         "color": _COLORS[index % len(_COLORS)],
         "linestyle": _DASHES[index % len(_DASHES)],
         "linewidth": 1.3 if markers else 1.7,
-        "marker": _MARKERS[index % len(_MARKERS)] if markers else "none",
-        "markersize": 5.5,
+        "marker": marker if markers else "none",
+        "markersize": size,
         "markeredgecolor": "white",
         "markeredgewidth": 0.5,
         "label": as_label(fit_text(name) + note),
@@ -180,7 +182,7 @@ def draw_legend(
         width = 0.8 + 0.075 * max(len(item.get_label()[:30]) for item in entries)
         n_columns = max(int(ax.figure.get_figwidth() / width), 1)
         placement = {"loc": "outside upper center", "ncols": n_columns}
-    elif len(entries) > _MOST_ENTRIES_INSIDE and "loc" not in placement:
+    elif len(entries) > MOST_ENTRIES_INSIDE and "loc" not in placement:
         if root_figure(ax).get_layout_engine() is None:
             placement = {"ncols": 2, "fontsize": "x-small"} | placement
         else:

@@ -81,7 +81,7 @@ def draw_model(
 ) -> tuple[Any, Any]:
     """Draw one model's markers and intervals, and return both artists."""
     value, low, high = estimates.T
-    style: dict[str, Any] = {"linestyle": "none", "markersize": 6, "clip_on": False}
+    style: dict[str, Any] = {"linestyle": "none", "clip_on": False}
     line = draw_series(ax, value, y, name, overrides, markers=True, **style)
     color = line.get_color()
     line.set(markeredgecolor=color, markeredgewidth=1.1)

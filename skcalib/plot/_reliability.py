@@ -13,7 +13,14 @@ from skcalib.plot._base import (
     for_each,
     results_by_name,
 )
-from skcalib.plot._canvas import draw_legend, label_axes, marked, new_grid, panels
+from skcalib.plot._canvas import (
+    MOST_ENTRIES_INSIDE,
+    draw_legend,
+    label_axes,
+    marked,
+    new_grid,
+    panels,
+)
 from skcalib.plot._estimators import EstimatorDisplay
 from skcalib.plot._reliability_panel import (
     Spread,
@@ -204,7 +211,8 @@ class ReliabilityDisplay(EstimatorDisplay):
         limits = _read_limits(limits)
         n_models = len(next(iter(traces.values())))
         in_panels = 1 < len(traces) <= _MOST_PANELS if ax is None else np.ndim(ax) > 0
-        few = n_models * (1 if in_panels else len(traces)) <= _MOST_BANDS
+        n_curves = n_models * (1 if in_panels else len(traces))
+        few = n_curves <= _MOST_BANDS
         band = check_switch(band, "band", few)
         histogram = check_switch(histogram, "histogram", few)
         own_grid = in_panels and ax is None
@@ -212,7 +220,8 @@ class ReliabilityDisplay(EstimatorDisplay):
             ax = new_grid(len(traces), (2.3, 2.75), 5)
         n_panels = len(traces) if in_panels else 1
         axes = panels(ax, n_panels, "classes", " Or pass a single Axes for all.")
-        size = (4.9, 5.5) if few else (7.0, 5.0)
+        legend_outside = n_curves >= MOST_ENTRIES_INSIDE and len(traces) <= _MOST_PANELS
+        size = (6.9 if legend_outside else 4.9, 5.5 if histogram else 4.8)
         self.axes_ = [self._start(panel, size) for panel in axes]
         self._start(self.axes_[0])
 

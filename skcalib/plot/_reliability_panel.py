@@ -90,6 +90,7 @@ def add_histogram(ax: Any, spread: Spread, line: Any) -> Any:
     from matplotlib.patches import StepPatch
 
     style = {"facecolor": line.get_color(), "alpha": 0.75, "linewidth": 0}
+    style["snap"] = False  # snapping to pixels would erase the lowest bars
     patch: Any = StepPatch([0], [0, 1], fill=True, zorder=4.2, **style)
     patch._skcalib_spread = spread
     return mark(ax.add_artist(patch), "histogram")
@@ -180,7 +181,7 @@ def _pool(spreads: list[Spread], low: float, high: float) -> tuple[np.ndarray, s
         notes.append(f"{share} {' or '.join(sides)}")
     peaks = bars.max(axis=1, keepdims=True)
     # A bar that holds any row at all must stay visible.
-    bars = np.where(bars > 0, np.maximum(bars / np.where(peaks, peaks, 1), 0.04), 0)
+    bars = np.where(bars > 0, np.maximum(bars / np.where(peaks, peaks, 1), 0.05), 0)
     return bars, "Predictions" + f" ({'; '.join(notes)})" * bool(notes)
 
 

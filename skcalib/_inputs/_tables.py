@@ -147,7 +147,9 @@ def _type_that_holds(dtype: np.dtype, entry: Any) -> Any:
 def _polars_with_entry(column: Any, where: np.ndarray, entry: Any) -> Any:
     import polars
 
-    if entry is not None and column.dtype == polars.Enum:
+    if column.dtype == polars.Null:  # no type yet, and nothing but gaps
+        column = column.cast(polars.Series([entry]).dtype)
+    elif entry is not None and column.dtype == polars.Enum:
         levels = dict.fromkeys([*column.dtype.categories, entry])
         column = column.cast(polars.String).cast(polars.Enum(list(levels)))
     elif entry is not None and column.dtype.is_integer():

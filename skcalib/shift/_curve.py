@@ -149,7 +149,15 @@ def _score_shift(
             f"The shift {shift!r} gave {count_rows(X)} rows for {len(y)}. A shift must "
             "return every row, in order."
         )
-    return [score_model(model, X, y, metrics, weights) for model in models.values()]
+    scores = []
+    for name, model in models.items():
+        try:
+            scores.append(score_model(model, X, y, metrics, weights))
+        except Exception as error:
+            rows = f"{_shift_name(shift)!r} at {intensity:g}" if intensity else "X"
+            error.add_note(f"shift_curve was scoring the model {name!r} on {rows}.")
+            raise
+    return scores
 
 
 def _by_name(given: Any, what: str, name_of: Callable[[Any], str]) -> dict[str, Any]:

@@ -114,6 +114,11 @@ class PriorShiftCorrection(BaseRecalibrator):
             The fitted correction.
         """
         if y is None and self.source_prevalence is not None:
+            if classes is None and self.pos_label not in (None, 0, 1):
+                raise ValueError(
+                    f"pos_label={self.pos_label!r} needs the names of both classes. "
+                    "Pass y or classes."
+                )
             values = as_scores(X, "X")
             classes = np.arange(max(2, values[0].size)) if classes is None else classes
             # The labels are not counted, so any class can stand in for them.

@@ -191,6 +191,11 @@ def test_frames_reach_the_model(frame):
         ({"shifts": TableShift}, TypeError, "transformer with an intensity"),
         ({"shifts": StandardScaler()}, TypeError, "transformer with an intensity"),
         ({"shifts": lambda X, t: X[1:]}, ValueError, "149 rows for 150"),
+        (
+            {"shifts": TableShift("missing_values")},
+            ValueError,
+            "model 'GaussianNB' on 'missing_values' at 0.2",
+        ),
         ({"y": Y[1:]}, ValueError, "150 rows but y has 149"),
         ({"intensities": range(6)}, ValueError, "divide by 5"),
         ({"intensities": []}, ValueError, "intensities is empty"),

@@ -119,6 +119,14 @@ def test_classes_order_the_columns_without_labels():
     assert_allclose(fitted.transform([[1 / 3] * 3]), [[0.5, 0.2, 0.3]])
 
 
+def test_a_named_class_without_labels():
+    correction = PriorShiftCorrection(0.1, source_prevalence=0.5, pos_label="ill")
+    with pytest.raises(ValueError, match="Pass y or classes"):
+        correction.fit(P)
+    correction.fit(P, classes=["ill", "well"])
+    assert_allclose(correction.predict_proba([0.5]), [[0.1, 0.9]])
+
+
 def test_inside_a_recalibrated_classifier(rng):
     y, X = simulate(rng, 4000, [0.5, 0.5])
     y_new, X_new = simulate(rng, 4000, [0.9, 0.1])

@@ -128,6 +128,12 @@ def test_churn_of_unsigned_codes(convert):
     assert_array_equal(result, [[1, 300], [3, 300]])
 
 
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_a_batch_of_gaps_has_no_type_of_its_own(frame):
+    churn = TableShift("token_churn", 1).fit(frame({"site": ["north"]}))
+    assert churn.transform(frame({"site": [None]})).to_numpy().tolist() == [[None]]
+
+
 def test_the_token_is_not_cut_to_the_width_of_the_text():
     assert apply("token_churn", 1, np.array([["a"]])).tolist() == [["<unseen>"]]
 

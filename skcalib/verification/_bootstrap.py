@@ -96,8 +96,8 @@ def bootstrap_interval(
     ----------
     metric : callable
         Called as ``metric(*arrays)`` on the drawn rows, with ``sample_weight=`` if
-        there are weights. It returns a number or an array. If it has a ``labels``
-        parameter, that gets the classes of the whole first array.
+        there are weights. It returns a number or an array. A metric of labels and
+        scores that has a ``labels`` parameter gets the classes of the whole sample.
     *arrays : array-like of shape (n_samples, ...)
         The metric's arguments, such as ``y_true, y_proba`` or
         ``y_true, y_pred, y_std``. Rows align by position.

@@ -119,10 +119,12 @@ def _fixed_labels(
         return {}
     if parameters["labels"].default is not None:
         return {}
-    if np.shape(arrays[0])[1:] not in ((), (1,)):
+    second = np.asarray(arrays[1])
+    shape, are_scores = second.shape, second.ndim > 1 or second.dtype.kind == "f"
+    # Predicted labels may hold further classes, which the metric must find itself.
+    if np.shape(arrays[0])[1:] not in ((), (1,)) or not are_scores:
         return {}
     levels = factorize(arrays[0], "arrays[0]").levels
-    shape = np.shape(arrays[1])
     if len(shape) > 1 and shape[1] > len(levels) and levels.dtype.kind in "iu":
         # Absent classes: integers from 0 are column numbers.
         numbered = levels[0] == 0 and levels[-1] < shape[1]

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 from joblib import parallel_config
 from scipy import stats
-from sklearn.metrics import log_loss
+from sklearn.metrics import f1_score, log_loss
 
 from skcalib.datasets import make_binary_predictions
 from skcalib.metrics import (
@@ -78,6 +78,12 @@ def test_labels_are_resolved_before_resampling():
         plain = bootstrap_interval(metric, y_true - 1, y_proba, n_resamples=40)
         assert np.isfinite(shifted.resamples).all()
         np.testing.assert_allclose(shifted.resamples, plain.resamples)
+
+
+def test_a_class_that_is_only_predicted_still_counts():
+    arrays, options = ([0, 1] * 10, [0, 1, 2, 1] * 5), {"average": "macro"}
+    found = bootstrap_interval(f1_score, *arrays, metric_params=options, n_resamples=19)
+    assert found.value == f1_score(*arrays, **options)
 
 
 def test_regression_metrics_and_containers(rng):

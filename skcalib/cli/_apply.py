@@ -1,0 +1,160 @@
+"""`skcalib apply`."""
+
+import gzip
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_regressor
+
+from skcalib._inputs._files import replacing
+from skcalib.cli._cohort import has_prediction
+from skcalib.cli._console import note
+from skcalib.cli._fix_file import Fix, load_fix
+from skcalib.cli._models import Kind, Model, NumberReader, open_table
+from skcalib.cli._output import check_output
+from skcalib.cli._tables._labels import read_levels
+from skcalib.cli._tables._source import Source
+from skcalib.cli._tables._table import Table
+from skcalib.cli._tables._words import counted, fold, listed, quoted
+from skcalib.cli._tables._writer import write_with_columns
+
+
+def run(arguments: Namespace, progress: Callable[[str], None]) -> None:
+    """Copy the table with the calibrated predictions at its right."""
+    output = arguments.output
+    if output != "-":
+        endings = ".csv", ".tsv", ".txt", ".gz"
+        check_output(output, endings, arguments.file, arguments.fix)
+    fix = load_fix(arguments.fix)
+    model, subgroup = _model(fix, arguments), _subgroup(fix, arguments)
+    changed = model.columns[1:] if model.kind == "regression" else model.columns
+    new_names = [f"{name}_calibrated" for name in changed]
+    progress("reading the file")
+    names = [*model.columns, *([] if subgroup is None else [subgroup])]
+    with open_table(arguments, names) as (source, table):
+        _refuse_taken_names(source, new_names)
+        reader = NumberReader(table, model.columns, arguments)
+        scores = reader.predictions(model)
+        calibrated = _calibrate(fix.recalibrator, scores, table, subgroup)
+        added = dict(zip(new_names, calibrated.T[-len(new_names) :], strict=True))
+        progress("writing the table")
+        with _writing(output) as stream:
+            n_guarded = write_with_columns(
+                source,
+                table.lines,
+                added,
+                stream,
+                separator=_separator(source, output),
+                decimal="," if reader.marks() == {","} else ".",
+            )
+    if n_guarded:
+        note(
+            f"put ' before {counted(n_guarded, 'cell')} that a spreadsheet would run "
+            "as a formula."
+        )
+    if output != "-":
+        note(f"wrote {output}: {counted(len(table), 'row')}, with {listed(new_names)}")
+
+
+def _model(fix: Fix, arguments: Namespace) -> Model:
+    """Return the columns of the fit, or those that the options put in their place."""
+    recalibrator = fix.recalibrator
+    width = recalibrator.n_features_in_
+    columns: list[Any] = [*fix.scores] if len(fix.scores) == width else [None] * width
+    kind: Kind
+    if is_regressor(recalibrator):
+        kind, options = "regression", ["prediction", "std"]
+        columns = [arguments.prediction or columns[0], arguments.std or columns[1]]
+    elif width == 1:
+        kind, options = "binary", ["prediction"]
+        columns = [arguments.prediction or columns[0]]
+    else:
+        kind, options = "multiclass", ["probabilities"]
+        columns = arguments.probabilities or columns
+    unfit = {"prediction", "probabilities", "std"}.difference(options)
+    if any(vars(arguments)[option] for option in unfit) or (
+        None in columns or len(set(columns)) != width
+    ):
+        raise ValueError(
+            f"{arguments.fix} corrects {kind} predictions in {counted(width, 'column')}"
+            f". Name {'it' if width == 1 else 'them'} with --{' and --'.join(options)}."
+        )
+    if arguments.percent and kind == "regression":
+        raise ValueError("--percent is not for regression predictions. Leave it out.")
+    logits = getattr(recalibrator, "input_type", None) == "logit"
+    names = [str(name) for name in columns]
+    return Model(names[0], kind, names, logits)
+
+
+def _subgroup(fix: Fix, arguments: Namespace) -> str | None:
+    if getattr(fix.recalibrator, "subgroup_by", None) is not None:
+        raise ValueError(
+            f"{arguments.fix} was fitted with subgroup_by, which apply does not take. "
+            "Fit it with subgroups=, or with `skcalib fit --subgroup`."
+        )
+    name = arguments.subgroup or fix.subgroup
+    has_subgroups = len(getattr(fix.recalibrator, "subgroups_", ())) > 0
+    if has_subgroups and name is None:
+        raise ValueError(f"{arguments.fix} corrects by subgroup. Pass --subgroup.")
+    if name is not None and not has_subgroups:
+        raise ValueError(f"{arguments.fix} has no subgroups. Leave --subgroup out.")
+    return name
+
+
+def _refuse_taken_names(source: Source, new_names: list[str]) -> None:
+    taken = set(map(fold, source.header))
+    for name in new_names:
+        if fold(name) in taken:
+            raise ValueError(
+                f"{source.at(source.header_line)}: there is a column {quoted(name)} "
+                "already. Rename or remove it, or use the original file."
+            )
+
+
+def _calibrate(
+    recalibrator: Any, scores: np.ndarray, table: Table, subgroup: str | None
+) -> np.ndarray:
+    """Return (n, columns) new values, with NaN where the prediction is missing."""
+    rows = has_prediction(scores)
+    if not rows.any():
+        raise ValueError(f"{table.file}: no row has a prediction to correct.")
+    options = {}
+    if subgroup is not None:
+        known = recalibrator.subgroups_.tolist()
+        options["subgroups"] = read_levels(table[subgroup], known)[rows]
+    calibrated = np.full(scores.shape, np.nan)
+    calibrated[rows] = recalibrator.transform(scores[rows], **options)
+    if not rows.all():
+        note(
+            f"left {np.count_nonzero(~rows):,} of {len(rows):,} rows without a "
+            "calibrated value, as the prediction is missing. The first is "
+            f"{table.line(int(rows.argmin()))}."
+        )
+    return calibrated.reshape(len(rows), -1)
+
+
+def _separator(source: Source, output: str) -> str:
+    """Return the input's separator, unless the output's name says otherwise."""
+    name = output.lower().removesuffix(".gz")
+    if name.endswith(".tsv"):
+        return "\t"
+    if source.separator is None or (source.separator == "\t" and name.endswith(".csv")):
+        return ","
+    return source.separator
+
+
+@contextmanager
+def _writing(output: str) -> Iterator[Any]:
+    if output == "-":
+        yield sys.stdout.buffer
+        return
+    with replacing(output) as temporary, temporary.open("wb") as file:
+        if output.lower().endswith(".gz"):
+            with gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
+                yield packed
+        else:
+            yield file

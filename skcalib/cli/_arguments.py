@@ -1,0 +1,305 @@
+"""The commands and their options. Nothing heavy is imported, so --help is instant."""
+
+import argparse
+import io
+from typing import Any, NoReturn
+
+from skcalib import __version__
+
+PROBABILITY_METHODS = {
+    "auto": "AutoRecalibrator",
+    "platt": "PlattScaling",
+    "beta": "BetaCalibration",
+    "temperature": "TemperatureScaling",
+    "isotonic": "IsotonicCalibration",
+    "histogram": "HistogramBinning",
+    "scaling-binning": "ScalingBinning",
+    "venn-abers": "VennAbers",
+    "vector": "VectorScaling",
+    "matrix": "MatrixScaling",
+}
+REGRESSION_METHODS = {
+    "variance": "VarianceScaling",
+    "isotonic-variance": "IsotonicVariance",
+}
+
+_EXAMPLES = """\
+examples:
+  skcalib demo
+  skcalib report cohort.xlsx --outcome died --prediction risk -o report.html
+  skcalib fit cohort.csv --outcome died --prediction risk -o fix.json
+  skcalib apply fix.json new.csv -o calibrated.csv
+
+Each command has its own --help. Exit status: 0 done, 2 refused, 1 failed.
+"""
+_REPORT_EXAMPLES = """\
+examples:
+  One model, by sex, with several rows per patient:
+    skcalib report cohort.xlsx --outcome died --prediction risk \\
+        --subgroup sex --group patient_id -o report.html
+
+  Two models, an outcome in words, and -99 for a missing value:
+    skcalib report cohort.csv --outcome status --positive dead \\
+        --prediction old --prediction new --missing=-99 --json
+
+  Three classes:
+    skcalib report pets.csv --outcome pet --probabilities p_cat p_dog p_fish
+
+  A measured outcome, with a predicted mean and standard deviation:
+    skcalib report bp.parquet --outcome sbp --prediction mean --std sd
+"""
+_FIT_EXAMPLES = """\
+examples:
+  skcalib fit cohort.csv --outcome died --prediction risk -o fix.json
+  skcalib fit cohort.csv --outcome died --prediction risk --method platt -o fix.json
+  skcalib fit pets.csv --outcome pet --probabilities p_cat p_dog p_fish -o fix.json
+  skcalib fit bp.csv --outcome sbp --prediction mean --std sd -o fix.json
+"""
+_APPLY_EXAMPLES = """\
+examples:
+  skcalib apply fix.json new.xlsx -o calibrated.csv
+  skcalib apply fix.json new.csv --prediction risk_2025 -o calibrated.csv
+  cat new.csv | skcalib apply fix.json - -o -
+"""
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        # An abbreviation that works today would break when an option is added.
+        super().__init__(
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+            **options,
+        )
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"skcalib: error: {message}. See `{self.prog} --help`.\n")
+
+
+class _Once(argparse.Action):
+    """Refuse a second value, which argparse would let replace the first in silence."""
+
+    def __call__(
+        self, parser: Any, namespace: Any, values: Any, option: str | None = None
+    ) -> None:
+        if getattr(namespace, self.dest) is not None:
+            parser.error(f"{option} can be given only once")
+        setattr(namespace, self.dest, values)
+
+
+def make_parser() -> argparse.ArgumentParser:
+    """Return the parser of the whole command line."""
+    parser = _Parser(
+        prog="skcalib",
+        description="Measure, prove and repair the calibration of predictions.",
+        epilog=_EXAMPLES,
+    )
+    parser.add_argument("--version", action="version", version=f"skcalib {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for add_command in _add_report, _add_fit, _add_apply, _add_demo:
+        add_command(commands)
+    return parser
+
+
+def _add_report(commands: Any) -> None:
+    parser = commands.add_parser(
+        "report",
+        help="validate the predictions in a file",
+        description="Print how well predictions match outcomes, and write a report.\n"
+        "Repeat --prediction or --probabilities to compare models.",
+        usage="%(prog)s FILE --outcome COLUMN --prediction COLUMN [-o PAGE] [options]",
+        epilog=_REPORT_EXAMPLES,
+    )
+    _add_columns(parser, subgroup_help="also report on each level; can be repeated")
+    add = parser.add_argument_group("analysis").add_argument
+    add(
+        "--confidence-level",
+        type=_share,
+        default=0.95,
+        metavar="LEVEL",
+        help="of every interval (default: 0.95)",
+    )
+    add(
+        "--tolerance",
+        type=_share,
+        metavar="ERROR",
+        help="the largest calibration error that you accept, such as 0.05",
+    )
+    add(
+        "--threshold",
+        type=_share,
+        action="append",
+        metavar="RISK",
+        help="a risk at which one would act, for the net benefit; can be repeated",
+    )
+    add = parser.add_argument_group("output").add_argument
+    _add_output(add, "PAGE", "write the report: HTML, or by its ending .json or .txt")
+    add("--json", action="store_true", help="print JSON instead of text")
+    add("--title", metavar="TEXT", help="the heading of the report")
+    _add_reading(parser)
+
+
+def _add_fit(commands: Any) -> None:
+    parser = commands.add_parser(
+        "fit",
+        help="learn a correction of the predictions in a file",
+        description="Learn a correction from rows that the model was not trained on.",
+        usage="%(prog)s FILE --outcome COLUMN --prediction COLUMN -o FIX [options]",
+        epilog=_FIT_EXAMPLES,
+    )
+    _add_columns(parser, subgroup_help="calibrate within each level of this column")
+    add = parser.add_argument_group("correction").add_argument
+    add(
+        "--method",
+        type=str.lower,
+        choices=[*PROBABILITY_METHODS, *REGRESSION_METHODS],
+        metavar="NAME",
+        help=f"{', '.join(PROBABILITY_METHODS)} (default: auto); with --std, "
+        f"{' or '.join(REGRESSION_METHODS)} (default: variance)",
+    )
+    _add_output(add, "FIX", "the JSON file to write", required=True)
+    _add_reading(parser)
+
+
+def _add_apply(commands: Any) -> None:
+    parser = commands.add_parser(
+        "apply",
+        help="add corrected predictions to a file",
+        description="Copy every row and column, and add <prediction>_calibrated.",
+        usage="%(prog)s FIX FILE -o OUT [options]",
+        epilog=_APPLY_EXAMPLES,
+    )
+    parser.add_argument("fix", metavar="FIX", help="what `skcalib fit` wrote")
+    _add_file(parser)
+    _add_output(
+        parser.add_argument,
+        "OUT",
+        "the .csv or .tsv file to write, also as .gz; - for standard output",
+        required=True,
+    )
+    add = parser.add_argument_group(
+        "columns, if their names are not those in the fit"
+    ).add_argument
+    add("--prediction", action=_Once, metavar="COLUMN")
+    add("--probabilities", action=_Once, nargs="+", metavar="COLUMN")
+    add("--std", action=_Once, metavar="COLUMN")
+    add("--subgroup", action=_Once, metavar="COLUMN")
+    _add_reading(parser)
+
+
+def _add_demo(commands: Any) -> None:
+    parser = commands.add_parser(
+        "demo",
+        help="train, recalibrate and score a model on real data",
+        description="Train, recalibrate and score a model on handwritten digits.\n"
+        'With the "report" extra, also write a report.',
+        epilog="examples:\n  skcalib demo\n  skcalib demo -o digits.html\n",
+    )
+    _add_output(
+        parser.add_argument, "PAGE", "the report to write (default: skcalib-demo.html)"
+    )
+
+
+def _add_file(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "file",
+        metavar="FILE",
+        help="CSV or TSV (also gzipped), xlsx or Parquet; - for standard input",
+    )
+
+
+def _add_output(add: Any, metavar: str, text: str, required: bool = False) -> None:
+    add("-o", "--output", action=_Once, metavar=metavar, required=required, help=text)
+
+
+def _add_columns(parser: argparse.ArgumentParser, subgroup_help: str) -> None:
+    _add_file(parser)
+    columns = parser.add_argument_group("columns")
+    add = columns.add_argument
+    once: dict[str, Any] = {"action": _Once, "metavar": "COLUMN"}
+    many: dict[str, Any] = {"action": "append", "default": [], "metavar": "COLUMN"}
+    add("--outcome", **once, required=True, help="what was observed")
+    models = columns.add_mutually_exclusive_group(required=True)
+    models.add_argument(
+        "--prediction",
+        **many,
+        help="the probability of the event; with --std, the predicted mean",
+    )
+    models.add_argument(
+        "--probabilities", **many, nargs="+", help="one probability for each class"
+    )
+    add("--std", **many, help="the predicted standard deviation of each --prediction")
+    add("--subgroup", **many, help=subgroup_help)
+    add("--group", **once, help="marks rows that depend on each other: a patient's")
+    add("--weight", **once, help="the weight of each row")
+    add("--logits", action="store_true", help="the predictions are log-odds")
+    add = parser.add_argument_group("labels").add_argument
+    labels: dict[str, Any] = many | {"metavar": "LABEL"}
+    add(
+        "--positive",
+        **labels,
+        help="the event, unless outcomes are 0/1, true/false or yes/no",
+    )
+    add(
+        "--negative",
+        **labels,
+        help="no event; with more than two outcomes, repeat these to name each",
+    )
+    add(
+        "--classes",
+        action=_Once,
+        nargs="+",
+        metavar="LABEL",
+        help="the class of each of --probabilities (default: from their names)",
+    )
+
+
+def _add_reading(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("reading the file").add_argument
+    add(
+        "--missing",
+        action="append",
+        default=[],
+        metavar="VALUE",
+        help="marks a missing value, as do empty, NA, NaN, NULL, ?, . and #N/A; "
+        "COLUMN=VALUE for one column only; can be repeated",
+    )
+    add("--percent", action="store_true", help="probabilities run from 0 to 100")
+    add(
+        "--decimal",
+        choices=["point", "comma"],
+        help="the decimal mark, where 1,234 or 1.234 could be read in two ways",
+    )
+    add("--sheet", action=_Once, metavar="NAME", help="the sheet of a workbook")
+    add(
+        "--encoding",
+        type=_encoding,
+        metavar="NAME",
+        help="if it is not UTF-8, UTF-16 or Windows-1252",
+    )
+    parser.add_argument(
+        "-q", "--quiet", action="store_true", help="show no progress on standard error"
+    )
+
+
+def _share(text: str) -> float:
+    number = text.strip().replace(",", ".")
+    try:
+        value = float(f"{number[:-1].strip()}e-2" if number.endswith("%") else number)
+    except ValueError:
+        value = 0
+    if not 0 < value < 1:
+        raise argparse.ArgumentTypeError(
+            f"{text!r} does not lie between 0 and 1. Write it like 0.1 or 10%"
+        )
+    return value
+
+
+def _encoding(name: str) -> str:
+    try:
+        io.TextIOWrapper(io.BytesIO(), name)
+    except LookupError:
+        raise argparse.ArgumentTypeError(
+            f"{name!r} is not an encoding. Name one such as cp1251 or shift_jis"
+        ) from None
+    return name

@@ -1,0 +1,190 @@
+"""Outcomes with their predictions: what `report` and `fit` read from a file."""
+
+from argparse import Namespace
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from skcalib.cli._console import note
+from skcalib.cli._models import Model, NumberReader, open_table, shared_ends
+from skcalib.cli._tables._labels import (
+    holds_any,
+    label_keys,
+    read_classes,
+    read_events,
+    read_identifiers,
+    read_levels,
+)
+from skcalib.cli._tables._table import Table
+from skcalib.cli._tables._words import counted, listed, quoted
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """Checked arrays with one row for each row of the file. NaN is missing."""
+
+    outcome: np.ndarray  # 0 or 1, a position among the classes, or a measurement
+    predictions: dict[str, np.ndarray]
+    classes: list[str] | None
+    subgroups: dict[str, np.ndarray]
+    groups: np.ndarray | None
+    weights: np.ndarray | None
+
+    def complete_rows(self, model: str) -> np.ndarray:
+        """Mark the rows that have an outcome and a model's prediction."""
+        return ~np.isnan(self.outcome) & has_prediction(self.predictions[model])
+
+
+def has_prediction(values: np.ndarray) -> np.ndarray:
+    """Mark the rows that are not missing."""
+    return ~np.isnan(values if values.ndim == 1 else values[:, 0])
+
+
+def read_cohort(arguments: Namespace, models: Sequence[Model]) -> Cohort:
+    """Read the file, and count on standard error the rows that each model lacks."""
+    is_measured = models[0].kind == "regression"
+    numbers = [name for model in models for name in model.columns]
+    numbers += [arguments.weight] if arguments.weight is not None else []
+    numbers += [arguments.outcome] if is_measured else []
+    names = [arguments.outcome, *numbers, *arguments.subgroup]
+    names += [arguments.group] if arguments.group is not None else []
+    with open_table(arguments, names) as (_, table):
+        _refuse_repeats(table, models, arguments.outcome)
+    reader, classes = NumberReader(table, numbers, arguments), None
+    if models[0].kind == "multiclass":
+        classes, models = _match_classes(table, models, arguments)
+    predictions = {model.name: reader.predictions(model) for model in models}
+    if is_measured:
+        outcome = reader.numbers(arguments.outcome)
+    elif classes:
+        outcome = read_classes(table[arguments.outcome], classes)
+    else:
+        labels = arguments.positive, arguments.negative
+        outcome = read_events(table[arguments.outcome], *labels)
+
+    subgroups = {name: read_levels(table[name]) for name in arguments.subgroup}
+    used = np.zeros(len(table), dtype=bool)
+    for model in models:
+        used |= _count_left_out(table, model.name, outcome, predictions[model.name])
+    weights = _read_weights(table, reader, arguments.weight, used)
+    groups = _read_groups(table, arguments.group, used)
+    return Cohort(outcome, predictions, classes, subgroups, groups, weights)
+
+
+def _refuse_repeats(table: Table, models: Sequence[Model], outcome: str) -> None:
+    seen = set()
+    for model in models:
+        positions = tuple(table.positions[name] for name in model.columns)
+        if table.positions[outcome] in positions:
+            raise ValueError(
+                f"{quoted(outcome)} is named as the outcome and as a prediction. "
+                "Name a different column for each."
+            )
+        if (
+            positions in seen
+            or model.name in seen
+            or len({*positions}) < len(positions)
+        ):
+            raise ValueError(
+                f"A column of {listed(model.columns)} is named twice. Name it once."
+            )
+        seen |= {positions, model.name}
+
+
+def _match_classes(
+    table: Table, models: Sequence[Model], arguments: Namespace
+) -> tuple[list[str], list[Model]]:
+    """Return the classes, and the models with their columns in that order."""
+    if classes := arguments.classes:
+        for model in models:
+            if len(model.columns) != len(classes):
+                raise ValueError(
+                    f"--classes has {counted(len(classes), 'label')}, but "
+                    f"--probabilities has {len(model.columns)} columns. Name the class "
+                    "of each column, in the same order."
+                )
+        return classes, list(models)
+    named = [_classes_in_names(table, model, arguments.outcome) for model in models]
+    order, matched = label_keys(named[0]), []
+    for model, its_classes in zip(models, named, strict=True):
+        column_of = dict(zip(label_keys(its_classes), model.columns, strict=True))
+        if column_of.keys() != set(order):
+            raise ValueError(
+                f"One model has the classes {listed(named[0])}, and another "
+                f"{listed(its_classes)}. Give each the same, or pass --classes."
+            )
+        matched.append(model._replace(columns=[column_of[key] for key in order]))
+    return named[0], matched
+
+
+def _classes_in_names(table: Table, model: Model, outcome: str) -> list[str]:
+    """Return the names, or what is left of them: cat of p_cat."""
+    start, end = shared_ends(model.columns)
+    middles = [name.removeprefix(start).removesuffix(end) for name in model.columns]
+    for classes in list(model.columns), middles:
+        if holds_any(table[outcome], classes):
+            return classes
+    raise ValueError(
+        f"The names {listed(model.columns)} do not tell which label of "
+        f"{quoted(outcome)} each column is for. Name the labels in the same order, "
+        "with --classes."
+    )
+
+
+def _count_left_out(
+    table: Table, model: str, outcome: np.ndarray, prediction: np.ndarray
+) -> np.ndarray:
+    """Note the rows that a model lacks, and return those that it has."""
+    has_outcome = ~np.isnan(outcome)
+    complete = has_outcome & has_prediction(prediction)
+    counts = {
+        "the outcome": np.count_nonzero(~has_outcome),
+        "the prediction": np.count_nonzero(has_outcome & ~complete),
+    }
+    causes = ", ".join(f"{n:,} without {what}" for what, n in counts.items() if n)
+    if not complete.any():
+        raise ValueError(
+            f"{table.file}: no row is complete for {quoted(model)} ({causes}). Name "
+            "columns that hold values."
+        )
+    if causes:
+        note(
+            f"{quoted(model)}: left out {np.count_nonzero(~complete):,} of "
+            f"{len(table):,} rows: {causes}. The first is "
+            f"{table.line(int(complete.argmin()))}."
+        )
+    return complete
+
+
+def _read_weights(
+    table: Table, reader: NumberReader, name: str | None, used: np.ndarray
+) -> np.ndarray | None:
+    if name is None:
+        return None
+    weights = reader.not_negative(name, "a weight")
+    missing = np.isnan(weights)
+    if (missing & used).any():
+        raise table[name].refuse(
+            missing & used, "is missing. Give the row a weight, or 0 to leave it out."
+        )
+    if not weights[used].any():
+        raise ValueError(
+            f"{table.file}: column {quoted(name)} is 0 in every complete row. Give "
+            "some a positive weight."
+        )
+    # A row that is left out anyway is to be counted as missing, not as weightless.
+    return np.where(missing, weights[used].max(), weights)
+
+
+def _read_groups(table: Table, name: str | None, used: np.ndarray) -> np.ndarray | None:
+    if name is None:
+        return None
+    groups = read_identifiers(table[name])
+    if ((groups < 0) & used).any():
+        raise table[name].refuse(
+            (groups < 0) & used,
+            "is missing, so the row belongs to no known group. Fill it in, or remove "
+            "the row.",
+        )
+    return groups.clip(min=0)

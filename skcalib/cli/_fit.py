@@ -1,0 +1,111 @@
+"""`skcalib fit`."""
+
+from argparse import Namespace
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from skcalib.cli._arguments import PROBABILITY_METHODS, REGRESSION_METHODS
+from skcalib.cli._cohort import Cohort, read_cohort
+from skcalib.cli._console import note
+from skcalib.cli._models import Model, name_models
+from skcalib.cli._output import check_output
+from skcalib.cli._tables._words import counted, quoted
+
+_SHOWN_QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
+
+
+def run(arguments: Namespace, progress: Callable[[str], None]) -> None:
+    """Fit one recalibrator, save it, and say what it does."""
+    model, *others = name_models(arguments)
+    if others or len(arguments.subgroup) > 1:
+        raise ValueError(
+            "fit takes one model and at most one --subgroup. Run it once for each."
+        )
+    class_name = _class_name(model, arguments)
+    check_output(arguments.output, [".json"], arguments.file)
+    progress("reading the file")
+    cohort = read_cohort(arguments, [model])
+    rows = cohort.complete_rows(model.name)
+    if cohort.weights is not None:
+        rows &= cohort.weights > 0
+    if model.kind != "regression" and np.ptp(cohort.outcome[rows]) == 0:
+        raise ValueError(
+            f"Column {quoted(arguments.outcome)} has the same outcome in every "
+            "complete row, so no correction can be learned. Use more rows."
+        )
+    progress("fitting")
+    recalibrator = _fit(class_name, model, cohort, rows)
+
+    # Imported only now, so that a wrong file is refused without the wait.
+    from skcalib.cli._fix_file import Fix, save_fix
+
+    subgroup = next(iter(cohort.subgroups), None)
+    save_fix(Fix(recalibrator, model.columns, subgroup), arguments.output)
+    within = "" if subgroup is None else f", within each level of {quoted(subgroup)}"
+    n_rows = counted(int(rows.sum()), "row")
+    print(f"Fitted {class_name} to {quoted(model.name)} on {n_rows}{within}.")
+    if subgroup is None:
+        _print_effect(recalibrator, model, cohort.predictions[model.name][rows])
+    print("To see whether it helps, apply it to other rows and report on both columns.")
+    print(f"Wrote {arguments.output}")
+
+
+def _class_name(model: Model, arguments: Namespace) -> str:
+    is_regression = model.kind == "regression"
+    methods = REGRESSION_METHODS if is_regression else PROBABILITY_METHODS
+    method = arguments.method or "auto"
+    if is_regression and method == "auto":
+        method = "variance"
+    if method not in methods:
+        raise ValueError(
+            f"--method {method} is not for {model.kind} predictions. Choose from "
+            f"{', '.join(methods)}."
+        )
+    if is_regression and arguments.subgroup:
+        raise ValueError("fit takes --subgroup only for probabilities. Leave it out.")
+    return methods[method]
+
+
+def _fit(class_name: str, model: Model, cohort: Cohort, rows: np.ndarray) -> Any:
+    from sklearn.utils.validation import has_fit_parameter
+
+    from skcalib import recalibration
+
+    recalibrator = getattr(recalibration, class_name)()
+    X, y = cohort.predictions[model.name][rows], cohort.outcome[rows]
+    options: dict[str, Any] = {}
+    for levels in cohort.subgroups.values():
+        recalibrator = recalibration.SubgroupRecalibrator(recalibrator)
+        options["subgroups"] = levels[rows]
+    if model.logits:
+        recalibrator.set_params(input_type="logit")
+    if cohort.classes:
+        y, options["classes"] = np.array(cohort.classes)[y.astype(int)], cohort.classes
+    elif model.kind == "binary":
+        y = y.astype(int)
+    if cohort.weights is not None:
+        options["sample_weight"] = cohort.weights[rows]
+    if cohort.groups is not None and has_fit_parameter(recalibrator, "groups"):
+        options["groups"] = cohort.groups[rows]
+    elif cohort.groups is not None:
+        note(f"--group changes nothing, as {class_name} does not split the rows.")
+    return recalibrator.fit(X, y, **options)
+
+
+def _print_effect(recalibrator: Any, model: Model, X: np.ndarray) -> None:
+    if hasattr(recalibrator, "describe"):
+        print(recalibrator.describe())
+    if model.kind == "multiclass":
+        return
+    if model.kind == "binary":
+        before = np.unique(np.quantile(X, _SHOWN_QUANTILES))
+        after = recalibrator.transform(before)
+    else:
+        before = np.unique(np.quantile(X[:, 1], _SHOWN_QUANTILES))
+        after = recalibrator.transform(np.column_stack([before, before]))[:, 1]
+    print(f"\nSome values of {quoted(model.columns[-1])}:")
+    for label, values in ("before", before), ("after", after):
+        print(f"  {label:<7}{''.join(f'{value:>10.3g}' for value in values)}")
+    print()

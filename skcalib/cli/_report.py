@@ -1,0 +1,86 @@
+"""`skcalib report`."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from skcalib._inputs._files import write_text
+from skcalib.cli._cohort import Cohort, read_cohort
+from skcalib.cli._console import note
+from skcalib.cli._models import Model, name_models
+from skcalib.cli._output import check_output
+
+PAGE_ENDINGS = (".html", ".htm", ".json", ".txt")
+
+
+def run(arguments: Namespace, progress: Callable[[str], None]) -> None:
+    """Print the report as text or JSON, and write it to a file if one is named."""
+    models = name_models(arguments)
+    if arguments.output is not None:
+        check_output(arguments.output, PAGE_ENDINGS, arguments.file)
+    progress("reading the file")
+    cohort = read_cohort(arguments, models)
+    report = _analyse(cohort, models[0], arguments, progress)
+    if arguments.output is not None:
+        progress("writing the report")
+        _write(report, arguments.output)
+    if arguments.json:
+        sys.stdout.buffer.write(f"{report.to_json().rstrip()}\n".encode())
+    else:
+        print(report.to_text().rstrip())
+    sys.stdout.flush()
+    if arguments.output is not None:
+        note(f"wrote {arguments.output}")
+
+
+def _analyse(
+    cohort: Cohort, model: Model, arguments: Namespace, progress: Callable[[str], None]
+) -> Any:
+    # Imported only now, so that a wrong file is refused without the wait.
+    from scipy.special import expit, softmax
+
+    from skcalib.report import calibration_report, regression_report
+
+    options: dict[str, Any] = {
+        "subgroups": cohort.subgroups or None,
+        "groups": cohort.groups,
+        "sample_weight": cohort.weights,
+        "confidence_level": arguments.confidence_level,
+        "tolerance": arguments.tolerance,
+        "missing": "omit",
+        "title": arguments.title,
+        "progress": progress,
+    }
+    outcome, predictions = cohort.outcome, cohort.predictions
+    if model.kind == "regression":
+        means = {name: values[:, 0] for name, values in predictions.items()}
+        stds = {name: values[:, 1] for name, values in predictions.items()}
+        return regression_report(outcome, means, stds, **options)
+    if model.logits:
+        predictions = {
+            name: expit(values) if values.ndim == 1 else softmax(values, axis=1)
+            for name, values in predictions.items()
+        }
+    if cohort.classes:
+        positions = np.nan_to_num(outcome, nan=-1).astype(int)
+        outcome = np.array([*cohort.classes, None], dtype=object)[positions]
+        options["labels"] = cohort.classes
+        if len(cohort.classes) == 2:
+            options["pos_label"] = cohort.classes[1]
+    return calibration_report(
+        outcome, predictions, thresholds=arguments.threshold, **options
+    )
+
+
+def _write(report: Any, path: str) -> None:
+    ending = Path(path).suffix.lower()
+    if ending == ".json":
+        report.to_json(path)
+    elif ending == ".txt":
+        write_text(path, f"{report.to_text().rstrip()}\n")
+    else:
+        report.to_html(path)

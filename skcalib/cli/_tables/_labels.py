@@ -1,0 +1,164 @@
+"""Cells become outcomes, classes, subgroups and patients."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from skcalib.cli import _limits
+from skcalib.cli._tables._numbers import number_in
+from skcalib.cli._tables._table import Column
+from skcalib.cli._tables._words import fold, listed, nearest, quoted, tidy
+
+Key = str | float
+
+_TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
+_WHOLE = re.compile(r"(-?[0-9]+)[.,]0")
+# Each label may come in several spellings before the count of labels is known.
+_MOST_SPELLINGS = 100_000
+
+
+class _Spellings(NamedTuple):
+    texts: list[str]  # the most frequent first
+    codes: np.ndarray  # each row's position among them; -1 if it is missing
+
+    def spread(self, values: Sequence[object], missing: object) -> np.ndarray:
+        """Return each row's value, given one for each spelling."""
+        return np.array([*values, missing])[self.codes]
+
+
+def read_events(
+    column: Column, positive: Sequence[str], negative: Sequence[str]
+) -> np.ndarray:
+    """Return 1.0 for an event, 0.0 for none, and NaN for a missing outcome."""
+    spellings = _spellings(column) or _refuse_as_measurement(column)
+    keys = _outcome_keys(spellings.texts)
+    events, others = set(_outcome_keys(positive)), set(_outcome_keys(negative))
+    if events & others:
+        raise ValueError("A label is both --positive and --negative. Name it once.")
+    for label, key in zip(positive, _outcome_keys(positive), strict=True):
+        if keys and key not in keys and not {key, *keys} <= {0.0, 1.0}:
+            raise ValueError(
+                f"{column.table.file}: column {quoted(column.name)} never holds the "
+                f"--positive label {quoted(label)}. The nearest is "
+                f"{quoted(nearest(label, spellings.texts))}. Its labels are "
+                f"{listed(spellings.texts)}."
+            )
+    if not positive:
+        events, others = {1.0}, {0.0}
+    elif not negative:
+        others = set([key for key in keys if key not in events][:1])
+    unknown = spellings.spread([key not in events | others for key in keys], False)
+    if unknown.any():
+        problem = (
+            "is a third outcome. Name each label with --positive or --negative"
+            if positive
+            else "is not 0/1, true/false or yes/no. Name the label of the event with "
+            "--positive (or, for a measured outcome, add --std)"
+        )
+        raise column.refuse(
+            unknown,
+            f"{problem}, or pass --missing={column.first(unknown)} if it marks a "
+            f"missing value. The column holds {listed(spellings.texts)}.",
+        )
+    return spellings.spread([float(key in events) for key in keys], np.nan)
+
+
+def read_classes(column: Column, classes: Sequence[str]) -> np.ndarray:
+    """Return each row's position among the classes, or NaN if it is missing."""
+    position = {key: i for i, key in enumerate(label_keys(classes))}
+    if len(position) < len(classes):
+        raise ValueError(f"A class is named twice in {listed(classes)}. Name it once.")
+    spellings = _spellings(column) or _refuse_as_measurement(column)
+    keys = label_keys(spellings.texts)
+    unknown = spellings.spread([key not in position for key in keys], False)
+    if unknown.any():
+        close = nearest(column.first(unknown), classes)
+        raise column.refuse(
+            unknown,
+            f"is not among the classes {listed(classes)}. The nearest is "
+            f"{quoted(close)}. Correct the cell, or name the class of each column "
+            "with --classes.",
+        )
+    return spellings.spread([position[key] for key in keys], np.nan)
+
+
+def holds_any(column: Column, labels: Sequence[str]) -> bool:
+    """Return whether a column holds one of the labels."""
+    spellings = _spellings(column) or _refuse_as_measurement(column)
+    return not set(label_keys(labels)).isdisjoint(label_keys(spellings.texts))
+
+
+def read_levels(column: Column, known: Sequence[object] = ()) -> np.ndarray:
+    """Return each row's subgroup, or None, in its ``known`` or commonest spelling."""
+    spellings = _spellings(column)
+    names = {_level_key(str(name)): name for name in known if name is not None}
+    levels = [
+        names.setdefault(_level_key(text), _whole(tidy(text)))
+        for text in (spellings.texts if spellings else ())
+    ]
+    if spellings is None or len(set(levels)) > _limits.SUBGROUP_LEVELS:
+        raise _limits.past(
+            f"{column.table.file}, column {quoted(column.name)},",
+            _limits.SUBGROUP_LEVELS,
+            "subgroup levels",
+            "Cut a measurement into bands first. For patient numbers, use --group.",
+        )
+    return np.array([*levels, None], dtype=object)[spellings.codes]
+
+
+def read_identifiers(column: Column) -> np.ndarray:
+    """Return a number from 0 up for each distinct text, or -1: 007 is not 7."""
+    cells = column.cells.str.normalize("NFC")
+    codes = cells.rank("dense").cast(pl.Int64).fill_null(0).to_numpy() - 1
+    markers = [marker.strip().lower() for marker in column.declared_missing]
+    if markers:
+        declared = cells.str.to_lowercase().is_in(markers).fill_null(False)
+        codes[declared.to_numpy()] = -1
+    return codes
+
+
+def _spellings(column: Column) -> _Spellings | None:
+    """Return the distinct cells that are not missing, or None if they are countless."""
+    cells = column.cells.alias("cell")
+    counts = cells.drop_nulls().value_counts()
+    if len(counts) > _MOST_SPELLINGS:
+        return None
+    texts = counts.sort("count", "cell", descending=[True, False])["cell"].to_list()
+    markers = {"", *label_keys(column.declared_missing)}
+    keys = label_keys(texts)
+    texts = [text for text, key in zip(texts, keys, strict=True) if key not in markers]
+    codes = cells.cast(pl.Enum(texts), strict=False).to_physical()
+    return _Spellings(texts, codes.cast(pl.Int64).fill_null(-1).to_numpy())
+
+
+def _refuse_as_measurement(column: Column) -> _Spellings:
+    raise ValueError(
+        f"{column.table.file}: column {quoted(column.name)} has too many different "
+        "values to be labels. For a measured outcome, add --std."
+    )
+
+
+def label_keys(texts: Sequence[str]) -> list[Key]:
+    """Return what a label is compared by: 2 and 2.0 are one, as are Ill and ILL."""
+    return [
+        fold(text) if number is None or not np.isfinite(number) else number
+        for text, number in zip(texts, number_in(texts), strict=True)
+    ]
+
+
+def _outcome_keys(texts: Sequence[str]) -> list[Key]:
+    return [_TRUTH.get(str(key), key) for key in label_keys(texts)]
+
+
+def _level_key(text: str) -> str:
+    """Codes such as 01 and 1, or 1.1 and 1.10, are different levels."""
+    return _whole(fold(text))
+
+
+def _whole(text: str) -> str:
+    """Return 2 for 2.0, which pandas writes for whole numbers in a column with gaps."""
+    match = _WHOLE.fullmatch(text)
+    return match[1] if match else text

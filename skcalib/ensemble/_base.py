@@ -2,6 +2,7 @@
 
 import numbers
 import warnings
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -75,7 +76,8 @@ class BaseEnsemble(EstimatorWrapper):
                 routed = route_fit(self, training.weights, own, fit_params)
                 training = training._replace(routed=routed)
         self.estimators_ = Parallel(n_jobs=self.n_jobs)(
-            delayed(_fit_member)(member, training, rows)
+            # Dask keeps an array argument on one worker only, and loses it with that.
+            delayed(partial(_fit_member, member, training, rows))()
             for member, rows in zip(members, samples, strict=True)
         )
         if n_members > 1 and self._members_are_identical(training):

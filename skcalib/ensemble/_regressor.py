@@ -6,17 +6,18 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtr
 from sklearn.base import is_classifier
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from skcalib._inputs._quantiles import read_quantiles
-from skcalib._inputs._regression import read_numbers, read_regression_target, read_std
+from skcalib._inputs._regression import read_regression_target
+from skcalib._meta._mean_and_std import mean_and_std
 from skcalib._meta._reach import reach
 from skcalib._numerics._mixture import mixture_quantiles
-from skcalib.conformal._spread import innermost
+from skcalib.conformal._spread import innermost, predict_numbers
 from skcalib.ensemble._base import BaseEnsemble
 from skcalib.ensemble._mixins import MemberRegressorMixin
 
@@ -160,9 +161,7 @@ class EnsembleRegressor(MemberRegressorMixin, BaseEnsemble):
 
 def _moments(member: Any, X: Any) -> tuple[np.ndarray, np.ndarray]:
     inner, features = reach(member, X)
-    if "return_std" not in inspect.signature(inner.predict).parameters:
-        mean = predict_numbers(inner, features)
-        return mean, np.zeros_like(mean)
-    mean, std = inner.predict(features, return_std=True)
-    name = f"{type(inner).__name__}.predict(X, return_std=True)"
-    return read_numbers(mean, f"{name}[0]"), read_std(std, f"{name}[1]")
+    if "return_std" in inspect.signature(inner.predict).parameters:
+        return mean_and_std(inner, features)
+    mean = predict_numbers(inner, features)
+    return mean, np.zeros_like(mean)

@@ -10,10 +10,11 @@ import numpy as np
 import torch
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 from torch import nn
 
 from skcalib._inputs._arrays import check_same_length, first_row
+from skcalib._inputs._features import read_features
 from skcalib._inputs._options import check_count
 from skcalib._inputs._random import read_random_state
 from skcalib._inputs._weights import (
@@ -26,7 +27,6 @@ from skcalib._inputs._weights import (
 from skcalib.neural_network import _modules, _sampling
 from skcalib.neural_network._features import (
     Features,
-    check_finite,
     check_tokens,
     fit_scaler,
 )
@@ -106,17 +106,7 @@ class BaseNetwork(BaseEstimator):
         return hasattr(self, "module_")
 
     def _read_features(self, X: Any, *, reset: bool) -> Any:
-        X = validate_data(
-            self,
-            X,
-            reset=reset,
-            accept_sparse="csr",
-            allow_nd=True,
-            ensure_all_finite=False,
-        )
-        if X.dtype.kind not in "fiub":  # a list that holds None
-            X = X.astype(np.float64)
-        check_finite(X)
+        X = read_features(self, X, reset=reset, allow_nd=True)
         if reset:
             self.input_shape_ = X.shape[1:]
         elif X.shape[1:] != self.input_shape_:
@@ -215,8 +205,9 @@ class BaseNetwork(BaseEstimator):
             self._last_name = _modules.find_last_layer(network, probe)
         elif self.inference == "dropout" and not _sampling.has_dropout(network, probe):
             raise ValueError(
-                'inference="dropout" needs a network with dropout. Add torch.nn.Dropout '
-                "layers, or set last_layer=True to have one put before the last layer."
+                'inference="dropout" needs a network with dropout. Add '
+                "torch.nn.Dropout layers, or set last_layer=True to have one put "
+                "before the last layer."
             )
 
     def _make_task(
@@ -331,7 +322,7 @@ class BaseNetwork(BaseEstimator):
             if not (finite := outputs.isfinite().all(dim=2).all(dim=0)).all():
                 raise ValueError(
                     "The network's output is not finite for row "
-                    f"{done + first_row(~finite.numpy())} of X. Look for extreme values."
+                    f"{done + first_row(~finite.numpy())} of X. Is it extreme?"
                 )
             done += n_rows
             yield outputs

@@ -8,7 +8,7 @@ import torch
 from scipy import sparse
 from sklearn.preprocessing import StandardScaler
 
-from skcalib._inputs._arrays import first_offender, refuse_non_finite
+from skcalib._inputs._arrays import first_offender
 
 
 @dataclass(frozen=True)
@@ -45,15 +45,6 @@ def fit_scaler(X: Any, weights: np.ndarray | None) -> StandardScaler:
     """Return the mean and the scale of each value in a row."""
     flat = X if X.ndim == 2 else X.reshape(len(X), -1)
     return StandardScaler(with_mean=False).fit(flat, sample_weight=weights)
-
-
-def check_finite(X: Any) -> None:
-    """Raise, naming the first row that has a missing or an infinite value."""
-    if X.dtype.kind != "f":
-        return
-    if sparse.issparse(X):
-        X = np.asarray(X.sum(axis=1, dtype=np.float64)).ravel()
-    refuse_non_finite(X, "X")
 
 
 def check_tokens(X: Any) -> None:

@@ -70,7 +70,9 @@ class _Variational:
     number of rows that the posterior rests on.
     """
 
-    def __init__(self, network: nn.Module, prior_std: float | None, size: float):
+    def __init__(
+        self, network: nn.Module, prior_std: float | None, size: float
+    ) -> None:
         self.named, self.size = trainable(network), size
         self.mean = _flatten(p.detach() for p in self.named.values())
         self.prior_std = _flatten(

@@ -249,7 +249,7 @@ def main():
             run.sem().drop(["Width", "Size"], errors="ignore").max()
             for run in runs.values()
         )
-        print(f"{name}: {[len(part) for part in data[:1]]} rows")
+        print(f"{name}: {len(data[0])} rows" if data else name)
         print(means.to_csv(float_format="%.2f", index_label="Method"), end="")
         print(f"Largest standard error: {error:.2f} points\n", flush=True)
 

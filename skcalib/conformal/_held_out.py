@@ -53,8 +53,11 @@ class HeldOutWrapper(EstimatorWrapper, metaclass=ABCMeta):
     @property
     def feature_names_in_(self) -> np.ndarray:
         """Names of the features seen in ``fit``."""
-        seen = super().feature_names_in_
-        return np.array(self._columns, dtype=object) if self.drop_subgroup else seen
+        if not self.drop_subgroup:
+            return super().feature_names_in_
+        if {type(name) for name in self._columns} != {str}:
+            raise AttributeError("The X of fit had no feature names.")
+        return np.array(self._columns, dtype=object)
 
     def fit(
         self,

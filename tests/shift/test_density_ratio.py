@@ -11,7 +11,7 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 from skcalib.conformal import ConformalRegressor
-from skcalib.shift._density_ratio import DensityRatio
+from skcalib.shift import DensityRatio
 from tests.estimator_checks import parametrize_with_checks, run_check
 
 

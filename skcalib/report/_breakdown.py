@@ -1,0 +1,79 @@
+"""The measures within each subgroup, and of each class against the rest."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from skcalib._inputs._categories import Categories
+from skcalib._inputs._predictions import Predictions
+from skcalib.report import _class_measures, _regression_measures
+from skcalib.report._class_terms import judged_column
+from skcalib.report._cohort import against_rest, subset
+from skcalib.report._summary import Breakdown, Estimate, Part, Settings
+from skcalib.verification import SubgroupError, subgroup_calibration
+from skcalib.verification._strata import strata_of
+
+
+def arguments_of(rows: Any) -> dict[str, Any]:
+    """Return checked rows as the arguments of a public metric."""
+    if isinstance(rows, Predictions):
+        given = {"y_true": rows.codes, "y_proba": rows.proba, "labels": rows.classes}
+    else:
+        given = {"y_true": rows.y, "y_pred": rows.mean, "y_std": rows.std}
+    return given | {"sample_weight": rows.weights}
+
+
+def by_subgroup(
+    rows: Any, features: dict[Any, Categories], settings: Settings
+) -> Breakdown:
+    """Judge each level of each feature."""
+    own = {
+        name: Categories(levels, codes[rows.rows])
+        for name, (levels, codes) in features.items()
+    }
+    result = _errors(rows, {name: codes for name, (_, codes) in own.items()}, settings)
+    parts = [
+        _part(subset(rows, stratum.rows), replace(error, level=stratum.level), settings)
+        for stratum, error in zip(strata_of(own), result.subgroups, strict=True)
+    ]
+    return Breakdown(replace(result, subgroups=tuple(p.error for p in parts)), parts)
+
+
+def by_class(rows: Predictions, classes: tuple, settings: Settings) -> Breakdown:
+    """Judge each class's column against the rest."""
+    result = _errors(rows, "class", settings)
+    parts = [
+        _part(against_rest(rows, column), replace(error, level=label), settings)
+        for column, (label, error) in enumerate(
+            zip(classes, result.subgroups, strict=True)
+        )
+    ]
+    return Breakdown(replace(result, subgroups=tuple(p.error for p in parts)), parts)
+
+
+def _errors(rows: Any, subgroups: Any, settings: Settings) -> Any:
+    return subgroup_calibration(
+        **arguments_of(rows),
+        subgroups=subgroups,
+        interval_level=None
+        if isinstance(rows, Predictions)
+        else settings.interval_level,
+        n_bands=None,
+        confidence_level=settings.confidence_level,
+        n_bins=settings.n_bins,
+        groups=rows.groups,
+    )
+
+
+def _part(rows: Any, error: SubgroupError, settings: Settings) -> Part:
+    if not isinstance(rows, Predictions):
+        coverage = Estimate(error.observed, error.observed_low, error.observed_high)
+        measures = _regression_measures.part_measures(rows, settings)
+        return Part(error, None, {"interval_coverage": coverage} | measures)
+    size = Estimate(error.value, error.low, error.high)
+    if error.n_groups < 2:
+        size = Estimate(reason=_class_measures.NEEDS_TWO)
+    n_events = int(np.count_nonzero(judged_column(rows).events))
+    measures = _class_measures.part_measures(rows, settings)
+    return Part(error, n_events, {"calibration_error": size} | measures)

@@ -1,0 +1,216 @@
+"""The two ways to a report: from probabilities, and from means with deviations."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from skcalib._inputs._options import check_count, check_number
+from skcalib.metrics import net_benefit
+from skcalib.report._analysis import summarize
+from skcalib.report._cohort import Cohort, Door
+from skcalib.report._report import CalibrationReport
+from skcalib.report._summary import Settings
+
+
+def calibration_report(
+    y_true: ArrayLike,
+    y_proba: Any,
+    *,
+    subgroups: Any = None,
+    groups: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+    pos_label: Any = None,
+    labels: ArrayLike | None = None,
+    confidence_level: float = 0.95,
+    tolerance: float | None = None,
+    thresholds: ArrayLike | None = None,
+    missing: str = "raise",
+    n_bins: int = 15,
+    n_bands: Any = "auto",
+    title: str | None = None,
+    outcome_name: str | None = None,
+    progress: Callable[[str], Any] | None = None,
+) -> CalibrationReport:
+    """Validate the predicted probabilities of one classifier, or compare several.
+
+    The report opens with a verdict in plain words. Then come the counts, the measures
+    with their intervals, the plots, the subgroups, what recalibration would gain, and
+    the methods. A measure that the rows do not allow says why in its place. The same
+    input always gives the same report.
+
+    Parameters
+    ----------
+    y_true : array-like of shape (n_samples,)
+        The observed labels, of rows that the models were not fitted on.
+    y_proba : array-like of shape (n_samples,) or (n_samples, n_classes), or dict
+        The predicted probabilities: of the positive class, or of every class. The keys
+        of a dict name its models. Up to four are compared in all pairs, and more each
+        with the first.
+    subgroups : array-like, dict or data frame, default=None
+        Each row's subgroup, or several such features by name. Missing values form a
+        level.
+    groups : array-like of shape (n_samples,), default=None
+        Each row's patient. Rows of one patient may depend on each other in any way.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Sampling weights, whose scale does not matter. A weight of 0 drops a row.
+    pos_label : int, bool or str, default=None
+        The event, which a single column describes. By default the greater of two
+        labels. With more classes, this one is judged against the rest.
+    labels : array-like of shape (n_classes,), default=None
+        The class of each column. By default the sorted labels.
+    confidence_level : float, default=0.95
+        The level of all intervals.
+    tolerance : float, default=None
+        The largest acceptable calibration error, for
+        :func:`~skcalib.verification.certify` to decide on.
+    thresholds : float or array-like, default=None
+        Risks in [0, 1) from which on one would act. Each gets its net benefit,
+        sensitivity, specificity and predictive value. They need a single event.
+    missing : {"raise", "omit"}, default="raise"
+        Whether a missing outcome or prediction is an error, or its row is left out
+        and counted, model by model. Comparisons use the rows that both models have.
+    n_bins : int, default=15
+        The number of quantile bins of the calibration error and the binned curve.
+    n_bands : int, "auto", None or dict of those, default="auto"
+        How numeric subgroups are cut into bands, as in
+        :func:`~skcalib.verification.subgroup_calibration`.
+    title : str, default=None
+        The heading. By default "Calibration report".
+    outcome_name : str, default=None
+        What the outcome is called. By default the name of a ``y_true`` that has one.
+    progress : callable, default=None
+        Called with a few words as each stage of the work begins.
+
+    Returns
+    -------
+    CalibrationReport
+        With ``to_html``, ``to_json`` and ``to_text``.
+
+    See Also
+    --------
+    regression_report : The same for predicted means and standard deviations.
+
+    Examples
+    --------
+    >>> from skcalib.datasets import make_binary_predictions
+    >>> from skcalib.report import calibration_report
+    >>> data = make_binary_predictions(2000, slope=0.6, random_state=0)
+    >>> print(calibration_report(data.y_true, {"risk": data.y_proba}))
+    Calibration report
+    ...
+    risk: The predictions are miscalibrated, by about ... percentage points.
+    ...
+      - The predictions are too extreme: they vary more than the observed rates do ...
+    """
+    door = Door(y_true, sample_weight, groups, missing)
+    entries = door.classifiers(y_proba, pos_label, labels)
+    cohort = door.cohort(entries, subgroups, n_bands, outcome_name)
+    settings = _read_settings(
+        cohort,
+        confidence_level,
+        tolerance,
+        n_bins,
+        thresholds=_read_thresholds(thresholds),
+    )
+    if settings.thresholds and cohort.study.classes:
+        raise ValueError(
+            f"thresholds need one event, but y_proba has {len(cohort.study.classes)} "
+            "classes. Pass pos_label to judge that class against the rest."
+        )
+    return CalibrationReport(summarize(cohort, settings, title, progress))
+
+
+def regression_report(
+    y_true: ArrayLike,
+    y_pred: Any,
+    y_std: Any,
+    *,
+    subgroups: Any = None,
+    groups: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+    confidence_level: float = 0.95,
+    interval_level: float = 0.95,
+    tolerance: float | None = None,
+    missing: str = "raise",
+    n_bins: int = 15,
+    n_bands: Any = "auto",
+    title: str | None = None,
+    outcome_name: str | None = None,
+    progress: Callable[[str], Any] | None = None,
+) -> CalibrationReport:
+    """Validate the means and standard deviations of one regressor, or of several.
+
+    The report has the parts of :func:`calibration_report`. Each prediction is read as
+    a normal distribution.
+
+    Parameters
+    ----------
+    y_true : array-like of shape (n_samples,)
+        The observed targets, of rows that the models were not fitted on.
+    y_pred, y_std : array-like of shape (n_samples,), or dict of them
+        The predicted means and standard deviations. The keys of a dict name its
+        models, and an array beside a dict serves them all.
+    subgroups, groups, sample_weight : default=None
+        As in :func:`calibration_report`.
+    confidence_level : float, default=0.95
+        The level of all confidence intervals.
+    interval_level : float, default=0.95
+        The level of the prediction intervals whose coverage is judged.
+    tolerance : float, default=None
+        The largest acceptable distance of that coverage from its level.
+    missing : {"raise", "omit"}, default="raise"
+        Whether a missing target, mean or deviation is an error, or its row is left
+        out and counted, model by model.
+    n_bins : int, default=15
+        The number of quantile bins of the standard deviation.
+    n_bands : int, "auto", None or dict of those, default="auto"
+        As in :func:`calibration_report`.
+    title, outcome_name, progress : default=None
+        Likewise.
+
+    Returns
+    -------
+    CalibrationReport
+        With ``to_html``, ``to_json`` and ``to_text``.
+
+    Examples
+    --------
+    >>> from skcalib.datasets import make_regression_predictions
+    >>> from skcalib.report import regression_report
+    >>> data = make_regression_predictions(2000, scale=1.5, random_state=0)
+    >>> print(regression_report(data.y_true, data.y_pred, data.y_std))
+    Calibration report
+    ...
+      - The standard deviations are too small: errors are 1... times as large ...
+    """
+    level = check_number(interval_level, "interval_level", 0, 1)
+    door = Door(y_true, sample_weight, groups, missing)
+    entries = door.regressors(y_pred, y_std)
+    cohort = door.cohort(entries, subgroups, n_bands, outcome_name)
+    settings = _read_settings(
+        cohort, confidence_level, tolerance, n_bins, interval_level=level
+    )
+    return CalibrationReport(summarize(cohort, settings, title, progress))
+
+
+def _read_settings(
+    cohort: Cohort, level: Any, tolerance: Any, n_bins: Any, **checked: Any
+) -> Settings:
+    if tolerance is not None:
+        tolerance = check_number(tolerance, "tolerance", 0, 1)
+    return Settings(
+        confidence_level=check_number(level, "confidence_level", 0, 1),
+        task=cohort.study.task,
+        tolerance=tolerance,
+        n_bins=check_count(n_bins, "n_bins"),
+        **checked,
+    )
+
+
+def _read_thresholds(thresholds: Any) -> tuple[float, ...]:
+    if thresholds is None or np.size(thresholds) == 0:
+        return ()
+    net_benefit([0, 1], [0, 1], thresholds=thresholds)  # refuses what is no threshold
+    return tuple(np.unique(np.asarray(thresholds, dtype=float)).tolist())

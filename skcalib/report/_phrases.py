@@ -1,0 +1,89 @@
+"""Numbers and users' names, as a reader should see them."""
+
+import math
+import unicodedata
+from collections.abc import Sequence
+from typing import Any
+
+from skcalib.report._labels import LABELS
+from skcalib.report._summary import Estimate
+
+# These reverse the text around them, and could make one number pass for another.
+_DIRECTION_MARKS = frozenset(map(chr, (*range(0x202A, 0x202F), *range(0x2066, 0x206A))))
+
+
+def printable(text: Any) -> str:
+    """Return a user's text on one line, with nothing that a terminal would obey."""
+    text = str(text)
+    if text.isprintable():
+        return text
+    return "".join(
+        " " if unicodedata.category(c) in ("Cc", "Cs") or c in _DIRECTION_MARKS else c
+        for c in text
+    )
+
+
+def label_text(label: Any) -> str:
+    """Return a class or a subgroup's level; None is the missing level."""
+    if isinstance(label, float) and label.is_integer() and abs(label) < 1e15:
+        label = int(label)
+    return "(missing)" if label is None else printable(label).strip() or "(blank)"
+
+
+def quoted(name: Any) -> str:
+    """Return a user's name inside a sentence."""
+    return f"“{label_text(name)}”"
+
+
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    """Return a number with its noun, as in ``"1,200 rows"``."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def series(items: Sequence[str]) -> str:
+    """Return items as in ``"a, b and c"``."""
+    return items[0] if len(items) == 1 else f"{', '.join(items[:-1])} and {items[-1]}"
+
+
+def share(value: float) -> str:
+    """Return a share in per cent, with enough digits to tell it from 0 and 100."""
+    nearest = min(value, 1 - value)
+    decimals = (
+        1 if nearest <= 0 else min(max(-1 - math.floor(math.log10(nearest)), 1), 6)
+    )
+    return f"{100 * value:.{decimals}f}%"
+
+
+def numbers(key: str, *values: float) -> list[str]:
+    """Return a measure's numbers with the same decimals, enough to tell them apart."""
+    size, width = max(map(abs, values)), max(values) - min(values)
+    least = LABELS[key].decimals
+    if size >= 1e7 or 0 < size < 1e-7:
+        texts = [f"{value:.2e}" for value in values]
+    else:
+        decimals = 2 - _exponent(size) if least is None else least
+        decimals = max(decimals, 1 - _exponent(size), 0)
+        if width > 0:
+            decimals = max(decimals, min(-_exponent(width / 2), decimals + 3))
+        texts = [f"{value:z.{decimals}f}" for value in values]
+    return [text.replace("-", "\N{MINUS SIGN}") for text in texts]
+
+
+def _exponent(size: float) -> int:
+    return math.floor(math.log10(size)) if size > 0 else 0
+
+
+def value_and_range(key: str, estimate: Estimate) -> tuple[str, str]:
+    """Return an estimate and its interval as texts, empty where there is none."""
+    if estimate.value is None:
+        return "", ""
+    if estimate.low is None or estimate.high is None:
+        return numbers(key, estimate.value)[0], ""
+    value, low, high = numbers(key, estimate.value, estimate.low, estimate.high)
+    return value, f"{low} to {high}"
+
+
+def with_interval(key: str, estimate: Estimate, level: str) -> str:
+    """Return an estimate inside a sentence, as in ``"0.82, 95% CI 0.67 to 0.98"``."""
+    value, bounds = value_and_range(key, estimate)
+    return f"{value}, {level} CI {bounds}" if bounds else value

@@ -1,0 +1,189 @@
+"""The findings and sentences that classifiers and regressors share."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+from skcalib.report._intervals import LEAST_UNITS
+from skcalib.report._labels import LABELS
+from skcalib.report._phrases import (
+    count,
+    label_text,
+    quoted,
+    share,
+    with_interval,
+)
+from skcalib.report._summary import Breakdown, Estimate, Model, Summary
+from skcalib.verification import SubgroupError
+from skcalib.verification._wording import percent, points
+
+_USUAL_GROUPS = 30
+HEADLINES = {
+    "miscalibrated": "The predictions are miscalibrated.",
+    "subgroups": "The predictions are miscalibrated in at least one {part}.",
+    "doubtful": "There are signs of miscalibration, but chance could explain them.",
+    "not shown": "No miscalibration is shown, which does not prove that there is none.",
+    "too few": "There are too few data to judge calibration.",
+    "no rows": "There are no predictions to judge.",
+}
+
+
+class Verdict(NamedTuple):
+    """What one model's rows show: as a word, in a sentence, and in detail."""
+
+    finding: str
+    headline: str
+    details: list[str]
+    cautions: list[str]
+    tolerance: str | None = None  # "certified", "refuted" or "undecided"
+
+
+class Writer(ABC):
+    """The sentences that classifiers and regressors share."""
+
+    loss: str
+
+    def __init__(self, model: Model, summary: Summary) -> None:
+        self.model, self.counts, self.measures = model, model.counts, model.measures
+        self.study, self.settings = summary.study, summary.settings
+        self.level = percent(summary.settings.confidence_level)
+
+    def verdict(self) -> Verdict:
+        finding = self.finding()
+        decision, on_tolerance = self.on_tolerance()
+        if decision == "refuted":
+            finding = "miscalibrated"
+        details = [*self.details(), *on_tolerance]
+        details += self.on_parts(self.model.classes, "class", "classes")
+        details += self.on_parts(self.model.subgroups, "subgroup", "subgroups")
+        details += self.on_recalibration()
+        headline = self.headline(finding)
+        if decision is not None and self.settings.tolerance is not None:
+            stem = {
+                "certified": "The error is shown to be within",
+                "refuted": "The error is shown to exceed",
+                "undecided": "It stays open whether the error is within",
+            }[decision]
+            limit = f"{100 * self.settings.tolerance:.6g}"
+            on_limit = f"{stem} the tolerance of {limit} percentage points."
+            if decision == "certified" and finding in ("not shown", "doubtful"):
+                headline = on_limit
+            else:
+                headline = f"{headline} {on_limit}"
+        return Verdict(finding, headline, details, self.cautions(), decision)
+
+    def finding(self) -> str:
+        looks = [
+            (self.measures[key], ideal) for key, ideal in self.settings.ideals.items()
+        ]
+        if any(found.firm for found, _ in looks):
+            return "miscalibrated"
+        if self.flawed_part():
+            return "subgroups"
+        if any(found.excludes(ideal) for found, ideal in looks):
+            return "doubtful"
+        return "too few" if self.too_few() else "not shown"
+
+    def flawed_part(self) -> str | None:
+        """Name the kind of part, if any, in which miscalibration is shown."""
+        subgroups = (
+            None if self.model.subgroups_repeat_outcome else self.model.subgroups
+        )
+        for noun, parts in ("subgroup", subgroups), ("class", self.model.classes):
+            if parts and parts.result.worst.miscalibrated:
+                return noun
+        return None
+
+    def too_few(self) -> bool:
+        return self.counts.n_groups < LEAST_UNITS
+
+    def headline(self, finding: str) -> str:
+        return HEADLINES[finding].format(part=self.flawed_part())
+
+    @abstractmethod
+    def details(self) -> list[str]:
+        """Return the sentences on the whole sample."""
+
+    @abstractmethod
+    def on_tolerance(self) -> tuple[str | None, list[str]]:
+        """Return the decision on the tolerance, if one was set, and its grounds."""
+
+    def cite(self, key: str) -> str:
+        return with_interval(key, self.measures[key], self.level)
+
+    def in_points(self, value: float, low: float, high: float) -> str:
+        return (
+            f"{points(value)} percentage points ({self.level} CI {points(low)} to "
+            f"{points(high)})"
+        )
+
+    def on_parts(self, parts: Breakdown | None, noun: str, plural: str) -> list[str]:
+        if parts is None:
+            return []
+        errors, worst = parts.result.subgroups, parts.result.worst
+        n_off, of_all = (
+            sum(e.miscalibrated for e in errors),
+            count(len(errors), noun, plural),
+        )
+        if not n_off:
+            return [
+                f"An error is shown in none of {of_all}, but errors of up to "
+                f"{points(max(e.high for e in errors))} percentage points remain "
+                "possible."
+            ]
+        name = subgroup_name(worst) if noun == "subgroup" else worst.level
+        what = "whose coverage is" if self.study.task == "regression" else "which is"
+        return [
+            f"Miscalibration is shown in {n_off:,} of {of_all}, most clearly in "
+            f"{quoted(name)}, {what} off by "
+            f"{self.in_points(worst.value, worst.low, worst.high)}."
+        ]
+
+    def on_recalibration(self) -> list[str]:
+        before, _, change = self.model.gains[self.loss]
+        if (
+            not before
+            or change.value is None
+            or change.low is None
+            or change.high is None
+        ):
+            return []
+        name = LABELS[self.loss].name
+        if change.high >= 0:
+            return [f"Recalibration is not shown to improve the {name}."]
+        value, least, most = (
+            points(-part / before) for part in (change.value, change.high, change.low)
+        )
+        return [
+            f"Recalibration would lower the {name} by about {value}% "
+            f"({self.level} CI {least}% to {most}%), in cross-validation."
+        ]
+
+    def cautions(self) -> list[str]:
+        found, counts = [], self.counts
+        if n_missing := counts.missing_outcome + counts.missing_prediction:
+            found.append(
+                f"{count(n_missing, 'row')} ({share(n_missing / self.study.n_rows)}) "
+                "had no outcome or no prediction. The results hold for the others."
+            )
+        if counts.n_groups < min(_USUAL_GROUPS, counts.n):
+            found.append(
+                f"With only {count(counts.n_groups, 'group')}, intervals may be too "
+                "narrow."
+            )
+        if self.model.subgroups_repeat_outcome:
+            found.append(
+                "A subgroup column repeats the outcome. Rows selected by their outcome "
+                "make even a perfect model look miscalibrated, so disregard it."
+            )
+        return found
+
+
+def subgroup_name(error: SubgroupError) -> str:
+    """Return a level with its feature, as in ``"sex: female"``."""
+    level = label_text(error.level)
+    return level if error.feature is None else f"{label_text(error.feature)}: {level}"
+
+
+def are(found: Estimate) -> str:
+    """Return the verb that the evidence allows."""
+    return "are" if found.firm else "may be"

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from skcalib._inputs._extras import require_extra
+from skcalib._inputs._options import check_flag
 from skcalib.plot._text import LITERAL, as_label, fit_text, from_label
 
 INK, GREY, FAINT = "#222222", "#777777", "#ebebeb"
@@ -45,6 +46,8 @@ def new_grid(
     n_rows = math.ceil(n_panels / n_columns)
     size = (size[0] * n_columns + 0.5, size[1] * n_rows + 0.7)
     axes = list(new_figure(size, nrows=n_rows, ncols=n_columns, squeeze=False).flat)
+    # So that a title is not read as the label of the axis above it.
+    axes[0].figure.get_layout_engine().set(hspace=0.08)
     for spare in axes[n_panels:]:
         spare.remove()
     return axes[:n_panels]
@@ -145,9 +148,26 @@ def draw_rule(ax: Any, label: str, height: float | None = None) -> Any:
     return mark(ax.axhline(height, **style), "reference")
 
 
-def draw_band(ax: Any, x: Any, low: Any, high: Any, line: Any, **style: Any) -> Any:
-    """Shade between two bounds, in the colour of ``line``."""
-    style = {"color": line.get_color(), "alpha": 0.17, "linewidth": 0} | style
+def draw_band(
+    ax: Any,
+    x: Any,
+    low: Any,
+    high: Any,
+    line: Any,
+    *,
+    alpha: float = 0.17,
+    outline: bool = False,
+    **style: Any,
+) -> Any:
+    """Shade between two bounds. An outline says also in grey whose band it is."""
+    from matplotlib.colors import to_rgba
+
+    color = line.get_color()
+    style |= {"facecolor": to_rgba(color, alpha), "edgecolor": to_rgba(color, 0.7)}
+    style |= {
+        "linewidth": 0.7 * outline,
+        "linestyle": line._skcalib_dashes if outline else "-",
+    }
     return ax.fill_between(x, low, high, zorder=1.5, **style)
 
 
@@ -167,10 +187,12 @@ def draw_band_key(ax: Any, label: str) -> Any:
 
 
 def draw_legend(
-    ax: Any, wanted: bool, *, above_grid: bool = False, **placement: Any
+    ax: Any, wanted: bool | str, *, above_grid: bool = False, **placement: Any
 ) -> Any:
     """List all that the Axes holds, models first, with their names as written."""
-    if not wanted:
+    if isinstance(wanted, str):
+        placement["loc"] = wanted
+    elif not check_flag(wanted, "legend"):
         return None
     series = marked(ax, "series")
     entries = [item for item in series if not item.get_label().startswith("_")]
@@ -181,7 +203,8 @@ def draw_legend(
     if above_grid:
         width = 0.8 + 0.075 * max(len(item.get_label()[:30]) for item in entries)
         n_columns = max(int(ax.figure.get_figwidth() / width), 1)
-        placement = {"loc": "outside upper center", "ncols": n_columns}
+        placement = {"loc": placement.get("loc", "outside upper center")}
+        placement["ncols"] = n_columns
     elif len(entries) > MOST_ENTRIES_INSIDE and "loc" not in placement:
         if root_figure(ax).get_layout_engine() is None:
             placement = {"ncols": 2, "fontsize": "x-small"} | placement

@@ -13,7 +13,6 @@ from skcalib.metrics import net_benefit
 from skcalib.plot._base import by_name, for_each
 from skcalib.plot._canvas import (
     INK,
-    draw_legend,
     draw_reference,
     draw_series,
     label_axes,
@@ -21,10 +20,10 @@ from skcalib.plot._canvas import (
     round_up,
     thin,
 )
-from skcalib.plot._estimators import EstimatorDisplay
+from skcalib.plot._estimators import CurveDisplay
 
 
-class DecisionCurveDisplay(EstimatorDisplay):
+class DecisionCurveDisplay(CurveDisplay):
     """The net benefit of acting on a model, beside treating all and treating none.
 
     A model is worth using at the thresholds where its curve lies above both. The view
@@ -144,23 +143,7 @@ class DecisionCurveDisplay(EstimatorDisplay):
         treat_all = benefit(np.ones(len(events)))
         return cls(cuts, curves, treat_all=treat_all, name=name).plot(ax, **kwargs)
 
-    def plot(self, ax: Any = None, *, legend: bool = True, **line_kwargs: Any) -> Self:
-        """Draw the curves.
-
-        Parameters
-        ----------
-        ax : matplotlib Axes, default=None
-            Where to draw. By default on a new figure.
-        legend : bool, default=True
-            Whether to draw a legend.
-        **line_kwargs : dict
-            Properties of the models' lines, such as ``color``.
-
-        Returns
-        -------
-        DecisionCurveDisplay
-            This Display.
-        """
+    def _draw(self, ax: Any, line_kwargs: dict[str, Any]) -> None:
         cuts = read_numbers(self.thresholds, "thresholds")
         order = cuts.argsort()
         shown = order[thin(cuts[order])]
@@ -192,5 +175,3 @@ class DecisionCurveDisplay(EstimatorDisplay):
         ax.set_ylim(-0.15 * best, 1.06 * best)
         ax.margins(x=0.04 if few else 0)
         label_axes(ax, "Threshold probability", "Net benefit")
-        self.legend_ = draw_legend(ax, legend)
-        return self

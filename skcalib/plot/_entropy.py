@@ -171,7 +171,7 @@ class EntropyDisplay(Display):
         *,
         n_bins: int = 30,
         log: bool = False,
-        legend: bool = True,
+        legend: bool | str = True,
         **line_kwargs: Any,
     ) -> Self:
         """Draw the histograms.
@@ -184,8 +184,8 @@ class EntropyDisplay(Display):
             The number of bins, which all histograms share.
         log : bool, default=False
             Whether the shares are on a logarithmic axis, which shows the tails.
-        legend : bool, default=True
-            Whether to draw a legend.
+        legend : bool or str, default=True
+            Whether to draw a legend, or its place, such as "lower right".
         **line_kwargs : dict
             Properties of the outlines, such as ``color``.
 

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from skcalib._inputs._categories import listing
 from skcalib._meta._reach import reach
 from skcalib.plot._base import Display, by_name, for_each
+from skcalib.plot._canvas import draw_legend
 
 
 def probabilities(estimator: Any, X: Any, params: dict[str, Any]) -> dict[str, Any]:
@@ -157,3 +158,32 @@ class EstimatorDisplay(Display):
         given = _arguments(answers, several)
         given = {key: value for key, value in given.items() if value is not None}
         return cls.from_predictions(y, **given, name=name, ax=ax, **kwargs)
+
+
+class CurveDisplay(EstimatorDisplay):
+    """A Display whose ``_draw`` needs no options but those of its lines."""
+
+    _draw: Callable[..., None]
+
+    def plot(
+        self, ax: Any = None, *, legend: bool | str = True, **line_kwargs: Any
+    ) -> Self:
+        """Draw the curves.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, default=None
+            Where to draw. By default on a new figure.
+        legend : bool or str, default=True
+            Whether to draw a legend, or its place, such as "lower right".
+        **line_kwargs : dict
+            Properties of the models' lines, such as ``color``.
+
+        Returns
+        -------
+        Display
+            This Display.
+        """
+        self._draw(ax, line_kwargs)
+        self.legend_ = draw_legend(self.ax_, legend)
+        return self

@@ -115,8 +115,8 @@ def draw_frame(
     ax.vlines(0, 0, ends[-1], color=INK, linewidth=0.8)
     ax.xaxis.label.set_fontsize("small")
     ax.locator_params(axis="x", nbins=6, steps=[1, 2, 5, 10])
-    draw_key(ax, "Interval excludes 0", marker="o")
-    draw_key(ax, "Interval includes 0", marker="o", markerfacecolor="white")
+    draw_key(ax, "Filled: excludes 0", marker="o")
+    draw_key(ax, "Hollow: includes 0", marker="o", markerfacecolor="white")
     if tolerance is not None:
         marks = [tolerance] if show == "error" else [-tolerance, tolerance]
         style = {"color": GREY, "linestyle": (0, (3, 2)), "linewidth": 1}

@@ -9,19 +9,18 @@ from skcalib._inputs._options import check_number
 from skcalib.metrics import LocalCoverageCurve, local_coverage_curve
 from skcalib.plot._base import feature_name, for_each, results_by_name
 from skcalib.plot._canvas import (
-    draw_legend,
     draw_rule,
     draw_series,
     label_axes,
     marked,
     thin,
 )
-from skcalib.plot._estimators import EstimatorDisplay, intervals
+from skcalib.plot._estimators import CurveDisplay, intervals
 from skcalib.plot._text import fit_text
 from skcalib.verification._wording import percent
 
 
-class LocalCoverageDisplay(EstimatorDisplay):
+class LocalCoverageDisplay(CurveDisplay):
     """The coverage of prediction intervals in bins of their width or of a feature.
 
     Intervals can reach their level on average and miss it for every kind of row. The
@@ -138,23 +137,7 @@ class LocalCoverageDisplay(EstimatorDisplay):
         display = cls(curves, interval_level=interval_level, feature=feature, name=name)
         return display.plot(ax, **kwargs)
 
-    def plot(self, ax: Any = None, *, legend: bool = True, **line_kwargs: Any) -> Self:
-        """Draw the curves.
-
-        Parameters
-        ----------
-        ax : matplotlib Axes, default=None
-            Where to draw. By default on a new figure.
-        legend : bool, default=True
-            Whether to draw a legend.
-        **line_kwargs : dict
-            Properties of the models' lines, such as ``color``.
-
-        Returns
-        -------
-        LocalCoverageDisplay
-            This Display.
-        """
+    def _draw(self, ax: Any, line_kwargs: dict[str, Any]) -> None:
         curves = results_by_name(self.curve, self.name, "curve", LocalCoverageCurve)
         level = self.interval_level
         level = None if level is None else check_number(level, "interval_level", 0, 1)
@@ -183,5 +166,3 @@ class LocalCoverageDisplay(EstimatorDisplay):
         ax.set_ylim(max(1 - 1.6 * shortfall, -0.03), 1 + 0.05 * shortfall)
         xlabel = "Width of the interval" if self.feature is None else self.feature
         label_axes(ax, fit_text(xlabel, 50), "Observed coverage")
-        self.legend_ = draw_legend(ax, legend)
-        return self

@@ -13,7 +13,6 @@ from skcalib.metrics import (
 )
 from skcalib.plot._base import feature_name, for_each, results_by_name, side_by_side
 from skcalib.plot._canvas import (
-    draw_legend,
     draw_reference,
     draw_rule,
     draw_series,
@@ -22,11 +21,11 @@ from skcalib.plot._canvas import (
     start_at_zero,
     thin,
 )
-from skcalib.plot._estimators import EstimatorDisplay, normals
+from skcalib.plot._estimators import CurveDisplay, normals
 from skcalib.plot._text import fit_text
 
 
-class VarianceCalibrationDisplay(EstimatorDisplay):
+class VarianceCalibrationDisplay(CurveDisplay):
     """The observed error against the predicted standard deviation, in bins.
 
     Points above the diagonal mean deviations that are too small. In bins of a feature
@@ -134,23 +133,7 @@ class VarianceCalibrationDisplay(EstimatorDisplay):
         )
         return cls(curves, feature=feature, name=name).plot(ax, **kwargs)
 
-    def plot(self, ax: Any = None, *, legend: bool = True, **line_kwargs: Any) -> Self:
-        """Draw the curves.
-
-        Parameters
-        ----------
-        ax : matplotlib Axes, default=None
-            Where to draw. By default on a new figure.
-        legend : bool, default=True
-            Whether to draw a legend.
-        **line_kwargs : dict
-            Properties of the models' lines, such as ``color``.
-
-        Returns
-        -------
-        VarianceCalibrationDisplay
-            This Display.
-        """
+    def _draw(self, ax: Any, line_kwargs: dict[str, Any]) -> None:
         curves = results_by_name(self.curve, self.name, "curve", LocalVarianceCurve)
         ax = self._start(ax, (4.9, 4.6) if self.feature is None else (5.6, 4.0))
         self.lines_ = []
@@ -171,11 +154,9 @@ class VarianceCalibrationDisplay(EstimatorDisplay):
             self.reference_ = draw_rule(ax, "Perfect calibration", height=1)
             start_at_zero(ax)
             label_axes(ax, fit_text(self.feature, 50), "Root mean squared z-score")
-        self.legend_ = draw_legend(ax, legend)
-        return self
 
 
-class CoverageDisplay(EstimatorDisplay):
+class CoverageDisplay(CurveDisplay):
     """The coverage of central normal intervals against their level.
 
     A curve below the diagonal means deviations that are too small. One that crosses it
@@ -263,23 +244,7 @@ class CoverageDisplay(EstimatorDisplay):
         )
         return cls(curves, name=name).plot(ax, **kwargs)
 
-    def plot(self, ax: Any = None, *, legend: bool = True, **line_kwargs: Any) -> Self:
-        """Draw the curves.
-
-        Parameters
-        ----------
-        ax : matplotlib Axes, default=None
-            Where to draw. By default on a new figure.
-        legend : bool, default=True
-            Whether to draw a legend.
-        **line_kwargs : dict
-            Properties of the models' lines, such as ``color``.
-
-        Returns
-        -------
-        CoverageDisplay
-            This Display.
-        """
+    def _draw(self, ax: Any, line_kwargs: dict[str, Any]) -> None:
         curves = results_by_name(self.curve, self.name, "curve", CoverageCurve)
         ax = self._start(ax, (4.9, 4.6))
         self.lines_ = [
@@ -289,5 +254,3 @@ class CoverageDisplay(EstimatorDisplay):
         self.reference_ = draw_reference(ax, [0, 1], [0, 1], "Perfect calibration")
         ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
         label_axes(ax, "Level of the central interval", "Observed coverage")
-        self.legend_ = draw_legend(ax, legend)
-        return self

@@ -181,7 +181,7 @@ class ReliabilityDisplay(EstimatorDisplay):
         band: bool | str = "auto",
         histogram: bool | str = "auto",
         limits: tuple[float, float] | None = None,
-        legend: bool = True,
+        legend: bool | str = True,
         **line_kwargs: Any,
     ) -> Self:
         """Draw the diagram.
@@ -197,8 +197,8 @@ class ReliabilityDisplay(EstimatorDisplay):
             The range of both axes. By default (0, 1), or the end of it that holds
             99% of each model's predictions, 85% of the events that it expects, and
             their observed rates.
-        legend : bool, default=True
-            Whether to draw a legend.
+        legend : bool or str, default=True
+            Whether to draw a legend, or its place, such as "lower right".
         **line_kwargs : dict
             Properties of the models' lines, such as ``color``.
 

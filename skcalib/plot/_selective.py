@@ -19,10 +19,10 @@ from skcalib.plot._canvas import (
     start_at_zero,
     thin,
 )
-from skcalib.plot._estimators import EstimatorDisplay
+from skcalib.plot._estimators import CurveDisplay, EstimatorDisplay
 
 
-class RiskCoverageDisplay(EstimatorDisplay):
+class RiskCoverageDisplay(CurveDisplay):
     """The error rate among the accepted rows, against the share that is accepted.
 
     The most certain rows come first, so the curve of a model that knows when it is
@@ -115,23 +115,7 @@ class RiskCoverageDisplay(EstimatorDisplay):
         models = side_by_side(y_proba=y_proba, uncertainty=uncertainty)
         return cls(for_each(models, "predictions", curve), name=name).plot(ax, **kwargs)
 
-    def plot(self, ax: Any = None, *, legend: bool = True, **line_kwargs: Any) -> Self:
-        """Draw the curves.
-
-        Parameters
-        ----------
-        ax : matplotlib Axes, default=None
-            Where to draw. By default on a new figure.
-        legend : bool, default=True
-            Whether to draw a legend.
-        **line_kwargs : dict
-            Properties of the models' lines, such as ``color``.
-
-        Returns
-        -------
-        RiskCoverageDisplay
-            This Display.
-        """
+    def _draw(self, ax: Any, line_kwargs: dict[str, Any]) -> None:
         curves = results_by_name(self.curve, self.name, "curve", RiskCoverageCurve)
         ax = self._start(ax)
         self.lines_ = []
@@ -147,8 +131,6 @@ class RiskCoverageDisplay(EstimatorDisplay):
         ax.set_xlim(0, 1)
         start_at_zero(ax)
         label_axes(ax, "Share of rows accepted", "Error rate of the accepted rows")
-        self.legend_ = draw_legend(ax, legend)
-        return self
 
 
 class AccuracyConfidenceDisplay(EstimatorDisplay):
@@ -245,7 +227,7 @@ class AccuracyConfidenceDisplay(EstimatorDisplay):
         ax: Any = None,
         *,
         claim: bool | str = "auto",
-        legend: bool = True,
+        legend: bool | str = True,
         **line_kwargs: Any,
     ) -> Self:
         """Draw the curves.
@@ -256,8 +238,8 @@ class AccuracyConfidenceDisplay(EstimatorDisplay):
             Where to draw. By default on a new figure.
         claim : bool or "auto", default="auto"
             Whether to draw the mean confidence. "auto" does for one or two models.
-        legend : bool, default=True
-            Whether to draw a legend.
+        legend : bool or str, default=True
+            Whether to draw a legend, or its place, such as "lower right".
         **line_kwargs : dict
             Properties of the models' lines, such as ``color``.
 

@@ -19,7 +19,6 @@ from skcalib.plot._canvas import (
 )
 from skcalib.plot._shift_table import choose, read_table, score_predictions, summarize
 from skcalib.plot._text import LITERAL, fit_text
-from skcalib.shift import shift_curve
 
 _MOST_ROWS = 4
 
@@ -103,6 +102,9 @@ class ShiftCurveDisplay(Display):
         ShiftCurveDisplay
             The Display, drawn.
         """
+        # Imported here, so that those who draw no shift do not wait for that package.
+        from skcalib.shift import shift_curve
+
         require_extra("report", "matplotlib")
         models = estimator if name is None else by_name(estimator, name, "estimator")
         table = shift_curve(models, X, y, shifts, **take_options(shift_curve, kwargs))
@@ -159,7 +161,7 @@ class ShiftCurveDisplay(Display):
         metric: Any = None,
         shift: Any = None,
         pool_shifts: bool | str = "auto",
-        legend: bool = True,
+        legend: bool | str = True,
         **line_kwargs: Any,
     ) -> Self:
         """Draw the curves.
@@ -173,8 +175,8 @@ class ShiftCurveDisplay(Display):
         pool_shifts : bool or "auto", default="auto"
             Whether the shifts share their panels. "auto" pools more than four, or
             any for which ``ax`` has no room.
-        legend : bool, default=True
-            Whether to draw a legend.
+        legend : bool or str, default=True
+            Whether to draw a legend, or its place, such as "lower right".
         **line_kwargs : dict
             Properties of the models' lines, such as ``color``.
 
@@ -193,6 +195,8 @@ class ShiftCurveDisplay(Display):
         if own_grid:
             n_columns = len(metrics) if len(cells) > len(metrics) > 1 else None
             ax = new_grid(len(cells), (3.0, 2.6), 4, n_columns)
+            for index in range(len(metrics), len(cells)):
+                ax[index].sharey(ax[index % len(metrics)])
         axes = panels(
             ax,
             len(cells),
@@ -211,7 +215,9 @@ class ShiftCurveDisplay(Display):
                 line = draw_series(panel, x, middle, model, line_kwargs, markers=True)
                 self.lines_.append(line)
                 if repeats:
-                    self.bands_.append(draw_band(panel, x, low, high, line, alpha=0.13))
+                    self.bands_.append(
+                        draw_band(panel, x, low, high, line, alpha=0.1, outline=True)
+                    )
                     draw_band_key(self.ax_, "Middle half of the values")
             label_axes(panel, "Intensity of the shift", fit_text(_spoken(score), 28))
             title = f"Median of {len(pooled)} shifts" if len(pooled) > 1 else pooled[0]

@@ -9,7 +9,6 @@ from skcalib._inputs._arrays import as_array, check_same_length
 from skcalib._inputs._options import check_number
 from skcalib._inputs._predictions import read_predictions
 from skcalib.plot._base import by_name, for_each
-from skcalib.shift import shift_curve
 
 Table = dict[str, np.ndarray]
 _COLUMNS = ("model", "shift", "intensity", "metric", "value")
@@ -29,6 +28,8 @@ def score_predictions(
     y_true: Any, y_proba: Any, name: Any, metrics: Any, **options: Any
 ) -> Table:
     """Return the table for probabilities by intensity, or by model and intensity."""
+    from skcalib.shift import shift_curve  # slow to import, and seldom needed
+
     if not isinstance(y_proba, Mapping) or not y_proba:
         raise TypeError(
             "y_proba must be a dict from each intensity to the probabilities at it, "

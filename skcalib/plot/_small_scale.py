@@ -9,20 +9,22 @@ from skcalib.plot._base import for_each, results_by_name, side_by_side, take_opt
 from skcalib.plot._canvas import (
     draw_band,
     draw_band_key,
-    draw_legend,
     draw_series,
     label_axes,
     marked,
     start_at_zero,
 )
-from skcalib.plot._estimators import EstimatorDisplay, probabilities_or_normals
+from skcalib.plot._estimators import (
+    CurveDisplay,
+    probabilities_or_normals,
+)
 from skcalib.verification import SmallScaleReliability, small_scale_reliability
 from skcalib.verification._wording import percent
 
 _MOST_TICKS = 10
 
 
-class SmallScaleDisplay(EstimatorDisplay):
+class SmallScaleDisplay(CurveDisplay):
     """The gap between stated and observed over few predictions, beside chance.
 
     Even a calibrated model shows large gaps over few rows. Its range is shaded, and a
@@ -112,23 +114,7 @@ class SmallScaleDisplay(EstimatorDisplay):
         models = side_by_side(y_proba=y_proba, y_pred=y_pred, y_std=y_std)
         return cls(for_each(models, "predictions", judge), name=name).plot(ax, **kwargs)
 
-    def plot(self, ax: Any = None, *, legend: bool = True, **line_kwargs: Any) -> Self:
-        """Draw the curves.
-
-        Parameters
-        ----------
-        ax : matplotlib Axes, default=None
-            Where to draw. By default on a new figure.
-        legend : bool, default=True
-            Whether to draw a legend.
-        **line_kwargs : dict
-            Properties of the models' lines, such as ``color``.
-
-        Returns
-        -------
-        SmallScaleDisplay
-            This Display.
-        """
+    def _draw(self, ax: Any, line_kwargs: dict[str, Any]) -> None:
         results = results_by_name(
             self.result, self.name, "result", SmallScaleReliability
         )
@@ -148,9 +134,8 @@ class SmallScaleDisplay(EstimatorDisplay):
             chance = np.array([result.chance_low, result.chance_high])[:, order]
             if len(x) == 1:
                 x, chance = x * [0.93, 1 / 0.93], chance.repeat(2, axis=1)
-            # The outline keeps a narrow range visible.
             band = draw_band(
-                ax, x, chance[0], chance[1], line, alpha=0.3, linewidth=1.5
+                ax, x, chance[0], chance[1], line, alpha=0.25, outline=True
             )
             self.lines_.append(line)
             self.bands_.append(band)
@@ -172,5 +157,3 @@ class SmallScaleDisplay(EstimatorDisplay):
         )
         what = "proportion" if result.measure == "probability" else "error"
         label_axes(ax, xlabel, f"Mean gap, stated to observed {what}")
-        self.legend_ = draw_legend(ax, legend)
-        return self

@@ -33,7 +33,8 @@ class SubgroupDisplay(EstimatorDisplay):
     """A forest plot of each subgroup's calibration error, with its interval.
 
     A filled marker means that the interval excludes 0. A hollow one is no proof of
-    calibration: look at how far its interval reaches.
+    calibration: look at how far its interval reaches. The last row is all rows together,
+    as ``kind`` judges them: with three or more classes, by default the top label.
 
     Parameters
     ----------
@@ -139,7 +140,7 @@ class SubgroupDisplay(EstimatorDisplay):
         tolerance: float | None = None,
         table: bool = True,
         max_subgroups: int = 40,
-        legend: bool = True,
+        legend: bool | str = True,
         **line_kwargs: Any,
     ) -> Self:
         """Draw the forest plot.
@@ -158,8 +159,8 @@ class SubgroupDisplay(EstimatorDisplay):
             Whether to print each interval and its number of rows on the right.
         max_subgroups : int, default=40
             Of more subgroups than this, only the worst are drawn, and a line says so.
-        legend : bool, default=True
-            Whether to draw a legend.
+        legend : bool or str, default=True
+            Whether to draw a legend, or its place, such as "lower right".
         **line_kwargs : dict
             Properties of the models' markers, such as ``color``.
 

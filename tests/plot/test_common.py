@@ -152,3 +152,12 @@ def test_a_missing_matplotlib_names_the_extra(draw, monkeypatch):
         draw(Y, P)
     with pytest.raises(ImportError, match=r"skcalib\[report\]"):
         drawn.plot()
+
+
+@pytest.mark.parametrize("case", ["binned", "decision", "subgroups"])
+def test_the_legend_can_be_placed(case):
+    def corner(place):
+        legend = CASES[case](Y, P, ax=new_ax(), legend=place).legend_
+        return legend.get_window_extent().p0
+
+    assert np.all(corner("upper right") > corner("lower left"))

@@ -152,6 +152,7 @@ def test_shifts_get_panels_or_are_pooled(container, pyplot):
     apart = plot.ShiftCurveDisplay(table).plot(shift=["e", "a"])
     assert [line.get_ydata()[1] for line in apart.lines_] == [50, 1]
     assert (len(apart.axes_), apart.bands_) == (2, [])
+    assert apart.axes_[0].get_ylim() == apart.axes_[1].get_ylim()
     with pytest.raises(ValueError, match=r"metric must be among \['loss'\]"):
         apart.plot(metric="accuracy")
 

@@ -28,17 +28,15 @@ cdef object _scratch(Py_ssize_t n_chunks, Py_ssize_t width):
 
 
 cdef inline inlined _exponentiate(
-    double* logits, Py_ssize_t width, double* terms, double* total
+    const double* logits, Py_ssize_t width, double* terms, double* top, double* total
 ) noexcept nogil:
-    # Leaves the logits less their maximum, terms = exp(logits), and the terms' sum.
+    # Leaves the largest logit in top, terms = exp(logits - top), and the terms' sum.
     cdef Py_ssize_t k
     cdef double low, high
     find_extremes(logits, width, &low, &high)
     for k in range(width):
-        logits[k] -= high
-    for k in range(width):
-        terms[k] = exp_nonpositive(logits[k])
-    total[0] = 0
+        terms[k] = exp_nonpositive(logits[k] - high)
+    top[0], total[0] = high, 0
     add_sum(terms, width, total)
 
 
@@ -87,7 +85,7 @@ cdef vectorized _add_rows(
 ) noexcept nogil:
     # The loss goes after the N_SUMS rows of sums.
     cdef Py_ssize_t i, k
-    cdef double total, weight, scale, variance
+    cdef double top, total, weight, scale, variance, residual
     cdef double* terms = logits + width
     for i in range(n):
         weight = weights[i] if weights else 1.0
@@ -96,8 +94,8 @@ cdef vectorized _add_rows(
         if mixed:
             for k in range(width):
                 logits[k] += mixed[k]
-        _exponentiate(logits, width, terms, &total)
-        sums[N_SUMS * width] += weight * (log_positive(total) - logits[labels[i]])
+        _exponentiate(logits, width, terms, &top, &total)
+        sums[N_SUMS * width] += weight * (log_positive(total) + (top - logits[labels[i]]))
         scale = 1 / total
         if curvature:
             for k in range(width):
@@ -107,15 +105,15 @@ cdef vectorized _add_rows(
                 sums[V * width + k] += variance
                 sums[V_X * width + k] += variance * x[k]
                 sums[V_XX * width + k] += variance * x[k] * x[k]
+        terms[labels[i]] -= total
+        scale *= weight
         for k in range(width):
-            terms[k] *= weight * scale
-        terms[labels[i]] -= weight
-        for k in range(width):
-            sums[R * width + k] += terms[k]
-            sums[R_X * width + k] += terms[k] * x[k]
+            residual = terms[k] * scale
+            sums[R * width + k] += residual
+            sums[R_X * width + k] += residual * x[k]
         if mixed:
             for k in range(width):
-                mixed[k] = terms[k]
+                mixed[k] = terms[k] * scale
             mixed += width
         x += width
 
@@ -162,7 +160,7 @@ cdef vectorized _softmax_rows(
     const double* bias, double* logits,
 ) noexcept nogil:
     cdef Py_ssize_t i, j, k
-    cdef double total, value
+    cdef double top, total, value
     cdef double* terms = logits + width
     for i in range(n):
         if is_matrix:
@@ -175,7 +173,7 @@ cdef vectorized _softmax_rows(
         else:
             for k in range(width):
                 logits[k] = coef[k] * x[k] + bias[k]
-        _exponentiate(logits, width, terms, &total)
+        _exponentiate(logits, width, terms, &top, &total)
         for k in range(width):
             x[k] = <floating>(terms[k] / total)
         x += width

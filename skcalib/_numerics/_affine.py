@@ -7,18 +7,19 @@ opened one after another, the smallest first.
 """
 
 import numpy as np
-from scipy.optimize import Bounds, minimize
 
 from skcalib._inputs._weights import effective_size
 from skcalib._numerics._affine_loss import AffineLoss, AffineMap, Blocks, Evidence
+from skcalib._numerics._lbfgs import minimize_lbfgs
 from skcalib._numerics._newton import warn_unless_converged
 
 BLOCKS = ("bias", "slopes", "pairs")
 
 _MAX_REFITS = 8
-_MAX_STEPS = 2_000
-# A gradient is measured in standard errors. This much left over changes nothing.
-_HARMLESS_GRADIENT = 0.1
+# The gradient that may be left, in standard errors. Passes over a large matrix are too
+# dear to spend on digits that are only noise.
+_TOLERANCE, _HARMLESS = 1e-4, 0.2
+_LARGE = 500_000
 
 
 def fit_affine(
@@ -29,7 +30,6 @@ def fit_affine(
     *,
     last_block: str,
     design_effect: float = 1.0,
-    tolerance: float = 1e-4,
 ) -> tuple[AffineMap, np.ndarray]:
     """Return the map, and each block's prior standard deviation.
 
@@ -55,7 +55,17 @@ def fit_affine(
                 break
             variance[block], curvature[block] = called_for, evidence.curvature
             curvature["scale"] = loss.scale_curvature(point)
-            point, converged = _minimize(loss, point, curvature, variance, tolerance)
+            if block == "bias" and block not in point:
+                # One step of proportional fitting, which needs no pass over the rows.
+                pull = evidence.curvature + 1 / called_for
+                ratio = np.maximum(1 - evidence.gradient / pull, 0.1)
+                point = {block: np.log(ratio)}
+            point, converged = _minimize(loss, point, curvature, variance)
+    if x.shape[1] == 2 and loss.as_map(point).slopes[0] < 0:
+        # Two classes keep their order: the best slope that is not negative is 0.
+        loss.scale = 0.0
+        del curvature["scale"]
+        point, converged = _minimize(loss, point, curvature, variance)
     warn_unless_converged(converged, "the scaling map")
     return loss.as_map(point), np.sqrt([variance.get(block, 0.0) for block in blocks])
 
@@ -77,7 +87,8 @@ def _prior_variance(
     kurtosis = 1 if block == "bias" else 3
     few_events = np.square(curvature) / np.maximum(events, 1e-100)
     noise = 2 * information + coupling * kurtosis * few_events.sum()
-    return float(max(excess - noise / excess, 0) / information)
+    # An excess within two standard errors counts as none, and a large one in full.
+    return float(max(excess - 4 * noise / excess, 0) / information)
 
 
 def _minimize(
@@ -85,7 +96,6 @@ def _minimize(
     start: Blocks,
     curvature: Blocks,
     variance: dict[str, float],
-    tolerance: float,
 ) -> tuple[Blocks, bool]:
     """Minimize the loss and the priors' penalty over the blocks in ``curvature``."""
     shapes = {block: values.shape for block, values in curvature.items()}
@@ -113,16 +123,6 @@ def _minimize(
         pull = precision * values
         return value + (pull * values).sum() / 2, (flat(gradient) + pull) * unit
 
-    # Two classes keep their order: the common slope does not turn negative.
-    lowest = flat(dict.fromkeys(shapes, -np.inf) | {"scale": -loss.scale}) / unit
-    result = minimize(
-        objective,
-        flat(start) / unit,
-        jac=True,
-        method="L-BFGS-B",
-        bounds=Bounds(lowest) if loss.x.shape[1] == 2 else None,
-        options={"gtol": tolerance, "ftol": 1e-14, "maxiter": _MAX_STEPS},
-    )
-    left = np.abs(result.jac)[result.x != lowest].max()
-    converged = left <= max(tolerance, _HARMLESS_GRADIENT)
-    return by_block(result.x * unit), bool(converged)
+    tolerance = _HARMLESS if loss.x.size >= _LARGE and len(unit) > 20 else _TOLERANCE
+    standardized, left = minimize_lbfgs(objective, flat(start) / unit, tolerance)
+    return by_block(standardized * unit), left <= _HARMLESS

@@ -10,13 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from skcalib._inputs._weights import take_rows, total_weight
+from skcalib._kernels._product import product
 from skcalib._kernels._scaling import scaling_pass
 from skcalib._kernels._softmax import softmax
 
 # Parameters, or their derivatives, by block. A block that is absent is 0.
 Blocks = dict[str, np.ndarray]
 
-_VALUES_PER_SLICE = 1 << 20
+_VALUES_PER_SLICE = 1 << 18
 _TINY = 1e-100
 
 
@@ -63,10 +64,10 @@ class AffineLoss:
         else:
             loss, sums, r_x = 0.0, np.zeros((5, len(bias))), np.zeros_like(pairs)
             for x, codes, weights in self._slices():
-                mixed = x @ pairs
+                mixed = product(x, pairs)
                 part = scaling_pass(x, codes, weights, slopes, bias, mixed)
                 loss, sums = loss + part[0], sums + part[1]
-                r_x += x.T @ mixed
+                r_x += product(x.T, mixed)
             gradient["pairs"] = r_x - self._center["pairs"] * sums[0]
             np.fill_diagonal(gradient["pairs"], 0)
         gradient["scale"], gradient["bias"] = sums[1].sum(keepdims=True), sums[0]
@@ -127,10 +128,10 @@ class AffineLoss:
             r += residuals.sum(axis=0)
             v += variances.sum(axis=0)
             x_sum += weighted.sum(axis=0)
-            r_x += x.T @ residuals
-            v_x += x.T @ variances
-            v_xx += np.square(x).T @ variances
-            x_x += x.T @ weighted
+            r_x += product(x.T, residuals)
+            v_x += product(x.T, variances)
+            v_xx += product(np.square(x).T, variances)
+            x_x += product(x.T, weighted)
         gradient, curvature = self._centered("pairs", r, r_x, v, v_x, v_xx)
         np.fill_diagonal(gradient, 0)
         np.fill_diagonal(curvature, 0)

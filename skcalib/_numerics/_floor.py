@@ -20,10 +20,21 @@ _LOWEST_FLOOR = 1e-12
 _FLOORS = (1e-8, 1e-5, 1e-4, 1e-3, 3e-3, 1e-2, 3e-2)
 # What a parameter that means nothing adds to the log-likelihood, on average.
 _GAIN_BY_CHANCE = 0.5
+_ENOUGH_ROWS, _ENOUGH_VALUES = 2_000, 1_000_000
+
+
+def subsample_stride(scores: Scores) -> int:
+    """Return the stride over a matrix's rows that still pins one temperature down."""
+    values = scores.values
+    stride = min(len(values) // _ENOUGH_ROWS, values.size // _ENOUGH_VALUES)
+    # An odd stride does not fall in step with data that alternates between classes.
+    return 1 if scores.is_binary or stride < 2 else stride | 1
 
 
 def choose_floor(sample: Sample) -> float:
     """Return the lowest floor whose likelihood is as good as the best."""
+    if (stride := subsample_stride(sample.scores)) > 1:
+        sample = sample.take(np.arange(0, len(sample), stride))
     scores = sample.scores
     proba = scores.proba()
     nearest = min(proba.min(), 1 - proba.max()) if scores.is_binary else proba.min()
@@ -35,6 +46,16 @@ def choose_floor(sample: Sample) -> float:
     per_weight = size / total_weight(sample.weights, len(sample))
     losses = np.array([_best_loss(sample, floor) for floor in floors]) * per_weight
     return floors[np.argmax(losses <= losses.min() + _GAIN_BY_CHANCE)]
+
+
+def floor_for_zeros(sample: Sample) -> float:
+    """Choose a floor only if some probability is exactly 0 or 1, and so needs one."""
+    scores = sample.scores
+    if scores.is_logit:
+        return 0.0
+    values = scores.values
+    has_zeros = values.min() == 0 or (scores.is_binary and values.max() == 1)
+    return choose_floor(sample) if has_zeros else _LOWEST_FLOOR
 
 
 def floored_log_odds(scores: Scores, floor: float) -> np.ndarray:

@@ -11,9 +11,9 @@ from skcalib._inputs._weights import effective_size
 from skcalib._numerics._affine_loss import row_slices
 
 _NODES, _NODE_WEIGHTS = np.polynomial.legendre.leggauss(24)
-# The posterior is integrated over this many of its widths on each side of its mode.
-_REACH = 7.0
-_EDGE = 1e-12
+_LOWEST_PROBA = 1e-12
+# With this many rows, a move that is needed is as likely right in whole as in part.
+_MANY_ROWS = 2_000
 
 
 def proba_of_label(proba: np.ndarray, codes: np.ndarray) -> np.ndarray:
@@ -74,46 +74,60 @@ def share_to_keep(
 ) -> float:
     """Return how far to move from ``before`` to ``after``, both of the rows' labels.
 
-    It is the posterior mean of the mixing weight, under a uniform prior on [0, 1].
-    Unlike the best weight, it does not jump to an end on weak evidence.
+    It is the posterior mean of the mixing weight which, unlike the best weight, does
+    not jump to an end on weak evidence. The prior gives even odds to no move and to
+    some. Of a move that is needed, a fit on few rows gets any share right, and a fit
+    on many rows all of it.
     """
     if after is None:
         return 0.0
-    before = np.maximum(before, _EDGE)
-    move = np.maximum(after, _EDGE) - before
-    weights = np.ones(len(move)) if sample.weights is None else sample.weights
-    weights = weights * (effective_size(weights, len(move)) / weights.sum())
+    likelihood = _MixtureLikelihood(sample, before, after)
+    top = likelihood(likelihood.mode)
+    low, high = likelihood.bulk(top)
+    shares = np.append(low + (high - low) * (_NODES + 1) / 2, [0, 1])
+    size = likelihood.weights.sum()
+    whole = size / (size + _MANY_ROWS)
+    prior = np.append(_NODE_WEIGHTS * (high - low) / 2 * (1 - whole), [1, whole])
+    posterior = prior * np.exp([likelihood(share) - top for share in shares])
+    return float(np.average(shares, weights=posterior))
 
-    def pulls(share: float) -> np.ndarray:
-        return move / (before + share * move)
 
-    def slope(share: float) -> float:
-        return float((weights * pulls(share)).sum())
+class _MixtureLikelihood:
+    """The log-likelihood of the mixing weight, which is concave."""
 
-    if slope(0) <= 0 or slope(1) >= 0:
-        mode = float(slope(0) > 0)
-    else:
-        mode = brentq(slope, 0, 1, xtol=1e-10)
-    if sample.groups is not None:
-        weights = weights / design_effect(pulls(mode), sample)
+    def __init__(self, sample: Sample, before: np.ndarray, after: np.ndarray) -> None:
+        self.before = np.maximum(before, _LOWEST_PROBA)
+        self.move = np.maximum(after, _LOWEST_PROBA) - self.before
+        weights = np.ones(len(sample)) if sample.weights is None else sample.weights
+        self.weights = weights * (effective_size(weights, len(sample)) / weights.sum())
+        self.mode = float(self._slope(0) > 0)
+        if self.mode and self._slope(1) < 0:
+            self.mode = brentq(self._slope, 0, 1, xtol=1e-10)
+        self.weights /= design_effect(self._pulls(self.mode), sample)
 
-    def log_likelihood(share: float) -> float:
-        return float((weights * np.log(before + share * move)).sum())
+    def __call__(self, share: float) -> float:
+        return float((self.weights * np.log(self.before + share * self.move)).sum())
 
-    # One row can make the curvature at an end huge, so it is taken a little inside.
-    inside = np.clip(mode, 1 / (len(move) + 1), len(move) / (len(move) + 1))
-    curvature = (weights * pulls(inside) ** 2).sum()
-    reach = _REACH / max(np.sqrt(curvature), abs(slope(mode)) / 4, 1)
-    top = log_likelihood(mode)
-    ends = []
-    for side in -reach, reach:
-        end = min(max(mode + side, 0), 1)
-        while 0 < end < 1 and log_likelihood(end) > top - 2 * _REACH:
-            end = min(max(2 * end - mode, 0), 1)
-        ends.append(end)
-    shares = ends[0] + (ends[1] - ends[0]) * (_NODES + 1) / 2
-    logs = np.array([log_likelihood(share) for share in shares])
-    return float(np.average(shares, weights=_NODE_WEIGHTS * np.exp(logs - logs.max())))
+    def bulk(self, top: float) -> tuple[float, float]:
+        """Return the ends of the range outside which the likelihood is negligible."""
+        # One row can make the curvature at an end huge, so it is taken a little inside.
+        margin = 1 / (len(self.move) + 1)
+        pulls = self._pulls(min(max(self.mode, margin), 1 - margin))
+        curvature = (self.weights * pulls**2).sum()
+        step = 7 / max(np.sqrt(curvature), abs(self._slope(self.mode)) / 4, 1)
+
+        def end(step: float) -> float:
+            while 0 < self.mode + step < 1 and self(self.mode + step) > top - 14:
+                step *= 2
+            return min(max(self.mode + step, 0), 1)
+
+        return end(-step), end(step)
+
+    def _pulls(self, share: float) -> np.ndarray:
+        return self.move / (self.before + share * self.move)
+
+    def _slope(self, share: float) -> float:
+        return float((self.weights * self._pulls(share)).sum())
 
 
 def design_effect(terms: np.ndarray, sample: Sample) -> float:

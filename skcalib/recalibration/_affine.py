@@ -4,11 +4,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from skcalib._inputs._options import check_clip
+from skcalib._inputs._options import check_choice, check_clip
 from skcalib._inputs._scores import Sample, Scores
 from skcalib._kernels._logistic import sigmoid
 from skcalib._kernels._scaling import affine_softmax, centered_logits
 from skcalib._numerics._affine import BLOCKS, fit_affine
+from skcalib._numerics._floor import floor_for_zeros
 from skcalib._numerics._temperature import fit_inverse_temperature
 from skcalib.recalibration._base import BaseRecalibrator
 
@@ -20,14 +21,23 @@ class _BaseAffineScaling(BaseRecalibrator):
     _last_block: ClassVar[str]
 
     def __init__(
-        self, *, input_type: str = "proba", pos_label: Any = None, clip: float = 1e-12
+        self,
+        *,
+        input_type: str = "proba",
+        pos_label: Any = None,
+        clip: float | str = "auto",
     ) -> None:
         self.input_type = input_type
         self.pos_label = pos_label
         self.clip = clip
 
     def _fit(self, sample: Sample) -> None:
-        scale = fit_inverse_temperature(sample, check_clip(self.clip))
+        if isinstance(self.clip, str):
+            check_choice(self.clip, "clip, unless it is a number,", ["auto"])
+            self.clip_ = floor_for_zeros(sample)
+        else:
+            self.clip_ = check_clip(self.clip) * (not sample.scores.is_logit)
+        scale = fit_inverse_temperature(sample, self.clip_)
         self.temperature_ = 1 / scale
         is_binary = sample.scores.is_binary
         (slopes, pairs, bias), prior_std = fit_affine(
@@ -38,7 +48,7 @@ class _BaseAffineScaling(BaseRecalibrator):
             last_block="bias" if is_binary else self._last_block,
         )
         if is_binary:
-            slopes, bias = slopes[1:].clip(0), np.diff(bias)
+            slopes, bias = slopes[1:], np.diff(bias)
         self.coef_, self.intercept_ = slopes, bias
         if self._last_block == "pairs":
             self.coef_ = np.diag(slopes) + (0 if pairs is None else pairs.T)
@@ -47,7 +57,7 @@ class _BaseAffineScaling(BaseRecalibrator):
 
     def _calibrate(self, scores: Scores) -> np.ndarray:
         if scores.is_binary:
-            log_odds = next(scores.log_odds(self.clip))
+            log_odds = next(scores.log_odds(self.clip_))
             return sigmoid(log_odds, self.coef_.item(), self.intercept_.item())
         proba = self._logits(scores)
         coef = np.atleast_2d(self.coef_.T)
@@ -56,8 +66,8 @@ class _BaseAffineScaling(BaseRecalibrator):
 
     def _logits(self, scores: Scores) -> np.ndarray:
         if scores.is_binary:
-            return np.outer(next(scores.log_odds(self.clip)), [-0.5, 0.5])
-        return centered_logits(scores.values, 0 if scores.is_logit else self.clip)
+            return np.outer(next(scores.log_odds(self.clip_)), [-0.5, 0.5])
+        return centered_logits(scores.values, self.clip_)
 
 
 class VectorScaling(_BaseAffineScaling):
@@ -77,9 +87,9 @@ class VectorScaling(_BaseAffineScaling):
         Whether the scores are probabilities or logits. It is never guessed.
     pos_label : int, bool or str, default=None
         The class that a single column describes. By default ``classes_[1]``.
-    clip : float, default=1e-12
-        Probabilities are kept this far from 0 and 1 before the logarithm. Raise it for
-        a model that gives exact zeros.
+    clip : float or "auto", default="auto"
+        Probabilities are kept this far from 0 and 1 before the logarithm. "auto" is
+        1e-12, or the floor of the highest likelihood if some are exactly 0.
 
     Attributes
     ----------
@@ -87,6 +97,8 @@ class VectorScaling(_BaseAffineScaling):
         :math:`w` and :math:`b`, for the positive class's log-odds or for each class.
     temperature_ : float
         The temperature that the fit started from.
+    clip_ : float
+        The floor that is used; 0 for logits.
     prior_std_ : ndarray of shape (2,)
         The priors' widths for the biases and the slopes. 0 means that the rows did
         not call for them.
@@ -140,9 +152,9 @@ class MatrixScaling(_BaseAffineScaling):
         Whether the scores are probabilities or logits. It is never guessed.
     pos_label : int, bool or str, default=None
         The class that a single column describes. By default ``classes_[1]``.
-    clip : float, default=1e-12
-        Probabilities are kept this far from 0 and 1 before the logarithm. Raise it for
-        a model that gives exact zeros.
+    clip : float or "auto", default="auto"
+        Probabilities are kept this far from 0 and 1 before the logarithm. "auto" is
+        1e-12, or the floor of the highest likelihood if some are exactly 0.
 
     Attributes
     ----------
@@ -152,6 +164,8 @@ class MatrixScaling(_BaseAffineScaling):
         :math:`b`.
     temperature_ : float
         The temperature that the fit started from.
+    clip_ : float
+        The floor that is used; 0 for logits.
     prior_std_ : ndarray of shape (3,)
         The priors' widths for the biases, the diagonal and the other entries. 0 means
         that the rows did not call for them.

@@ -21,6 +21,7 @@ from skcalib._numerics._floor import (
     floorable,
     floored_log_odds,
     floored_softmax,
+    subsample_stride,
 )
 from skcalib._numerics._share import (
     design_effect,
@@ -33,11 +34,13 @@ from skcalib._numerics._share import (
 from skcalib._numerics._temperature import fit_inverse_temperature
 from skcalib.recalibration._base import BaseRecalibrator
 
-# In a matrix with more rows and more values than these, one temperature has no noise
-# worth measuring: the floor is chosen on a subsample, and there are no folds.
-_MANY_ROWS, _MANY_VALUES = 2_000, 2_000_000
 # Keeps the logarithm finite where a float32 probability has underflowed.
 _UNDERFLOW = 1e-37
+# Which of these a fit sets depends on the number of classes.
+_SET_BY_SOME_FITS = (
+    *("platt_", "beta_", "knots_", "values_"),
+    *("temperature_", "bias_", "slope_"),
+)
 
 
 class AutoRecalibrator(BaseRecalibrator):
@@ -183,17 +186,8 @@ class AutoRecalibrator(BaseRecalibrator):
     def _fit(self, sample: Sample) -> None:
         n_folds = check_count(self.cv, "cv", minimum=2)
         rng = read_random_state(self.random_state)
-        # A refit on another number of classes sets other attributes.
-        for name in [
-            "platt_",
-            "beta_",
-            "knots_",
-            "values_",
-            "temperature_",
-            "bias_",
-            "slope_",
-        ]:
-            vars(self).pop(name, None)
+        for name in _SET_BY_SOME_FITS:
+            self.__dict__.pop(name, None)
         if sample.scores.is_binary:
             self._fit_curves(sample, random_folds(sample, n_folds, rng))
         else:
@@ -219,12 +213,7 @@ class AutoRecalibrator(BaseRecalibrator):
         self, sample: Sample, n_folds: int, rng: np.random.Generator
     ) -> None:
         scores, codes = sample.scores, sample.codes
-        stride = min(len(sample) // _MANY_ROWS, scores.values.size // _MANY_VALUES)
-        # An odd stride does not fall in step with data that alternates between classes.
-        few = (
-            sample.take(np.arange(0, len(sample), stride | 1)) if stride > 1 else sample
-        )
-        self.clip_ = floor = choose_floor(few)
+        self.clip_ = floor = choose_floor(sample)
 
         def slope(rows: Sample) -> float:
             floored = replace(rows, scores=floorable(rows.scores, floor))
@@ -236,8 +225,9 @@ class AutoRecalibrator(BaseRecalibrator):
             proba, scaled = self._before_and_scaled(scores.take(rows))
             before[rows] = proba_of_label(proba, codes[rows])
             fitted[rows] = proba_of_label(scaled, codes[rows])
+        # On a large matrix, one parameter has too little noise to be worth five fits.
         after: np.ndarray | None = fitted
-        if few is sample:
+        if subsample_stride(scores) == 1 or sample.groups is not None:
             after = held_out(
                 sample,
                 random_folds(sample, n_folds, rng),
@@ -263,7 +253,6 @@ class AutoRecalibrator(BaseRecalibrator):
             1.0,
             last_block="bias",
             design_effect=inflation,
-            tolerance=0.05,
         )
         self.slope_ = float(slopes[0])
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from skcalib._inputs._levels import read_levels
 from skcalib._inputs._options import check_choice, check_clip, check_flag, check_number
 from skcalib._inputs._scores import INPUT_TYPES
 from skcalib.recalibration._affine import MatrixScaling, VectorScaling
@@ -17,8 +18,10 @@ from skcalib.recalibration._beta import BetaCalibration
 from skcalib.recalibration._binning import HistogramBinning, ScalingBinning
 from skcalib.recalibration._isotonic import IsotonicCalibration
 from skcalib.recalibration._platt import PlattScaling
+from skcalib.recalibration._quantile import QuantileRecalibrator
 from skcalib.recalibration._subgroup import SubgroupRecalibrator
 from skcalib.recalibration._temperature import TemperatureScaling
+from skcalib.recalibration._variance import IsotonicVariance, VarianceScaling
 from skcalib.recalibration._venn_abers import VennAbers
 
 _UNIT = (0.0, 1.0)
@@ -32,6 +35,9 @@ def check_fitted(estimator: Any, attributes: dict[str, Any]) -> None:
     fitted = _Fitted(estimator, attributes)
     if isinstance(estimator, BaseRecalibrator):
         fitted.classification()
+    else:
+        read_levels(estimator.confidence_level)
+        fitted.integer("n_features_in_", 2)
     SCHEMAS[type(estimator)](fitted)
     if "feature_names_in_" in attributes:
         names = fitted.labels("feature_names_in_", distinct=False)
@@ -126,14 +132,12 @@ class _Fitted:
     def part(self, name: str, part: Any) -> None:
         self.require(
             isinstance(part, BaseRecalibrator)
-            and _layout(vars(part), part) == self.layout,
+            and _layout(part.__dict__, part) == self.layout,
             f"{name} must be a recalibrator that is fitted on the same columns",
         )
 
     def classification(self) -> None:
         check_choice(self.estimator.input_type, "input_type", INPUT_TYPES)
-        if hasattr(self.estimator, "clip"):
-            check_clip(self.estimator.clip)
         self.n_classes = len(self.labels("classes_"))
         self.require(self.n_classes >= 2, "classes_ must hold two or more")
         self.n_columns = 1 if self.n_classes == 2 else self.n_classes
@@ -164,16 +168,25 @@ def _layout(attributes: dict[str, Any], estimator: Any) -> list[Any]:
     ]
 
 
+def _chosen_floor(fitted: _Fitted) -> None:
+    floor = fitted.number("clip_", (0, 0.5))
+    if floor or fitted.estimator.input_type == "proba":
+        check_clip(floor)
+
+
 def _temperature(fitted: _Fitted) -> None:
+    check_clip(fitted.estimator.clip)
     fitted.number("temperature_", _POSITIVE)
 
 
 def _platt(fitted: _Fitted) -> None:
+    check_clip(fitted.estimator.clip)
     fitted.array("slope_", (fitted.n_columns,))
     fitted.array("intercept_", (fitted.n_columns,))
 
 
 def _beta(fitted: _Fitted) -> None:
+    check_clip(fitted.estimator.clip)
     fitted.array("a_", (fitted.n_columns,), _NOT_NEGATIVE)
     fitted.array("b_", (fitted.n_columns,), _NOT_NEGATIVE)
     fitted.array("intercept_", (fitted.n_columns,))
@@ -181,7 +194,8 @@ def _beta(fitted: _Fitted) -> None:
 
 def _affine(fitted: _Fitted) -> None:
     n_axes = 2 if isinstance(fitted.estimator, MatrixScaling) else 1
-    _temperature(fitted)
+    _chosen_floor(fitted)
+    fitted.number("temperature_", _POSITIVE)
     fitted.array("coef_", (fitted.n_columns,) * n_axes)
     fitted.array("intercept_", (fitted.n_columns,))
     fitted.array("prior_std_", (n_axes + 1,), _NOT_NEGATIVE)
@@ -210,16 +224,14 @@ def _venn_abers(fitted: _Fitted) -> None:
 
 
 def _auto(fitted: _Fitted) -> None:
-    floor = fitted.number("clip_", (0, 0.5))
-    if floor or fitted.estimator.input_type == "proba":
-        check_clip(floor)
+    _chosen_floor(fitted)
     fitted.number("share_", _UNIT)
     if fitted.n_classes == 2:
         fitted.array("platt_", (2,))
         fitted.array("beta_", (3,))
         fitted.table("knots_", "values_", per_class=False)
     else:
-        _temperature(fitted)
+        fitted.number("temperature_", _POSITIVE)
         fitted.number("slope_")
         fitted.array("bias_", (fitted.n_classes,))
 
@@ -233,16 +245,32 @@ def _subgroup(fitted: _Fitted) -> None:
             fitted.part("each of recalibrators_", own)
 
 
+def _variance_scaling(fitted: _Fitted) -> None:
+    fitted.number("scale_", _NOT_NEGATIVE)
+
+
+def _isotonic_variance(fitted: _Fitted) -> None:
+    fitted.table("knots_", "values_", per_class=False, bounds=_NOT_NEGATIVE)
+
+
+def _quantile(fitted: _Fitted) -> None:
+    _variance_scaling(fitted)
+    fitted.table("knots_", "values_", per_class=False, bounds=_ANY)
+
+
 SCHEMAS: dict[type, Callable[[_Fitted], None]] = {
     AutoRecalibrator: _auto,
     BetaCalibration: _beta,
     HistogramBinning: _binning,
     IsotonicCalibration: _isotonic,
+    IsotonicVariance: _isotonic_variance,
     MatrixScaling: _affine,
     PlattScaling: _platt,
+    QuantileRecalibrator: _quantile,
     ScalingBinning: _scaling_binning,
     SubgroupRecalibrator: _subgroup,
     TemperatureScaling: _temperature,
+    VarianceScaling: _variance_scaling,
     VectorScaling: _affine,
     VennAbers: _venn_abers,
 }

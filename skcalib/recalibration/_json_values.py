@@ -28,7 +28,7 @@ def encode(value: Any, name: str) -> Any:
     """Return a value that ``json`` can write. ``name`` is for error messages."""
     if type(value) in SCHEMAS:
         return _encode_estimator(value)
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return [encode(entry, name) for entry in value]
     if not isinstance(value, np.ndarray):
         return _encode_scalar(value, name)

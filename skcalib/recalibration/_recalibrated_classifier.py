@@ -298,7 +298,8 @@ class RecalibratedClassifier(TakesSubgroups, ClassifierMixin, EstimatorWrapper):
         if recalibrator.input_type == "proba":
             return scores
         if self._response_method == "predict_proba":
-            clip = getattr(recalibrator, "clip", _DEFAULT_CLIP)
+            clip = getattr(recalibrator, "clip", "auto")
+            clip = _DEFAULT_CLIP if isinstance(clip, str) else clip
             return np.log(np.maximum(scores, clip, dtype=np.float64))
         if scores.shape[1] == 1:
             # Two columns leave no doubt about the class, whatever pos_label says.

@@ -28,9 +28,9 @@ class SubgroupRecalibrator(TakesSubgroups, BaseRecalibrator):
 
     One recalibrator is fitted on all rows, and one on each subgroup. A subgroup's
     output moves from the pooled fit toward its own by the share that cross-validation
-    bears out, times :math:`n / (n + n_0)` for its effective size :math:`n`. A subgroup
-    of fewer than 10 rows gets the pooled answer, and so, with a warning, does one that
-    ``fit`` has not seen. A missing value is a subgroup of its own.
+    bears out, times :math:`n^2 / (n^2 + n_0^2)` for its effective size :math:`n`. A
+    subgroup of fewer than 10 rows gets the pooled answer, and so, with a warning, does
+    one that ``fit`` has not seen. A missing value is a subgroup of its own.
 
     Subgroups must be known when predicting, so the label is never one. Without any,
     this is the pooled recalibrator.
@@ -278,7 +278,7 @@ class SubgroupRecalibrator(TakesSubgroups, BaseRecalibrator):
             after = held_out(own, folds[rows], fit_and_predict)
             size = effective_size(own.weights, len(own))
             share = share_to_keep(own, pooled[rows], after)
-            self.shares_[level] = share * size / (size + pooled_size)
+            self.shares_[level] = share / (1 + (pooled_size / size) ** 2)
             self.recalibrators_[level] = fit(own)
 
     def _base_recalibrator(self) -> BaseRecalibrator:

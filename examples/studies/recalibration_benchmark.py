@@ -1,0 +1,140 @@
+"""Every recalibrator beside scikit-learn's and probmetrics', on real predictions.
+
+A method is fitted on n rows of a task and scored on the rest. A cell is the per cent
+change in the score for one task and n, averaged over four random splits.
+"""
+
+import argparse
+import warnings
+from importlib.metadata import version
+
+import numpy as np
+import pandas as pd
+from _recalibration_tasks import further_tasks, published_tasks
+from probmetrics.calibrators import get_calibrator
+from scipy.special import softmax
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.frozen import FrozenEstimator
+
+from skcalib import recalibration
+
+SIZES, SEEDS = (250, 2000), range(4)
+OURS = [
+    *("AutoRecalibrator", "TemperatureScaling", "PlattScaling", "BetaCalibration"),
+    *("VectorScaling", "MatrixScaling", "IsotonicCalibration", "HistogramBinning"),
+    *("ScalingBinning", "VennAbers"),
+]
+PEERS = [
+    *(f"scikit-learn {name}" for name in ("sigmoid", "isotonic", "temperature")),
+    *(f"probmetrics {name}" for name in ("ts-mix", "logistic", "svs", "sms")),
+]
+# Keeps the log loss finite where the label's probability is exactly 0.
+LOG_LOSS_FLOOR = 1e-15
+
+
+class StoredPredictions(ClassifierMixin, BaseEstimator):
+    """A classifier whose X is its own probabilities."""
+
+    def fit(self, X, y):
+        self.classes_ = np.arange(X.shape[1])
+        return self
+
+    def predict_proba(self, X):
+        return X
+
+    def predict(self, X):
+        return X.argmax(axis=1)
+
+
+def fit(method, proba, y):
+    if method in OURS:
+        classes = np.arange(proba.shape[1])
+        return getattr(recalibration, method)().fit(proba, y, classes=classes)
+    library, name = method.split()
+    with warnings.catch_warnings(action="ignore"):
+        if library == "probmetrics":
+            return get_calibrator(name).fit(proba, y)
+        frozen = FrozenEstimator(StoredPredictions().fit(proba, y))
+        return CalibratedClassifierCV(frozen, method=name).fit(proba, y)
+
+
+def scores(y, proba):
+    of_label = proba[np.arange(len(y)), y]
+    brier = np.mean(np.square(proba).sum(axis=1) - 2 * of_label + 1)
+    return np.array([brier, -np.log(of_label.clip(LOG_LOSS_FLOOR)).mean()])
+
+
+def cells(tasks, methods):
+    records = []
+    for task, proba, y in tasks:
+        proba = np.column_stack((1 - proba, proba)) if proba.ndim == 1 else proba
+        for seed in SEEDS:
+            rows = np.random.default_rng(seed).permutation(len(y))
+            for n in SIZES:
+                train, test = rows[:n], rows[n:]
+                before = scores(y[test], proba[test])
+                for method in methods:
+                    fitted = fit(method, proba[train], y[train])
+                    after = scores(y[test], fitted.predict_proba(proba[test]))
+                    records.append((method, task, n, *100 * (after / before - 1)))
+    table = pd.DataFrame(records, columns=["method", "task", "n", "Brier", "log loss"])
+    return table.groupby(["method", "task", "n"], sort=False).mean()
+
+
+def print_table(title, table, digits="+.2f"):
+    print(f"\n.. csv-table:: {title}")
+    names = [" ".join(map(str, np.atleast_1d(name))) for name in table.columns]
+    print(f"   :header: {', '.join([table.index.name, *names])}\n")
+    for name, row in table.iterrows():
+        print(f"   {name}, " + ", ".join(f"{value:{digits}}" for value in row))
+
+
+def summary(table):
+    by_method = table.groupby("method", sort=False).agg(["mean", "max"])
+    return by_method.rename(columns={"max": "worst"})
+
+
+def published():
+    table = cells(published_tasks(), OURS + PEERS)
+    print_table("Per cent change over the 28 cells", summary(table))
+    default = table.loc["AutoRecalibrator"].unstack("n", sort=False)
+    print_table("The default, by task and n", default)
+
+
+def further():
+    table = cells(further_tasks(), OURS + PEERS)
+    print_table("Per cent change over the 64 further cells", summary(table))
+
+
+def many_classes():
+    methods = "TemperatureScaling", "VectorScaling", "MatrixScaling", "probmetrics sms"
+    rng = np.random.default_rng(0)
+    truth = 2.5 * rng.standard_normal((40_000, 100))
+    y = (truth + rng.gumbel(size=truth.shape)).argmax(axis=1)
+    distorted = {"temperature": 1.5 * truth}
+    distorted["and bias"] = z = 1.5 * truth + rng.normal(0, 0.5, 100)
+    distorted["and slopes"] = z = z * rng.lognormal(0, 0.2, 100)
+    distorted["and mixing"] = z + z @ rng.normal(0, 0.03, (100, 100))
+    rows = {}
+    for name, logits in distorted.items():
+        proba = softmax(logits, axis=1)
+        for n in 1_000, 10_000:
+            fits = (fit(method, proba[:n], y[:n]) for method in methods)
+            rows[f"{name} (n = {n})"] = [
+                scores(y[10_000:], fitted.predict_proba(proba[10_000:]))[1]
+                for fitted in fits
+            ]
+    table = pd.DataFrame(rows, index=methods).T.rename_axis("distortion")
+    print_table("Held-out log loss with 100 classes", table, ".4f")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (published, further, many_classes)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=parts, help="run one part")
+    only = parser.parse_args().only
+    print(*(f"{name} {version(name)}" for name in ("scikit-learn", "probmetrics")))
+    for name, part in parts.items():
+        if only in (None, name):
+            part()

@@ -1,0 +1,3 @@
+from numpy import ndarray
+
+def product(a: ndarray, b: ndarray) -> ndarray: ...

@@ -33,8 +33,8 @@ class SubgroupDisplay(EstimatorDisplay):
     """A forest plot of each subgroup's calibration error, with its interval.
 
     A filled marker means that the interval excludes 0. A hollow one is no proof of
-    calibration: look at how far its interval reaches. The last row is all rows together,
-    as ``kind`` judges them: with three or more classes, by default the top label.
+    calibration: look at how far its interval reaches. The last line judges all rows
+    by ``kind``, which for three or more classes is by default the top label.
 
     Parameters
     ----------

@@ -124,7 +124,13 @@ def _calibrate(
         raise ValueError(f"{table.file}: no row has a prediction to correct.")
     options = {}
     if subgroup is not None:
-        known = recalibrator.subgroups_.tolist()
+        # A file's levels are text, also where a fit in Python had numbers.
+        levels = [
+            level if level is None else str(level)
+            for level in recalibrator.subgroups_.tolist()
+        ]
+        recalibrator.subgroups_ = np.array(levels, dtype=object)
+        known = [level for level in levels if level is not None]
         options["subgroups"] = read_levels(table[subgroup], known)[rows]
     calibrated = np.full(scores.shape, np.nan)
     calibrated[rows] = recalibrator.transform(scores[rows], **options)

@@ -132,6 +132,12 @@ def _add_report(commands: Any) -> None:
         metavar="RISK",
         help="a risk at which one would act, for the net benefit; can be repeated",
     )
+    add(
+        "--interval-level",
+        type=_share,
+        metavar="LEVEL",
+        help="with --std: of the prediction intervals that are judged (default: 0.95)",
+    )
     add = parser.add_argument_group("output").add_argument
     _add_output(add, "PAGE", "write the report: HTML, or by its ending .json or .txt")
     add("--json", action="store_true", help="print JSON instead of text")

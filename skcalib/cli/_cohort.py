@@ -10,6 +10,7 @@ from skcalib.cli._console import note
 from skcalib.cli._models import Model, NumberReader, open_table, shared_ends
 from skcalib.cli._tables._labels import (
     holds_any,
+    is_measurement,
     label_keys,
     read_classes,
     read_events,
@@ -63,10 +64,21 @@ def read_cohort(arguments: Namespace, models: Sequence[Model]) -> Cohort:
         labels = arguments.positive, arguments.negative
         outcome = read_events(table[arguments.outcome], *labels)
 
-    subgroups = {name: read_levels(table[name]) for name in arguments.subgroup}
+    subgroups = {
+        name: _read_feature(table, reader, name)
+        if arguments.command == "report"
+        else read_levels(table[name])
+        for name in arguments.subgroup
+    }
     used = np.zeros(len(table), dtype=bool)
     for model in models:
         used |= _count_left_out(table, model.name, outcome, predictions[model.name])
+    if not used.any():
+        raise ValueError(
+            f"{table.file}: no row has both an outcome in {quoted(arguments.outcome)} "
+            f"and a prediction in {listed(list(predictions))}. Name columns that hold "
+            "values."
+        )
     weights = _read_weights(table, reader, arguments.weight, used)
     groups = _read_groups(table, arguments.group, used)
     return Cohort(outcome, predictions, classes, subgroups, groups, weights)
@@ -132,6 +144,13 @@ def _classes_in_names(table: Table, model: Model, outcome: str) -> list[str]:
     )
 
 
+def _read_feature(table: Table, reader: NumberReader, name: str) -> np.ndarray:
+    """Return numbers where they are, for the report to sort, or to cut into bands."""
+    if is_measurement(table[name]):
+        return reader.numbers(name)
+    return read_levels(table[name], as_integers=True)
+
+
 def _count_left_out(
     table: Table, model: str, outcome: np.ndarray, prediction: np.ndarray
 ) -> np.ndarray:
@@ -143,11 +162,6 @@ def _count_left_out(
         "the prediction": np.count_nonzero(has_outcome & ~complete),
     }
     causes = ", ".join(f"{n:,} without {what}" for what, n in counts.items() if n)
-    if not complete.any():
-        raise ValueError(
-            f"{table.file}: no row is complete for {quoted(model)} ({causes}). Name "
-            "columns that hold values."
-        )
     if causes:
         note(
             f"{quoted(model)}: left out {np.count_nonzero(~complete):,} of "

@@ -8,6 +8,8 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import accuracy_score, brier_score_loss, log_loss
 from sklearn.model_selection import GridSearchCV, StratifiedKFold, train_test_split
 
+from skcalib._inputs._extras import require_extra
+from skcalib.cli._output import check_output
 from skcalib.metrics import calibration_error, expected_calibration_error, get_scorer
 from skcalib.model_selection import refit_best_calibrated
 from skcalib.recalibration import (
@@ -19,7 +21,9 @@ from skcalib.recalibration import (
     ScalingBinning,
     TemperatureScaling,
 )
+from skcalib.report import calibration_report
 
+_PAGE = "skcalib-demo.html"
 _SCORES = {
     "calibration error": calibration_error,
     "expected calibration error": expected_calibration_error,
@@ -29,8 +33,10 @@ _SCORES = {
 }
 
 
-def run_demo() -> None:
-    """Pick a recalibrator for a random forest, and print held-out scores."""
+def run_demo(page: str | None = None) -> None:
+    """Pick a recalibrator for a random forest, and report on held-out rows."""
+    if page is not None:
+        _check_can_write(page)
     X_train, X_test, y_train, y_test = train_test_split(
         *load_digits(return_X_y=True), test_size=0.4, random_state=0
     )
@@ -44,6 +50,30 @@ def run_demo() -> None:
     model = search.best_estimator_
     before, after = model.estimator_.predict_proba(X_test), model.predict_proba(X_test)
     _print_held_out(y_test, before, after)
+    _write_report(y_test, before, after, page or _PAGE)
+
+
+def _check_can_write(page: str) -> None:
+    require_extra("report", "matplotlib", "jinja2")
+    check_output(page, [".html", ".htm"])
+
+
+def _write_report(
+    y: np.ndarray, before: np.ndarray, after: np.ndarray, page: str
+) -> None:
+    try:
+        _check_can_write(page)
+    except (ImportError, ValueError) as error:
+        print(f"\nNo report was written. {error}")
+        return
+    print(f"\nWriting the full report to {page} ...", flush=True)
+    calibration_report(
+        y,
+        {"forest": before, "recalibrated": after},
+        title="A random forest on handwritten digits",
+        outcome_name="digit",
+    ).to_html(page)
+    print("Open it in a browser. For a file of your own, see `skcalib report --help`.")
 
 
 def _search() -> GridSearchCV:

@@ -21,8 +21,11 @@ _BAD_PATH = FileNotFoundError, IsADirectoryError, NotADirectoryError, Permission
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            # ASCII is what a locale says when none is set.
+            encoding = "utf-8" if stream.encoding == "ascii" else stream.encoding
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
     parser = make_parser()
     words = sys.argv[1:] if argv is None else argv
     if not words:
@@ -66,7 +69,7 @@ def _run(arguments: Any) -> None:
     if arguments.command == "demo":
         from skcalib.cli._demo import run_demo
 
-        run_demo()
+        run_demo(arguments.output)
         return
     require_extra("report", "polars")
     command = import_module(f"skcalib.cli._{arguments.command}")
@@ -84,7 +87,7 @@ def _as_typed(value: Any) -> Any:
 
 
 def _show_warning(message: Any, *_: Any, **__: Any) -> None:
-    note(f"warning: {message}")
+    note(f"warning: {str(message).replace('pos_label', '--positive')}")
 
 
 @contextmanager

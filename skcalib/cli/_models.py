@@ -44,12 +44,13 @@ def name_models(arguments: Namespace) -> list[Model]:
         unfit = ["positive", "negative", "classes", "logits", "percent", "threshold"]
     elif predictions:
         models = [Model(name, "binary", [name], logits) for name in predictions]
-        unfit = ["classes"]
+        unfit = ["classes", "interval-level"]
     else:
         models = _multiclass_models(arguments.probabilities, logits)
-        unfit = ["positive", "negative"]
+        unfit = ["positive", "negative", "interval-level"]
+        unfit += ["threshold"] if len(models[0].columns) > 2 else []
     for option in unfit:
-        if getattr(arguments, option, None):
+        if getattr(arguments, option.replace("-", "_"), None):
             raise ValueError(
                 f"--{option} is not for {models[0].kind} predictions. Leave it out."
             )

@@ -8,22 +8,27 @@ from typing import Any
 
 import numpy as np
 
+from skcalib._inputs._extras import require_extra
 from skcalib._inputs._files import write_text
 from skcalib.cli._cohort import Cohort, read_cohort
 from skcalib.cli._console import note
 from skcalib.cli._models import Model, name_models
 from skcalib.cli._output import check_output
 
-PAGE_ENDINGS = (".html", ".htm", ".json", ".txt")
+_ENDINGS = (".html", ".htm", ".json", ".txt")
 
 
 def run(arguments: Namespace, progress: Callable[[str], None]) -> None:
     """Print the report as text or JSON, and write it to a file if one is named."""
     models = name_models(arguments)
+    is_page = False
     if arguments.output is not None:
-        check_output(arguments.output, PAGE_ENDINGS, arguments.file)
+        check_output(arguments.output, _ENDINGS, arguments.file)
+        is_page = Path(arguments.output).suffix.lower() not in (".json", ".txt")
     progress("reading the file")
     cohort = read_cohort(arguments, models)
+    if is_page:
+        require_extra("report", "matplotlib", "jinja2")
     report = _analyse(cohort, models[0], arguments, progress)
     if arguments.output is not None:
         progress("writing the report")
@@ -53,24 +58,31 @@ def _analyse(
         "tolerance": arguments.tolerance,
         "missing": "omit",
         "title": arguments.title,
+        "outcome_name": arguments.outcome,
         "progress": progress,
     }
     outcome, predictions = cohort.outcome, cohort.predictions
     if model.kind == "regression":
         means = {name: values[:, 0] for name, values in predictions.items()}
         stds = {name: values[:, 1] for name, values in predictions.items()}
+        if arguments.interval_level is not None:
+            options["interval_level"] = arguments.interval_level
         return regression_report(outcome, means, stds, **options)
     if model.logits:
         predictions = {
             name: expit(values) if values.ndim == 1 else softmax(values, axis=1)
             for name, values in predictions.items()
         }
-    if cohort.classes:
+    classes = cohort.classes
+    if arguments.positive:
+        event = " or ".join(arguments.positive)
+        classes = [f"not {event}", event]
+    if classes:
         positions = np.nan_to_num(outcome, nan=-1).astype(int)
-        outcome = np.array([*cohort.classes, None], dtype=object)[positions]
-        options["labels"] = cohort.classes
-        if len(cohort.classes) == 2:
-            options["pos_label"] = cohort.classes[1]
+        outcome = np.array([*classes, None], dtype=object)[positions]
+        options["labels"] = classes
+        if len(classes) == 2:
+            options["pos_label"] = classes[1]
     return calibration_report(
         outcome, predictions, thresholds=arguments.threshold, **options
     )

@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, BinaryIO, TextIO
 
+import numpy as np
+
 from skcalib.cli import _limits
 
 _PIECE_BYTES = 1 << 20
@@ -65,8 +67,9 @@ def _check_size(file: BinaryIO, name: str) -> None:
     size = feeds = returns = 0
     for piece in _pieces(file):
         size += len(piece)
-        feeds += piece.count(b"\n")
-        returns += piece.count(b"\r")
+        codes = np.frombuffer(piece, np.uint8)
+        feeds += int(np.count_nonzero(codes == ord("\n")))
+        returns += int(np.count_nonzero(codes == ord("\r")))
         _limits.check_size(name, size)
         _limits.check_rows(name, max(feeds, returns) - 1)
 

@@ -18,6 +18,9 @@ _TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _WHOLE = re.compile(r"(-?[0-9]+)[.,]0")
 # Each label may come in several spellings before the count of labels is known.
 _MOST_SPELLINGS = 100_000
+_INTEGER = "-?(?:0|[1-9][0-9]{0,14})"
+# The report cuts a feature into bands only if it has more values than this.
+_FEW_NUMBERS = 20
 
 
 class _Spellings(NamedTuple):
@@ -91,10 +94,26 @@ def holds_any(column: Column, labels: Sequence[str]) -> bool:
     return not set(label_keys(labels)).isdisjoint(label_keys(spellings.texts))
 
 
-def read_levels(column: Column, known: Sequence[object] = ()) -> np.ndarray:
-    """Return each row's subgroup, or None, in its ``known`` or commonest spelling."""
+def is_measurement(column: Column) -> bool:
+    """Return whether a column holds many numbers, some of them with decimals."""
+    cells = column.cells.drop_nulls()
+    cells = cells.filter(~cells.is_in(column.declared_missing))
+    return (
+        cells.str.contains(f"^{_INTEGER}(?:[.,][0-9]+)?(?:[eE][+-]?[0-9]+)?$").all()
+        and cells.str.contains("[.,][0-9]*[1-9]").any()
+        and cells.n_unique() > _FEW_NUMBERS
+    )
+
+
+def read_levels(
+    column: Column, known: Sequence[str] = (), *, as_integers: bool = False
+) -> np.ndarray:
+    """Return each row's subgroup, or None, in its ``known`` or commonest spelling.
+
+    With ``as_integers``, plain whole numbers become integers, so that 10 follows 9.
+    """
     spellings = _spellings(column)
-    names = {_level_key(str(name)): name for name in known if name is not None}
+    names = {_level_key(name): name for name in known}
     levels = [
         names.setdefault(_level_key(text), _whole(tidy(text)))
         for text in (spellings.texts if spellings else ())
@@ -106,7 +125,9 @@ def read_levels(column: Column, known: Sequence[object] = ()) -> np.ndarray:
             "subgroup levels",
             "Cut a measurement into bands first. For patient numbers, use --group.",
         )
-    return np.array([*levels, None], dtype=object)[spellings.codes]
+    if as_integers and all(re.fullmatch(_INTEGER, level) for level in levels):
+        return spellings.spread([int(level) for level in levels], None)
+    return spellings.spread(levels, None)
 
 
 def read_identifiers(column: Column) -> np.ndarray:

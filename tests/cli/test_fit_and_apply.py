@@ -1,0 +1,195 @@
+import gzip
+import io
+import json
+from datetime import date, datetime, time, timedelta
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import logit
+
+from skcalib import recalibration
+from skcalib.cli._arguments import PROBABILITY_METHODS, REGRESSION_METHODS
+from skcalib.recalibration import PlattScaling, load_json, save_json
+from tests.cli.files import as_csv, as_xlsx, overconfident, read_rows
+
+FIT = "fit cohort.csv --outcome died --prediction risk -o fix.json"
+RISK, DIED = overconfident(300)
+
+
+@pytest.fixture(autouse=True)
+def cohort(in_empty_folder):
+    frame = pd.DataFrame({"id": np.arange(300) // 3, "risk": RISK, "died": DIED})
+    frame["site"] = np.where(frame["id"] % 2, "North", "South")
+    frame["weight"] = 1 + frame["id"] % 4
+    frame.to_csv("cohort.csv", index=False)
+    return frame
+
+
+@pytest.fixture
+def platt(done):
+    done(f"{FIT} --method platt")
+    return lambda risk: repr(load_json("fix.json").transform([risk]).item())
+
+
+def applied(done, options=""):
+    done(f"apply fix.json cohort.csv -o out.csv {options}")
+    return pd.read_csv("out.csv")
+
+
+@pytest.mark.parametrize(("method", "name"), PROBABILITY_METHODS.items())
+def test_each_method_is_the_library_s(done, cohort, method, name):
+    done(f"{FIT} --method {method}")
+    expected = getattr(recalibration, name)().fit(RISK, DIED).transform(RISK)
+    assert_array_equal(load_json("fix.json").transform(RISK), expected)
+    pd.testing.assert_frame_equal(
+        applied(done), cohort.assign(risk_calibrated=expected)
+    )
+
+
+def test_weights_groups_and_subgroups_reach_the_fit(done, cohort):
+    done(f"{FIT} --weight weight --group id --subgroup site")
+    fitted = recalibration.SubgroupRecalibrator().fit(
+        RISK, DIED, cohort.weight, groups=cohort.id.astype(str), subgroups=cohort.site
+    )
+    cohort.assign(site=cohort.site.str.upper()).to_csv("cohort.csv", index=False)
+    expected = fitted.transform(RISK, subgroups=cohort.site)
+    assert_array_equal(applied(done).risk_calibrated, expected)
+    Path("new.csv").write_text("risk,site\n0.5,West\n")
+    assert "warning: The subgroups ['West']" in done("apply fix.json new.csv -o -").err
+
+
+def test_rows_with_gaps_are_left_out_of_the_fit(done, cohort):
+    cohort["died"] = np.where(DIED, "dead", "alive")
+    cohort.loc[:4, "risk"], cohort.loc[5:9, "died"] = np.nan, "?"
+    cohort.to_csv("cohort.csv", index=False)
+    assert "left out 10 of 300" in done(f"{FIT} --method platt --positive dead").err
+    expected = PlattScaling().fit(RISK[10:], DIED[10:]).transform(RISK)
+    expected[:5] = np.nan
+    assert_array_equal(applied(done).risk_calibrated, expected)
+
+
+def test_logits_are_remembered(done, cohort):
+    cohort.assign(risk=logit(RISK)).to_csv("cohort.csv", index=False)
+    done(f"{FIT} --method platt --logits")
+    expected = PlattScaling().fit(RISK, DIED).transform(RISK)
+    assert_allclose(applied(done).risk_calibrated, expected)
+
+
+@pytest.mark.parametrize("classes", [["dog", "cat", "eel"], ["well", "ill"]])
+def test_classes(done, rng, classes):
+    proba = rng.dirichlet(np.ones(len(classes)), 200)
+    y = [rng.choice(classes, p=row) for row in proba]
+    names = [f"p_{label}" for label in classes]
+    pd.DataFrame(proba, columns=names).assign(y=y).to_csv("cohort.csv")
+    columns = f"--outcome y --probabilities {' '.join(names)}"
+    done(f"fit cohort.csv {columns} --method vector -o fix.json")
+    fitted = recalibration.VectorScaling().fit(proba, y, classes=classes)
+    new = applied(done)[[f"{name}_calibrated" for name in names]]
+    assert_allclose(new, fitted.transform(proba))
+
+
+@pytest.mark.parametrize(("method", "name"), REGRESSION_METHODS.items())
+def test_regression(done, rng, method, name):
+    frame = pd.DataFrame({"mean": rng.normal(size=200), "sd": rng.uniform(1, 2, 200)})
+    y = rng.normal(frame["mean"], 2 * frame["sd"])
+    frame.assign(y=y).to_csv("cohort.csv")
+    columns = "--outcome y --prediction mean --std sd"
+    done(f"fit cohort.csv {columns} --method {method} -o fix.json")
+    expected = getattr(recalibration, name)().fit(frame, y).transform(frame)
+    assert_allclose(applied(done).sd_calibrated, expected[:, 1])
+
+
+def test_a_file_saved_from_python(done, refused, cohort):
+    save_json(PlattScaling().fit(cohort[["risk"]], DIED), "fix.json")
+    by_name = applied(done).risk_calibrated
+    save_json(PlattScaling().fit(RISK, DIED), "fix.json")
+    assert "--prediction" in refused("apply fix.json cohort.csv -o new.csv")
+    assert_array_equal(applied(done, "--prediction risk").risk_calibrated, by_name)
+
+
+def test_every_row_and_cell_stays_as_written(done, platt):
+    Path("new.csv").write_text(
+        'Study 7\n\nid;Risk ;;x;x\n007; 50% ;;"a;""b""\nc";1.10\n\n;;;;\n'
+        "8;NA;;NULL;é\n9;0,25;;-1,5;1E5\n",
+        encoding="cp1252",
+    )
+    result = done("apply fix.json new.csv -o out.csv")
+    half, quarter = (platt(risk).replace(".", ",") for risk in (0.5, 0.25))
+    assert Path("out.csv").read_bytes().decode() == (
+        "\ufeffStudy 7\n\nid;Risk ;;x;x;risk_calibrated\n"
+        f'007; 50% ;;"a;""b""\nc";1.10;{half}\n\n;;;;;\n'
+        f"8;NA;;NULL;é;\n9;0,25;;-1,5;1E5;{quarter}\n"
+    )
+    assert "left 1 of 3 rows without a calibrated value" in result.err
+
+
+def test_one_column_with_decimal_commas(done, platt):
+    Path("new.csv").write_text("risk\n0,5\n\n1\n")
+    rows = done("apply fix.json new.csv -o -").out.replace(",", ".").splitlines()
+    assert rows == ["risk;risk_calibrated", f"0.5;{platt(0.5)}", "", f"1;{platt(1)}"]
+
+
+def test_no_cell_becomes_a_formula(done, platt):
+    formulas = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=A1", " =A1", "-ve"]
+    harmless = ["-0.01", "+5", "-1E-3", "-12%", "-", "a=b"]
+    rows = [[0.5, cell] for cell in formulas + harmless]
+    Path("new.csv").write_text(as_csv([["=title"], ["risk", "=name"], *rows]))
+    assert "before 9 cells" in done("apply fix.json new.csv -o out.csv").err
+    title, *written = read_rows("out.csv")
+    assert title == ["'=title"]
+    assert [row[1] for row in written] == [
+        *(f"'{cell}" for cell in ["=name", *formulas]),
+        *harmless,
+    ]
+
+
+def test_cells_of_a_workbook(done, platt):
+    row = ["007", 0.5, 7, 1e-12, date(2024, 1, 31), datetime(2024, 1, 31, 8), time(9)]
+    row += ["#N/A", "NA", None]
+    Path("new.xlsx").write_bytes(as_xlsx([["id", "risk", *"abcdefgh"], row]))
+    done("apply fix.json new.xlsx -o out.csv")
+    assert read_rows("out.csv")[1] == [
+        *("007", "0.5", "7", "1e-12", "2024-01-31", "2024-01-31 08:00:00", "09:00:00"),
+        *("#N/A", "NA", "", platt(0.5)),
+    ]
+
+
+def test_cells_of_parquet(done, platt):
+    columns = {"risk": 0.5, "a": [1, 2], "b": timedelta(1), "c": None, "d": b"x"}
+    pl.DataFrame([columns]).write_parquet("new.parquet")
+    done("apply fix.json new.parquet -o out.tsv")
+    assert read_rows("out.tsv", delimiter="\t")[1] == [
+        *("0.5", "[1, 2]", "1 day, 0:00:00", "", "x", platt(0.5))
+    ]
+
+
+def test_standard_input_and_gzip(done, platt, monkeypatch):
+    piped = io.BytesIO(gzip.compress(b"risk\tx\n0.5\ta,b\n"))
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(piped))
+    done("apply fix.json - -o out.csv.gz")
+    written = gzip.decompress(Path("out.csv.gz").read_bytes()).decode()
+    assert written == f'risk,x,risk_calibrated\n0.5,"a,b",{platt(0.5)}\n'
+
+
+def test_wrong_uses_of_apply(done, refused, platt):
+    applied(done)
+    assert "already" in refused("apply fix.json out.csv -o again.csv")
+    assert "FIX FILE" in refused("apply cohort.csv fix.json -o new.csv")
+    assert "does not write .xlsx" in refused("apply fix.json cohort.csv -o new.xlsx")
+    assert "no subgroups" in refused("apply fix.json cohort.csv --subgroup site -o -")
+    assert "--prediction" in refused("apply fix.json cohort.csv --std id -o -")
+    document = json.loads(Path("fix.json").read_text())
+    Path("fix.json").write_text(json.dumps(document | {"columns": {"scores": [1]}}))
+    assert "damaged" in refused("apply fix.json cohort.csv -o new.csv")
+
+
+def test_wrong_uses_of_fit(refused, cohort):
+    assert "one model" in refused(f"{FIT} --prediction weight")
+    assert "invalid choice" in refused(f"{FIT} --method plat")
+    assert "not for binary" in refused(f"{FIT} --method variance")
+    cohort.assign(died=0).to_csv("cohort.csv")
+    assert "same outcome" in refused(FIT)

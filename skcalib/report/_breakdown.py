@@ -10,8 +10,10 @@ from skcalib._inputs._predictions import Predictions
 from skcalib.report import _class_measures, _regression_measures
 from skcalib.report._class_terms import judged_column
 from skcalib.report._cohort import against_rest, subset
+from skcalib.report._intervals import ROWS_PER_BIN
 from skcalib.report._summary import Breakdown, Estimate, Part, Settings
 from skcalib.verification import SubgroupError, subgroup_calibration
+from skcalib.verification._interval import describe_error
 from skcalib.verification._strata import strata_of
 
 
@@ -33,10 +35,12 @@ def by_subgroup(
         for name, (levels, codes) in features.items()
     }
     result = _errors(rows, {name: codes for name, (_, codes) in own.items()}, settings)
-    parts = [
-        _part(subset(rows, stratum.rows), replace(error, level=stratum.level), settings)
-        for stratum, error in zip(strata_of(own), result.subgroups, strict=True)
-    ]
+    parts = []
+    for stratum, error in zip(strata_of(own), result.subgroups, strict=True):
+        part, error = subset(rows, stratum.rows), replace(error, level=stratum.level)
+        if isinstance(part, Predictions):
+            error = _in_fewer_bins(part, error, settings, len(result.subgroups))
+        parts.append(_part(part, error, settings))
     return Breakdown(replace(result, subgroups=tuple(p.error for p in parts)), parts)
 
 
@@ -63,6 +67,22 @@ def _errors(rows: Any, subgroups: Any, settings: Settings) -> Any:
         confidence_level=settings.confidence_level,
         n_bins=settings.n_bins,
         groups=rows.groups,
+    )
+
+
+def _in_fewer_bins(
+    rows: Predictions, error: SubgroupError, settings: Settings, n_looks: int
+) -> SubgroupError:
+    """Bin a small subgroup anew: a bin of one row shows no error, however large."""
+    n_bins = max(error.n_rows // ROWS_PER_BIN, 1)
+    if n_bins >= settings.n_bins:
+        return error
+    found, test = describe_error(
+        rows, n_bins, "quantile", settings.confidence_level, settings.tail / n_looks
+    )
+    pvalue = min(test.pvalue() * n_looks, 1.0)
+    return replace(
+        error, value=found.value, low=found.low, high=found.high, pvalue=pvalue
     )
 
 

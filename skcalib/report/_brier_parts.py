@@ -10,7 +10,7 @@ import numpy as np
 from skcalib._inputs._predictions import Column, Predictions
 from skcalib._inputs._weights import take_rows
 from skcalib._numerics._averages import weighted_mean
-from skcalib._numerics._influence import mean_term
+from skcalib._numerics._influence import Term, mean_term
 from skcalib._numerics._isotonic import block_corners, fit_isotonic
 from skcalib.report._class_terms import class_columns
 from skcalib.report._intervals import Design
@@ -38,9 +38,10 @@ def brier_parts(rows: Predictions, design: Design, folds: np.ndarray) -> Measure
         low = min(max(fair.value - margins[0], 0.0), value)
         return Estimate(value, low, value + max(margins))
 
-    uncertainty = design.interval(mean_term(constant, rows.weights, 0.0, 1.0))
     if rows.kind == "binary":
         uncertainty = _binary_uncertainty(design.share(rows.codes))
+    else:
+        uncertainty = _impurity(rows, mean_term(constant, rows.weights), design)
     return {
         "brier_miscalibration": gain_over(own),
         "brier_discrimination": gain_over(constant),
@@ -53,6 +54,17 @@ def _binary_uncertainty(prevalence: Estimate) -> Estimate:
     rates = np.array([prevalence.value, prevalence.low, prevalence.high])
     value, *ends = (rates * (1 - rates)).tolist()
     return Estimate(value, min(ends), max(ends) if prevalence.excludes(0.5) else 0.25)
+
+
+def _impurity(rows: Predictions, term: Term, design: Design) -> Estimate:
+    """Add the second order of the noise, which is all of it for classes of one size."""
+    if design.obstacle:
+        return Estimate(term.value, reason=design.obstacle)
+    shares = (mean_term(rows.codes == k, rows.weights) for k in np.unique(rows.codes))
+    squared = sum(design.noise(share).margin(design.tail) ** 2 for share in shares)
+    margin, most = design.noise(term).margin(design.tail), 1 - 1 / len(rows.classes)
+    high = max(min(term.value + margin, most), term.value)
+    return Estimate(term.value, max(term.value - margin - squared, 0.0), high)
 
 
 def _isotonic(column: Column, at: np.ndarray) -> np.ndarray:

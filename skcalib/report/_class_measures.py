@@ -47,8 +47,10 @@ def with_events(counts: Counts, rows: Predictions) -> Counts:
 def main_measures(rows: Predictions, settings: Settings, folds: np.ndarray) -> Measures:
     """Return all the measures of a whole sample."""
     design, column = design_of(rows, settings), terms.judged_column(rows)
-    measures = part_measures(rows, settings) | {
-        "calibration_intercept": or_reason(_line, column, design, False),
+    measures = part_measures(rows, settings)
+    slope_is_off = measures["calibration_slope"].firm
+    measures |= {
+        "calibration_intercept": or_reason(_line, column, design, False, slope_is_off),
         "calibration_error": _error(rows, settings, design),
         "brier_score_loss": design.of_recipe(partial(terms.brier, rows)),
         "log_loss": design.of_recipe(partial(terms.log_loss, rows)),
@@ -97,9 +99,9 @@ def _error(rows: Predictions, settings: Settings, design: Design) -> Estimate:
         rows, settings.n_bins, "quantile", settings.confidence_level, settings.tail
     )
     note = None
-    if test.gaps.lone_mass > 0.5:
+    if test.gaps.lone_mass > 0.25:
         note = (
-            "Most bins hold a single row or group, whose error cannot be told from "
+            "Many bins hold a single row or group, whose error cannot be told from "
             "noise, so the estimate says little."
         )
     firm = found.low > 0 and test.pvalue() < 2 * settings.strict_tail
@@ -123,7 +125,14 @@ def _ratio(column: Column, design: Design) -> Estimate:
     return design.estimate(term.value, bounds, ideal=1)
 
 
-def _line(column: Column, design: Design, slope: bool) -> Estimate:
+def _line(
+    column: Column, design: Design, slope: bool, misfit: bool = False
+) -> Estimate:
+    """Return the slope or the intercept, with the interval of any logistic fit.
+
+    That interval trusts the fit. The intercept's holds the slope at 1, and is too
+    narrow where that is false, so a known ``misfit`` takes the sandwich instead.
+    """
     term, line, logits, kept = terms.fit_line(column, slope=slope)
     note, groups = None, design.groups
     if kept is not None:
@@ -131,7 +140,7 @@ def _line(column: Column, design: Design, slope: bool) -> Estimate:
         note = f"Leaves out {n_left_out} of exactly 0 or 1, for lack of log-odds."
         groups = take_rows(groups, kept)
     noise = None
-    if not design.obstacle:
+    if not (design.obstacle or misfit):
         try:
             variance = line_covariance(logits, line, groups)[-1, -1]
         except (NoLineError, np.linalg.LinAlgError):
@@ -139,7 +148,6 @@ def _line(column: Column, design: Design, slope: bool) -> Estimate:
         if not variance > 0:
             reason = "No interval: the predictions between 0 and 1 vary too little."
             return Estimate(term.value, reason=reason, note=note)
-        # Without groups the variance comes from the model, as in any logistic fit.
         df = math.inf if groups is None else design.noise(term).df
         noise = Noise(math.sqrt(variance), min(df, 1e9))
     return replace(design.interval(term, float(slope), noise), note=note)

@@ -1,10 +1,12 @@
 """A classifier's measures, each with the influence of every row on it."""
 
+import warnings
 from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
 from skcalib._inputs._predictions import Column, Predictions
 from skcalib._kernels._logistic import sigmoid
@@ -25,6 +27,7 @@ from skcalib.report._phrases import count
 from skcalib.verification._gaps import cut_column
 
 ONE_OUTCOME = "Undefined: every row has the same outcome."
+_TOO_EXTREME = "Undefined: the predictions or weights are too extreme for a stable fit."
 
 
 def judged_column(rows: Predictions) -> Column:
@@ -41,7 +44,7 @@ def class_columns(rows: Predictions) -> Iterator[Column]:
 
 def has_both(events: np.ndarray) -> bool:
     """Tell whether some rows are events and some are not."""
-    return 0 < np.count_nonzero(events) < len(events)
+    return 0 < int(np.count_nonzero(events)) < len(events)
 
 
 def recipes(rows: Predictions, n_bins: int) -> dict[str, Recipe]:
@@ -86,7 +89,7 @@ def brier(rows: Predictions) -> Term:
 def log_loss(rows: Predictions) -> Term:
     """Return the log loss, unclipped: a floor would decide its value."""
     own = proba_of_label(rows.proba, rows.codes)
-    if n_impossible := np.count_nonzero(own == 0):
+    if n_impossible := int(np.count_nonzero(own == 0)):
         raise UndefinedError(
             f"Infinite: in {count(n_impossible, 'row')}, what happened had been given "
             "a probability of 0."
@@ -155,7 +158,10 @@ def fit_line(column: Column, *, slope: bool) -> FittedLine:
             "same outcome."
         )
     try:
-        line = fit_slope(logits) if slope else fit_intercept(logits)
+        with warnings.catch_warnings(action="error", category=ConvergenceWarning):
+            line = fit_slope(logits) if slope else fit_intercept(logits)
+    except ConvergenceWarning:
+        raise UndefinedError(_TOO_EXTREME) from None
     except NoLineError:
         raise UndefinedError(
             "Undefined: the predictions between 0 and 1 are all the same."
@@ -170,7 +176,7 @@ def fit_line(column: Column, *, slope: bool) -> FittedLine:
         direction = scores - weighted_mean(scores, variance)
     information = float((variance * direction**2).sum())
     if information < 1e-150:
-        raise UndefinedError("Undefined: the predictions lie too close to 0 and 1.")
+        raise UndefinedError(_TOO_EXTREME)
     influence = np.zeros(len(column.events))
     influence[slice(None) if kept is None else kept] = (
         shares * (events - fitted) * direction / information

@@ -25,6 +25,7 @@ from skcalib._inputs._weights import (
     take_rows,
 )
 from skcalib.plot._base import by_name, side_by_side
+from skcalib.report._phrases import without_decimals
 from skcalib.report._summary import Counts, Study
 from skcalib.verification._design import count_patients, plain_design
 from skcalib.verification._strata import read_features
@@ -166,6 +167,7 @@ class Door:
         weights = weights if weights is not None and weights.any() else None
         found = read_features(subgroups, n_bands, len(counted), kept, weights)
         for name, (levels, codes) in found.items():
+            levels = np.array(list(map(without_decimals, levels.tolist())), object)
             features[name] = Categories(levels, np.zeros(len(counted), np.intp))
             features[name].codes[kept] = codes
         return Cohort(study, entries, features)

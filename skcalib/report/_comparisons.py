@@ -75,5 +75,7 @@ def _named(recipe: Recipe, name: str) -> Term:
     try:
         return recipe()
     except UndefinedError as error:
+        if str(error) == _class_terms.ONE_OUTCOME:
+            raise
         state, cause = str(error).split(":", 1)
         raise UndefinedError(f"{state} for “{name}”:{cause}") from None

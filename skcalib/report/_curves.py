@@ -1,5 +1,6 @@
 """The points that the figures draw, so that a report need not keep its rows."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -25,10 +26,12 @@ MOST_CLASS_PANELS = 12
 def reliability(rows: Predictions, settings: Settings) -> dict[str, Any]:
     """Return the smooth and the binned curve, and the distribution beneath them."""
     given = arguments_of(rows)
-    options = {"confidence_level": settings.confidence_level, "groups": rows.groups}
+    band = partial(
+        reliability_band, confidence_level=settings.confidence_level, groups=rows.groups
+    )
     return {
-        "smooth": reliability_band(**given, **options, method="smooth"),
-        "binned": reliability_band(**given, **options, n_bins=settings.n_bins),
+        "smooth": band(**given, method="smooth"),
+        "binned": band(**given, n_bins=settings.n_bins),
         "distribution": reliability_curve(
             **given, n_bins=_HISTOGRAM_BINS, strategy="uniform"
         ),

@@ -20,7 +20,7 @@ from skcalib.report._svg import draw_svg
 from skcalib.verification._wording import percent
 
 _MOST_OVERLAID = 3
-_SQUARE, _SMALL, _WIDE = (4.5, 4.9), (3.1, 3.4), (7.6, 3.7)
+_SQUARE, _SMALL, _SINGLE = (4.5, 4.9), (3.1, 3.4), (5.8, 3.7)
 _REGRESSION_PANELS: dict[str, tuple[str, Any]] = {
     "coverage": ("A. Coverage at each level", CoverageDisplay),
     "variance": (
@@ -38,7 +38,7 @@ class Panel(NamedTuple):
 
 
 class Figure(NamedTuple):
-    """Panels under one caption. ``layout`` is "pair", "grid" or "wide"."""
+    """Panels under one caption. ``layout`` is "pair", "grid" or "single"."""
 
     caption: str
     layout: str
@@ -106,11 +106,13 @@ class _Painter:
         figures, classes = [], self.summary.study.classes
         for models in self.batches():
             columns = list(models[0].curves["classes"])
-            panels = []
+            panels: list[Panel] = []
             for column in columns:
                 curves = {m.name: m.curves["classes"][column] for m in models}
                 draw = partial(_small, curves, len(models) > 1 and not panels)
-                panels.append(self.panel(label_text(classes[column]), _SMALL, draw))
+                label = classes[column]
+                title = "Class " * (not isinstance(label, str)) + label_text(label)
+                panels.append(self.panel(title, _SMALL, draw))
             which = "each class"
             if len(columns) < len(classes):
                 which = f"the {len(columns)} worst of {len(classes):,} classes, each"
@@ -123,15 +125,15 @@ class _Painter:
 
     def decisions(self) -> Figure:
         caption = (
-            "Decision curves. A model is useful at the thresholds where its net benefit "
-            "exceeds that of treating all and of treating none."
+            "Decision curves. A model is useful at the thresholds where its net "
+            "benefit exceeds that of treating all and of treating none."
         )
         curves = {model.name: model.curves["decision"] for model in self.models}
         first = next(iter(curves.values())).treat_all
         same_rows = all(np.allclose(first, own.treat_all) for own in curves.values())
         if same_rows and self.overlaid:
-            panel = self.panel("", _WIDE, partial(_decision, curves))
-            return Figure(caption, "wide", [panel])
+            panel = self.panel("", _SINGLE, partial(_decision, curves))
+            return Figure(caption, "single", [panel])
         if not same_rows:
             caption += (
                 " The models have different rows, so their heights cannot be compared."
@@ -165,7 +167,7 @@ class _Painter:
                 "together. A hollow marker is no proof of calibration: see how far "
                 "its interval reaches."
             )
-            figures.append(Figure(caption, "wide", [self.panel("", _WIDE, draw)]))
+            figures.append(Figure(caption, "single", [self.panel("", _SINGLE, draw)]))
         return figures
 
     def regression(self) -> list[Figure]:

@@ -1,5 +1,6 @@
 """What recalibration would gain, judged on rows that it was not fitted on."""
 
+import math
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -91,32 +92,38 @@ def _gains(
     recalibrated: Callable[[], Any],
     design: Design,
 ) -> dict[str, Gain]:
+    before = {name: _attempt(losses(rows)[name]) for name in names}
     try:
         if design.obstacle or len(rows.rows) < _LEAST_ROWS:
             raise UndefinedError(
                 "Not estimated: there are too few rows, groups or events to fit on "
                 "some and judge on the others."
             )
-        with warnings.catch_warnings():
-            # A fold may lack a class, say. What that costs shows in the held-out loss.
-            warnings.simplefilter("ignore")
+        # A fold may lack a class, say. What that costs shows in the held-out loss.
+        with warnings.catch_warnings(action="ignore"):
             after = losses(recalibrated())
     except UndefinedError as error:
-        return dict.fromkeys(names, Gain(None, None, Estimate(reason=str(error))))
-    before = losses(rows)
-    return {name: _gain(before[name], after[name], design) for name in names}
+        return {name: _gain(before[name], str(error), design) for name in names}
+    return {name: _gain(before[name], _attempt(after[name]), design) for name in names}
 
 
-def _gain(before: Recipe, after: Recipe, design: Design) -> Gain:
-    terms: list[Term | None] = []
-    change = Estimate()
-    for recipe in after, before:
-        try:
-            terms.append(recipe())
-        except UndefinedError as error:
-            terms.append(None)
-            change = Estimate(reason=str(error))
-    new, old = terms
-    if new and old:
-        change = design.interval(new.minus(old))
-    return Gain(old.value if old else None, new.value if new else None, change)
+def _attempt(recipe: Recipe) -> Term | str:
+    """Return a loss, or why there is none."""
+    try:
+        return recipe()
+    except UndefinedError as error:
+        return str(error)
+
+
+def _gain(before: Term | str, after: Term | str, design: Design) -> Gain:
+    values = [
+        loss.value if isinstance(loss, Term) and math.isfinite(loss.value) else None
+        for loss in (before, after)
+    ]
+    if isinstance(before, str):
+        change = Estimate(reason=before)
+    elif isinstance(after, str):
+        change = Estimate(reason=after)
+    else:
+        change = design.interval(after.minus(before))
+    return Gain(values[0], values[1], change)

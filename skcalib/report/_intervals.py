@@ -17,7 +17,7 @@ from skcalib.verification._design import (
 )
 from skcalib.verification._gaps import BinnedResiduals
 
-LEAST_UNITS, LEAST_EVENTS = 10, 3
+LEAST_UNITS, LEAST_EVENTS, ROWS_PER_BIN = 10, 3, 10
 NO_VARIATION = "No interval: these rows show no variation to base one on."
 TOO_LARGE = "Infinite, or too large for a floating-point number."
 

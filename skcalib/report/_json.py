@@ -126,6 +126,8 @@ def _curves(curves: dict[str, Any], classes: tuple = ()) -> dict[str, Any]:
 
 def _plain(value: Any) -> Any:
     """Return what JSON can hold. A label of another type, such as a date, is text."""
+    if isinstance(value, np.ndarray) and np.isfinite(value).all():
+        return value.tolist()
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, dict):

@@ -3,6 +3,7 @@
 from skcalib import __version__
 from skcalib.report._comparisons import MOST_MODELS_IN_ALL_PAIRS
 from skcalib.report._gains import N_FOLDS, ROWS_TO_LEARN_FROM
+from skcalib.report._intervals import ROWS_PER_BIN
 from skcalib.report._summary import Summary
 from skcalib.verification._wording import percent
 
@@ -58,7 +59,8 @@ def _classification(summary: Summary) -> list[str]:
         )
     found.append(
         f"Confidence intervals (CI) are two-sided at {level}. They are Wald intervals "
-        "for the intercept and slope, Clopper-Pearson intervals for proportions, and "
+        "for the slope and the intercept (with a sandwich variance if the slope "
+        "differed from 1), Clopper-Pearson intervals for proportions, and "
         "inverted noncentral chi-squared tests for the calibration error. Other "
         "intervals use influence-function standard errors (for the AUC, DeLong's "
         "method) with Satterthwaite degrees of freedom, on the log or logit scale for "
@@ -136,6 +138,8 @@ def _further(summary: Summary) -> list[str]:
             f"Intervals for {'coverage' if is_regression else 'the calibration error'} "
             "within subgroups were Bonferroni-corrected over a model's subgroups."
         )
+        if not is_regression:
+            found.append(f"Small subgroups had one bin for every {ROWS_PER_BIN} rows.")
     if summary.comparisons:
         many = len(summary.judged) > MOST_MODELS_IN_ALL_PAIRS
         found.append(

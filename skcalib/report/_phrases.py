@@ -9,7 +9,7 @@ from skcalib.report._labels import LABELS
 from skcalib.report._summary import Estimate
 
 # These reverse the text around them, and could make one number pass for another.
-_DIRECTION_MARKS = frozenset(map(chr, (*range(0x202A, 0x202F), *range(0x2066, 0x206A))))
+DIRECTION_MARKS = frozenset(map(chr, (*range(0x202A, 0x202F), *range(0x2066, 0x206A))))
 
 
 def printable(text: Any) -> str:
@@ -18,16 +18,21 @@ def printable(text: Any) -> str:
     if text.isprintable():
         return text
     return "".join(
-        " " if unicodedata.category(c) in ("Cc", "Cs") or c in _DIRECTION_MARKS else c
+        " " if unicodedata.category(c) in ("Cc", "Cs") or c in DIRECTION_MARKS else c
         for c in text
     )
 
 
 def label_text(label: Any) -> str:
     """Return a class or a subgroup's level; None is the missing level."""
-    if isinstance(label, float) and label.is_integer() and abs(label) < 1e15:
-        label = int(label)
-    return "(missing)" if label is None else printable(label).strip() or "(blank)"
+    text = printable(without_decimals(label)).strip()
+    return "(missing)" if label is None else text or "(blank)"
+
+
+def without_decimals(label: Any) -> Any:
+    """Return a whole number as one: a column with gaps turns its codes into floats."""
+    whole = isinstance(label, float) and label.is_integer() and abs(label) < 1e15
+    return int(label) if whole else label
 
 
 def quoted(name: Any) -> str:

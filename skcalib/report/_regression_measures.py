@@ -25,6 +25,7 @@ from skcalib._numerics._regression import (
 )
 from skcalib.report._intervals import (
     NO_VARIATION,
+    ROWS_PER_BIN,
     TOO_LARGE,
     Design,
     Recipe,
@@ -33,8 +34,6 @@ from skcalib.report._intervals import (
 )
 from skcalib.report._phrases import count
 from skcalib.report._summary import Counts, Estimate, Measures, Settings
-
-_ROWS_PER_BIN = 10
 
 
 def with_means(counts: Counts, rows: GaussianPredictions) -> Counts:
@@ -48,7 +47,7 @@ def with_means(counts: Counts, rows: GaussianPredictions) -> Counts:
 
 def require_spread(rows: GaussianPredictions) -> GaussianPredictions:
     """Return the rows, if each has a z-score."""
-    if n_zero := np.count_nonzero(rows.std == 0):
+    if n_zero := int(np.count_nonzero(rows.std == 0)):
         raise UndefinedError(
             f"Undefined: the standard deviation is 0 in {count(n_zero, 'row')}."
         )
@@ -120,8 +119,8 @@ def _normalized_error(
     edges = bin_edges(require_spread(rows).std, rows.weights, n_bins, "quantile")
     bins = np.unique(edges.searchsorted(rows.std), return_inverse=True)[1]
     n_bins_filled, shares = int(bins.max()) + 1, row_shares(rows.weights, len(bins))
-    if len(bins) < _ROWS_PER_BIN * n_bins_filled:
-        reason = f"No interval: one needs {_ROWS_PER_BIN} rows for each bin."
+    if len(bins) < ROWS_PER_BIN * n_bins_filled:
+        reason = f"No interval: one needs {ROWS_PER_BIN} rows for each bin."
         return Estimate(normalized_error(rows, n_bins), reason=reason)
     errors, variances = shares * rows.residuals() ** 2, shares * rows.std**2
     expected = np.bincount(bins, variances)

@@ -6,6 +6,8 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
+from skcalib.report._phrases import DIRECTION_MARKS
+
 _STYLE = {
     # Text stays text: it can be searched, and the browser has every script's glyphs.
     "svg.fonttype": "none",
@@ -46,4 +48,5 @@ def _for_inline_use(svg: str) -> str:
     body = re.sub(r"<style.*?</style>", "", svg[opening.end() :], flags=re.DOTALL)
     body = re.sub(r'<g id="[^"]*"', "<g", body)
     body = re.sub(r"<text [^>]*>", lambda tag: _FONTS.sub("var(--sans)", tag[0]), body)
+    body = body.translate(dict.fromkeys(map(ord, DIRECTION_MARKS), " "))
     return f'<svg {opening[1]} aria-hidden="true">' + re.sub(r"\n\s*", "\n", body)

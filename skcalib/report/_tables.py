@@ -176,9 +176,10 @@ def part_table(
     first, *_ = keys = list(parts[0].measures)
     plural = "classes" if noun == "Class" else "subgroups"
     caption = (
-        f"Performance of {quoted(model.name)} by {noun.lower()}, with {_level(summary)} "
-        f"confidence intervals. Those of the {LABELS[first].name.lower()} hold for all "
-        f"{plural} together, and values in bold are shown to be off."
+        f"Performance of {quoted(model.name)} by {noun.lower()}, with "
+        f"{_level(summary)} confidence intervals. Those of the "
+        f"{LABELS[first].name.lower()} hold for all {plural} "
+        "together, and values in bold are shown to be off."
     )
     if len(parts) < len(breakdown.parts):
         caption += (

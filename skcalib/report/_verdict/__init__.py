@@ -1,24 +1,12 @@
 """The verdict in plain words. Each sentence rests on an interval in the report."""
 
-from abc import ABC, abstractmethod
-from typing import NamedTuple
-
-from skcalib.report._intervals import LEAST_UNITS
 from skcalib.report._labels import LABELS
-from skcalib.report._phrases import (
-    count,
-    label_text,
-    quoted,
-    series,
-    share,
-    with_interval,
-)
-from skcalib.report._summary import Breakdown, Comparison, Estimate, Model, Summary
+from skcalib.report._phrases import count, quoted, series, with_interval
+from skcalib.report._summary import Comparison, Model, Summary
 from skcalib.report._verdict._classifier import ClassifierWriter
 from skcalib.report._verdict._regressor import RegressorWriter
-from skcalib.report._verdict._writer import HEADLINES, Verdict, Writer, are
-from skcalib.verification import SubgroupError
-from skcalib.verification._wording import percent, points
+from skcalib.report._verdict._writer import HEADLINES, Verdict
+from skcalib.verification._wording import percent
 
 __all__ = ["Verdict", "compare_in_words", "judge"]
 
@@ -45,6 +33,8 @@ def compare_in_words(comparison: Comparison, summary: Summary) -> str:
             continue
         label = LABELS[name].name
         claim = f"no clear difference in {label}"
+        if found.low is None and found.value:
+            claim = f"a difference in {label} that these rows cannot judge"
         if found.excludes(0):
             better = (found.value < 0) == lower_is_better
             claim = f"a {'better' if better else 'worse'} {label}"

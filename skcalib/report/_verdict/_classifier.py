@@ -11,7 +11,7 @@ _USUAL_EVENTS = 100
 class ClassifierWriter(Writer):
     """Judges probabilities."""
 
-    loss = "brier_score_loss"
+    loss, tolerated = "brier_score_loss", "error"
 
     def too_few(self) -> bool:
         return super().too_few() or self.n_rarer() < LEAST_UNITS
@@ -119,8 +119,8 @@ class ClassifierWriter(Writer):
             f"{points(cutoff.high)} {unit}.",
             "refuted": " But the net error in the worst range of predictions, which "
             f"never exceeds it, is at least {points(cutoff.low)} {unit}.",
-            "undecided": " The net error in the worst range of predictions lies between "
-            f"{points(cutoff.low)} and {points(cutoff.high)} {unit}.",
+            "undecided": " The net error in the worst range of predictions lies "
+            f"between {points(cutoff.low)} and {points(cutoff.high)} {unit}.",
         }[cutoff.verdict]
         return "refuted" if cutoff.verdict == "refuted" else "undecided", [text]
 

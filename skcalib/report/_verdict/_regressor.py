@@ -5,7 +5,7 @@ from skcalib.report._verdict._writer import Writer, are
 from skcalib.verification._wording import percent, points
 
 _GAPS = {
-    "coverage_calibration_error": "Over all levels, the coverages {} off (mean gap {}).",
+    "coverage_calibration_error": "Over all levels, coverages {} off (mean gap {}).",
     "expected_normalized_calibration_error": (
         "Within bins of their own size, the standard deviations {} off (ENCE {})."
     ),
@@ -15,7 +15,7 @@ _GAPS = {
 class RegressorWriter(Writer):
     """Judges means and standard deviations."""
 
-    loss = "gaussian_crps"
+    loss, tolerated = "gaussian_crps", "error in coverage"
 
     def details(self) -> list[str]:
         coverage, level = (

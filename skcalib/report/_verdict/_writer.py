@@ -40,7 +40,8 @@ class Verdict(NamedTuple):
 class Writer(ABC):
     """The sentences that classifiers and regressors share."""
 
-    loss: str
+    loss: str  # by which recalibration is judged
+    tolerated: str  # what the tolerance limits
 
     def __init__(self, model: Model, summary: Summary) -> None:
         self.model, self.counts, self.measures = model, model.counts, model.measures
@@ -59,10 +60,10 @@ class Writer(ABC):
         headline = self.headline(finding)
         if decision is not None and self.settings.tolerance is not None:
             stem = {
-                "certified": "The error is shown to be within",
-                "refuted": "The error is shown to exceed",
-                "undecided": "It stays open whether the error is within",
-            }[decision]
+                "certified": "The {} is shown to be within",
+                "refuted": "The {} is shown to exceed",
+                "undecided": "It stays open whether the {} is within",
+            }[decision].format(self.tolerated)
             limit = f"{100 * self.settings.tolerance:.6g}"
             on_limit = f"{stem} the tolerance of {limit} percentage points."
             if decision == "certified" and finding in ("not shown", "doubtful"):

@@ -31,7 +31,13 @@ from skcalib.neural_network._features import (
     fit_scaler,
 )
 from skcalib.neural_network._holdout import hold_out
-from skcalib.neural_network._learners import Ivon, Learner, MeanField, PointEstimate
+from skcalib.neural_network._learners import (
+    Ivon,
+    Learner,
+    MeanField,
+    PointEstimate,
+    default_kl_weight,
+)
 from skcalib.neural_network._likelihoods import Likelihood
 from skcalib.neural_network._options import check_options
 from skcalib.neural_network._runtime import borrowed_state, read_device, seed_layers
@@ -48,6 +54,9 @@ class BaseNetwork(BaseEstimator):
 
     __metadata_request__fit: ClassVar = {"groups": True}
 
+    module_: nn.Module
+    last_layer_: nn.Module | None
+
     def __init__(
         self,
         module: Any = None,
@@ -58,7 +67,7 @@ class BaseNetwork(BaseEstimator):
         hidden_layer_sizes: Sequence[int] = (128, 128),
         dropout_rate: float = 0.2,
         prior_std: float | None = None,
-        kl_weight: float = 1.0,
+        kl_weight: float | None = None,
         weight_decay: float = 1e-4,
         learning_rate: float | None = None,
         max_epochs: int | None = None,
@@ -121,7 +130,8 @@ class BaseNetwork(BaseEstimator):
     ) -> Rows:
         """Return X, y, weights and groups, without the rows of weight 0."""
         check_options(self)
-        vars(self).pop("module_", None)
+        if hasattr(self, "module_"):
+            del self.module_  # a refit that fails must not leave half of two models
         X = self._read_features(X, reset=True)
         weights, groups = read_weights(sample_weight), read_groups(groups)
         check_same_length(
@@ -156,7 +166,7 @@ class BaseNetwork(BaseEstimator):
             self._batches = _sampling.can_batch(network, probe, first == "dropout")
             self.last_layer_ = None
             if self._last_name is not None:
-                outcome = self._train_last_layer(network, task, rng)
+                outcome = self._train_last_layer(network, self._last_name, task, rng)
         self.weight_std_ = {
             name: std.cpu().numpy() for name, std in outcome.std.items()
         }
@@ -255,16 +265,17 @@ class BaseNetwork(BaseEstimator):
             learner = PointEstimate(network, rate, self.weight_decay)
         else:
             weights = task.weights.cpu().double().numpy()[task.train]
-            size = effective_size(weights, len(weights)) / self.kl_weight
+            size = effective_size(weights, len(weights))
+            size /= self.kl_weight or default_kl_weight(network, size)
             method = MeanField if inference == "svi" else Ivon
             learner = method(network, self.prior_std, size, rate, schedule.n_steps)
         return train(network, learner, task, schedule, rng)
 
     def _train_last_layer(
-        self, network: nn.Module, task: Task, rng: np.random.Generator
+        self, network: nn.Module, name: str, task: Task, rng: np.random.Generator
     ) -> Outcome:
         """Train a copy of the last layer further, on the fixed output of the rest."""
-        last = copy.deepcopy(network.get_submodule(self._last_name))
+        last = copy.deepcopy(network.get_submodule(name))
         if self._dropout:
             last = nn.Sequential(nn.Dropout(self.dropout_rate), last)
         hidden = [

@@ -42,9 +42,10 @@ class NeuralClassifier(MemberClassifierMixin, BaseNetwork):
     prior_std : float, default=None
         For "svi" and "ivon", the standard deviation of each weight's normal prior. By
         default ``sqrt(2 / fan_in)``, and 1 for biases and embeddings.
-    kl_weight : float, default=1.0
-        For "svi" and "ivon", the weight of the prior's term. Below 1 each row counts
-        as several, and the posterior is narrower.
+    kl_weight : float, default=None
+        For "svi" and "ivon", the weight of the prior's term: 1 is Bayes' rule, and
+        less gives a narrower posterior. By default the number of rows over that of
+        weights, kept between 0.3 and 1, as a wide network otherwise underfits.
     weight_decay : float, default=1e-4
         The L2 penalty for "map" and "dropout".
     learning_rate : float, default=None

@@ -16,6 +16,7 @@ from skcalib.neural_network._modules import EMBEDDINGS, trainable
 _INITIAL_SPREAD = 0.05
 # How far the logarithm of a spread can travel in one fit.
 _SPREAD_TRAVEL = 30.0
+_LEAST_KL_WEIGHT = 0.3
 
 
 class PointEstimate:
@@ -149,6 +150,7 @@ class Ivon(_Variational):
     """Improved variational online Newton (Shen et al., 2024)."""
 
     _MOMENTUM = 0.9
+    _MAX_STEP = 0.3
     _INITIAL_CURVATURE = 1.0
     # How many times over one fit the running curvature is renewed.
     _RENEWALS = 5.0
@@ -184,11 +186,18 @@ class Ivon(_Variational):
         self.curvature.mul_(change.addcmul(change, change, value=0.5).add_(1))
         direction = self.momentum / (1 - self._MOMENTUM**self.steps_taken)
         direction.addcmul_(self.decay, self.mean).div_(self.curvature)
-        self.mean.sub_(direction.clamp_(-_MAX_STEP, _MAX_STEP), alpha=self.rate * pace)
+        self.mean.sub_(
+            direction.clamp_(-self._MAX_STEP, self._MAX_STEP), alpha=self.rate * pace
+        )
 
 
-_MAX_STEP = 0.3
 Learner = PointEstimate | MeanField | Ivon
+
+
+def default_kl_weight(network: nn.Module, n_rows: float) -> float:
+    """Return 1, or less where the noise of too many weights would drown the rows."""
+    n_weights = sum(p.numel() for p in trainable(network).values())
+    return min(max(n_rows / n_weights, _LEAST_KL_WEIGHT), 1.0)
 
 
 def _default_prior_std(network: nn.Module, name: str) -> float:
@@ -197,10 +206,7 @@ def _default_prior_std(network: nn.Module, name: str) -> float:
     layer = network.get_submodule(name.rpartition(".")[0])
     if parameter.ndim < 2 or isinstance(layer, EMBEDDINGS):
         return 1.0
-    return math.sqrt(_GAIN / parameter[0].numel())
-
-
-_GAIN = 2.0
+    return math.sqrt(2 / parameter[0].numel())
 
 
 def _flatten(tensors: Iterable[torch.Tensor]) -> torch.Tensor:

@@ -21,7 +21,7 @@ def make_mlp(widths: Sequence[int], dropout_rate: float) -> nn.Sequential:
         layers += [nn.Linear(n_in, n_out), nn.ReLU()]
         if dropout_rate:
             layers.append(nn.Dropout(dropout_rate))
-    return nn.Sequential(*layers, nn.Linear(*widths[-2:]))
+    return nn.Sequential(*layers, nn.Linear(widths[-2], widths[-1]))
 
 
 def own_copy(module: Any) -> nn.Module:

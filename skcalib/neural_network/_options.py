@@ -31,10 +31,9 @@ def check_options(model: Any) -> None:
         )
     for width in model.hidden_layer_sizes:
         check_count(width, "Each of hidden_layer_sizes")
-    for name in ("learning_rate", "prior_std"):
+    for name in ("learning_rate", "prior_std", "kl_weight"):
         if getattr(model, name) is not None:
             check_number(getattr(model, name), name, 0)
-    check_number(model.kl_weight, "kl_weight", 0)
     check_number(model.weight_decay, "weight_decay", 0, closed=True)
     check_number(model.validation_fraction, "validation_fraction", 0, 1)
     if model.inference == "dropout":

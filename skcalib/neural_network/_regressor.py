@@ -104,6 +104,9 @@ class NeuralRegressor(MemberRegressorMixin, BaseNetwork):
     (array([10., 30.]), array([1., 3.]))
     """
 
+    quantiles_: np.ndarray | None
+    noise_std_: float | None
+
     def __init__(
         self,
         module: Any = None,
@@ -118,7 +121,7 @@ class NeuralRegressor(MemberRegressorMixin, BaseNetwork):
         hidden_layer_sizes: Sequence[int] = (128, 128),
         dropout_rate: float = 0.2,
         prior_std: float | None = None,
-        kl_weight: float = 1.0,
+        kl_weight: float | None = None,
         weight_decay: float = 1e-4,
         learning_rate: float | None = None,
         max_epochs: int | None = None,

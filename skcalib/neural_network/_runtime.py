@@ -21,7 +21,7 @@ def read_device(device: Any) -> torch.device:
         return torch.zeros(1, device=torch.device(device)).device
     except (AssertionError, ImportError, RuntimeError, TypeError) as error:
         raise ValueError(
-            f"device={device!r} cannot be used: {str(error).splitlines()[0]:.200} "
+            f"device={device!r} cannot be used: {str(error).splitlines()[0]:.200}. "
             'Pass "cpu", or "auto" for a GPU where there is one.'
         ) from error
 

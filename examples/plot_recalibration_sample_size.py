@@ -36,9 +36,9 @@ _, axes = plt.subplots(1, 2, figsize=(9, 3.8), sharey=True, layout="constrained"
 for ax, (title, slope) in zip(axes, MODELS.items(), strict=True):
     new = make_binary_predictions(5000, slope=slope, random_state=100)
     ax.axhline(distance(new.y_proba, new), color="gray", ls="--", label="Left as it is")
-    for method in METHODS:
+    for method, marker in zip(METHODS, "os^vD", strict=False):
         distances = [mean_distance(method, n_rows, slope, new) for n_rows in SIZES]
-        ax.plot(SIZES, distances, marker="o", label=method.__name__)
+        ax.plot(SIZES, distances, marker=marker, label=method.__name__)
     ax.set(title=title, xscale="log", xlabel="Calibration rows")
 axes[0].set_ylabel("Distance from the true probabilities")
 axes[0].legend()

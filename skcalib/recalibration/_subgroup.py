@@ -267,7 +267,8 @@ class SubgroupRecalibrator(TakesSubgroups, BaseRecalibrator):
         self.recalibrators_: list[BaseRecalibrator | None] = [None] * len(self.shares_)
         if subgroups is None or len(subgroups.levels) == 1:
             return
-        _refuse_the_label(subgroups, sample.codes)
+        if not callable(self.subgroup_by):  # a function of the scores cannot see y
+            _refuse_the_label(subgroups, sample.codes)
         # A subgroup's own fit and the pooled one are judged on the same folds.
         folds = random_folds(sample, n_folds, rng)
         pooled = held_out(sample, folds, fit_and_predict)

@@ -131,6 +131,11 @@ def test_a_column_of_x_serves_as_the_argument_does(container, key):
     assert fitted.get_feature_names_out(["site", "p"]).tolist() == ["calibrated_1"]
 
 
+def test_the_predicted_class_of_a_perfect_model_is_not_the_label():
+    fitted = quick(subgroup_by=np.round).fit(P, P > 0.5)
+    assert fitted.subgroups_.tolist() == [0, 1]
+
+
 def test_mistakes():
     for label in Y, np.where(Y, "no", "yes"):
         with pytest.raises(ValueError, match="exactly as y does"):

@@ -99,9 +99,10 @@ def _find_root(
             return slope + step, True
         if low == 0 and slope + step <= slope / reach and not tried_zero:
             tried_zero = True
-            at_zero = derivatives(0)
-            if at_zero[0] + pull >= 0:
-                return _FLAT_SPREAD / math.sqrt(at_zero[1]), True
+            at_zero, variance = derivatives(0)[:2]
+            flat = _FLAT_SPREAD / math.sqrt(variance)
+            if at_zero + pull + variance * flat >= 0:
+                return flat, True
         if max(low, slope / reach) < slope + step < min(high, slope * reach):
             slope += step
         elif low > 0 and high < math.inf:

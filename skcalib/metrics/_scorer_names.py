@@ -117,7 +117,8 @@ def get_scorer(name: str, **metric_params: Any) -> Scorer:
     .. warning::
 
         Calibration alone is a trap: a model that always predicts the base rate is
-        perfectly calibrated. Look at a proper score, such as the Brier score, too.
+        perfectly calibrated. Look at a proper score too, as
+        :func:`~skcalib.model_selection.refit_best_calibrated` does.
         So is sharpness alone: compare widths and sizes only at equal coverage.
 
     Parameters

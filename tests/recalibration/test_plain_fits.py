@@ -76,6 +76,13 @@ def test_temperature_ignores_a_masked_class():
     assert scaling.fit(masked, THREE.y_true).temperature_ == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("n_classes", [2, 3, 7])
+def test_temperature_of_scores_that_tell_exactly_nothing(n_classes):
+    y = np.arange(n_classes).repeat(10)
+    proba = TemperatureScaling().fit_transform(np.eye(n_classes)[0 * y], y)
+    assert_allclose(proba, 1 / n_classes, atol=1e-5)
+
+
 def test_temperature_without_a_best_value_keeps_the_ranking():
     X = THREE.y_proba
     all_right = TemperatureScaling().fit(X, X.argmax(axis=1))

@@ -52,7 +52,7 @@ class CalibrationAccumulator:
 
     Attributes
     ----------
-    n_samples : int
+    n_rows : int
         The rows seen so far, not counting those of weight 0.
 
     Examples
@@ -76,7 +76,7 @@ class CalibrationAccumulator:
         self.labels = labels
         self.kind = check_choice(kind, "kind", KINDS)
         self.n_bins = check_count(n_bins, "n_bins")
-        self.n_samples = 0
+        self.n_rows = 0
         self._edges = cell_edges(self.n_bins)
         self._meaning: dict[str, Any] = {}  # what batches must agree on
         self._seen: set[Any] = set()
@@ -85,7 +85,7 @@ class CalibrationAccumulator:
     def __repr__(self) -> str:
         return (
             f"<CalibrationAccumulator(kind={self.kind!r}, n_bins={self.n_bins}) "
-            f"of {self.n_samples:,} rows>"
+            f"of {self.n_rows:,} rows>"
         )
 
     def update(
@@ -144,10 +144,10 @@ class CalibrationAccumulator:
         if not isinstance(other, CalibrationAccumulator):
             raise TypeError(f"other must be a CalibrationAccumulator; got {other!r}.")
         self._check_agreement(other)
-        if not other.n_samples:
+        if not other.n_rows:
             return self
         # No array is changed in place, so two accumulators may share one.
-        if self.n_samples:
+        if self.n_rows:
             self._sums, self._grid = self._sums + other._sums, self._grid + other._grid
             self._low = np.minimum(self._low, other._low)
             self._high = np.maximum(self._high, other._high)
@@ -155,7 +155,7 @@ class CalibrationAccumulator:
             self._sums, self._grid = other._sums, other._grid
             self._low, self._high = other._low, other._high
         self._meaning, self._seen = other._meaning, self._seen | other._seen
-        self.n_samples += other.n_samples
+        self.n_rows += other.n_rows
         return self
 
     def result(self, metric: str = "calibration_error", **metric_params: Any) -> float:
@@ -228,7 +228,7 @@ class CalibrationAccumulator:
         summary._sums, summary._low, summary._high, summary._grid = map(
             np.array, zip(*parts, strict=True)
         )
-        summary.n_samples, summary._seen = len(batch.codes), set()
+        summary.n_rows, summary._seen = len(batch.codes), set()
         summary._meaning = {
             "kind": batch.kind,
             "columns": batch.classes.tolist() if batch.proba.ndim == 2 else None,
@@ -263,7 +263,7 @@ class CalibrationAccumulator:
         self, metric: str, params: dict[str, Any]
     ) -> tuple[ErrorNorm, str]:
         check_choice(metric, "metric", _METRICS)
-        if not self.n_samples:
+        if not self.n_rows:
             raise ValueError("The accumulator has no rows. Call update first.")
         options: dict[str, Any] = {}
         if metric == "calibration_error":

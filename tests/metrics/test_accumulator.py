@@ -40,7 +40,7 @@ def test_uniform_bins_and_the_smooth_error_are_exact(kind, n_bins, rng):
     y, proba, weights = data.y_true, data.y_proba.round(2), rng.integers(0, 5, 3_000)
     total = in_batches(y, proba, weights, kind=kind, n_bins=n_bins)
     options = {"sample_weight": weights, "kind": kind}
-    assert total.n_samples == np.count_nonzero(weights)
+    assert total.n_rows == np.count_nonzero(weights)
     smooth = metrics.smooth_calibration_error(y, proba, **options)
     assert total.result("smooth_calibration_error") == pytest.approx(smooth, rel=1e-9)
     # These probabilities are discrete, so the other strategies are exact too.
@@ -97,7 +97,7 @@ def test_memory_is_constant_and_merging_leaves_the_other_alone(rng):
     size = len(pickle.dumps(total.merge(other)))
     total.update(rng.random(100_000) < 0.5, rng.random(100_000))
     assert len(pickle.dumps(total)) < size + 100
-    assert (other.n_samples, other.result(norm="l1")) == (1, 0.75)
+    assert (other.n_rows, other.result(norm="l1")) == (1, 0.75)
 
 
 def test_batches_may_be_empty_or_lack_a_class():

@@ -13,6 +13,7 @@ from scipy.stats import norm
 from sklearn.linear_model import BayesianRidge, GammaRegressor
 
 from skcalib import metrics
+from skcalib.plot import LocalCoverageDisplay, VarianceCalibrationDisplay
 
 rng = np.random.default_rng(0)
 age_train, age = rng.uniform(20, 80, (2, 10_000))
@@ -30,20 +31,16 @@ variance = GammaRegressor(alpha=0).fit(X_train, squared_residuals).predict(X)
 # Both cover about 90% overall. Only the second does so at every age, and the interval
 # score prefers it.
 figure, (left, right) = plt.subplots(1, 2, figsize=(10, 4), layout="constrained")
+by_age = {"by": age, "feature": "Age", "n_bins": 10}
 for name, y_std in {"One deviation": one_std, "By age": np.sqrt(variance)}.items():
     y_interval = np.column_stack(norm.interval(0.9, y_pred, y_std))
     coverage = metrics.interval_coverage(y, y_interval)
     score = metrics.interval_score(y, y_interval, confidence_level=0.9)
-    label = f"{name}: covers {coverage:.0%}, interval score {score:.0f}"
-
-    covered = metrics.local_coverage_curve(y, y_interval, by=age, n_bins=10)
-    left.plot(covered.center, covered.coverage, "o-", label=label)
-    spread = metrics.local_variance_curve(y, y_pred, y_std, by=age, n_bins=10)
-    right.plot(spread.center, spread.mean_squared_z, "o-")
-
-left.axhline(0.9, color="gray", linestyle=":")
-left.set(xlabel="Age", ylabel="Coverage of the 90% interval")
-figure.legend(loc="outside upper center", ncols=2)
-right.axhline(1, color="gray", linestyle=":")
-right.set(xlabel="Age", ylabel="Mean squared z-score")
+    print(f"{name}: covers {coverage:.0%}, interval score {score:.0f}")
+    LocalCoverageDisplay.from_predictions(
+        y, y_interval, interval_level=0.9, name=name, ax=left, **by_age
+    )
+    VarianceCalibrationDisplay.from_predictions(
+        y, y_pred, y_std, name=name, ax=right, **by_age
+    )
 plt.show()

@@ -120,8 +120,6 @@ def _calibrate(
 ) -> np.ndarray:
     """Return (n, columns) new values, with NaN where the prediction is missing."""
     rows = has_prediction(scores)
-    if not rows.any():
-        raise ValueError(f"{table.file}: no row has a prediction to correct.")
     options = {}
     if subgroup is not None:
         # A file's levels are text, also where a fit in Python had numbers.
@@ -133,7 +131,8 @@ def _calibrate(
         known = [level for level in levels if level is not None]
         options["subgroups"] = read_levels(table[subgroup], known)[rows]
     calibrated = np.full(scores.shape, np.nan)
-    calibrated[rows] = recalibrator.transform(scores[rows], **options)
+    if rows.any():
+        calibrated[rows] = recalibrator.transform(scores[rows], **options)
     if not rows.all():
         note(
             f"left {np.count_nonzero(~rows):,} of {len(rows):,} rows without a "

@@ -42,7 +42,9 @@ def has_prediction(values: np.ndarray) -> np.ndarray:
     return ~np.isnan(values if values.ndim == 1 else values[:, 0])
 
 
-def read_cohort(arguments: Namespace, models: Sequence[Model]) -> Cohort:
+def read_cohort(
+    arguments: Namespace, models: Sequence[Model], *, allow_zero_std: bool = True
+) -> Cohort:
     """Read the file, and count on standard error the rows that each model lacks."""
     is_measured = models[0].kind == "regression"
     numbers = [name for model in models for name in model.columns]
@@ -73,6 +75,8 @@ def read_cohort(arguments: Namespace, models: Sequence[Model]) -> Cohort:
     used = np.zeros(len(table), dtype=bool)
     for model in models:
         used |= _count_left_out(table, model.name, outcome, predictions[model.name])
+        if is_measured and not allow_zero_std:
+            _refuse_zero_std(table, model, predictions[model.name], used)
     if not used.any():
         raise ValueError(
             f"{table.file}: no row has both an outcome in {quoted(arguments.outcome)} "
@@ -169,6 +173,17 @@ def _count_left_out(
             f"{table.line(int(complete.argmin()))}."
         )
     return complete
+
+
+def _refuse_zero_std(
+    table: Table, model: Model, values: np.ndarray, used: np.ndarray
+) -> None:
+    if (zero := used & (values[:, 1] == 0)).any():
+        raise table[model.columns[1]].refuse(
+            zero,
+            "is a deviation that no factor can correct. Pass --method "
+            "isotonic-variance.",
+        )
 
 
 def _read_weights(

@@ -26,7 +26,9 @@ def run(arguments: Namespace, progress: Callable[[str], None]) -> None:
     class_name = _class_name(model, arguments)
     check_output(arguments.output, [".json"], arguments.file)
     progress("reading the file")
-    cohort = read_cohort(arguments, [model])
+    cohort = read_cohort(
+        arguments, [model], allow_zero_std=class_name != "VarianceScaling"
+    )
     rows = cohort.complete_rows(model.name)
     if cohort.weights is not None:
         rows &= cohort.weights > 0

@@ -103,6 +103,24 @@ def test_regression(done, rng, method, name):
     assert_allclose(applied(done).sd_calibrated, expected[:, 1])
 
 
+def test_a_deviation_of_zero(done, refused, cohort):
+    cohort.assign(sd=cohort.id).to_csv("cohort.csv")
+    assert "line 2, column 'sd' (3 such rows)" in refused(f"{FIT} --std sd")
+    done(f"{FIT} --std sd --method isotonic-variance")
+
+
+def test_a_batch_without_predictions(done, platt):
+    Path("new.csv").write_text("id,risk\n1,NA\n")
+    assert done("apply fix.json new.csv -o -").out == "id,risk,risk_calibrated\n1,NA,\n"
+
+
+def test_numbered_subgroups_from_python(done, cohort):
+    fitted = recalibration.SubgroupRecalibrator(PlattScaling())
+    save_json(fitted.fit(RISK, DIED, subgroups=cohort.weight), "fix.json")
+    found = applied(done, "--prediction risk --subgroup weight").risk_calibrated
+    assert_array_equal(found, fitted.transform(RISK, subgroups=cohort.weight))
+
+
 def test_a_file_saved_from_python(done, refused, cohort):
     save_json(PlattScaling().fit(cohort[["risk"]], DIED), "fix.json")
     by_name = applied(done).risk_calibrated

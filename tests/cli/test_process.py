@@ -14,7 +14,7 @@ import pytest
 
 from skcalib.cli import _apply, _console, _demo
 from skcalib.cli._arguments import make_parser
-from tests.cli.files import as_csv, overconfident
+from tests.cli.files import as_csv, as_xlsx, overconfident
 
 COLUMNS = "--outcome died --prediction risk"
 FIT = f"fit cohort.csv {COLUMNS} --method platt -o fix.json"
@@ -32,11 +32,12 @@ def run_without(modules, line, **options):
     """Run the command in a process that cannot import some modules."""
     script = f"""
 import sys
-class Absent:
-    def find_spec(self, name, *_):
-        if name in {modules!r}:
-            raise ModuleNotFoundError(name, name=name)
-sys.meta_path.insert(0, Absent())
+from importlib.machinery import PathFinder
+class Without(PathFinder):
+    @classmethod
+    def find_spec(cls, name, *rest):
+        return None if name in {modules!r} else super().find_spec(name, *rest)
+sys.meta_path[sys.meta_path.index(PathFinder)] = Without
 from skcalib.cli._main import main
 sys.exit(main())
 """
@@ -87,12 +88,14 @@ def test_the_demo_writes_a_report(done, monkeypatch):
     assert "<svg" in page
 
 
-def test_a_pipe_under_an_ascii_locale():
+def test_a_piped_workbook_under_an_ascii_locale_without_pyarrow():
+    rows = zip(*overconfident(60), strict=True)
     ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     result = run_without(
         ["pandas", "pyarrow"],
         "report - --outcome died --prediction médecin",
-        input=Path("cohort.csv").read_text().replace("risk", "Médecin"),
+        input=as_xlsx([["Médecin", "died"], *rows]).decode(errors="surrogateescape"),
+        errors="surrogateescape",
         env=os.environ | ascii_only,
     )
     assert result.returncode == 0, result.stderr

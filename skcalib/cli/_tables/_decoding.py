@@ -82,4 +82,6 @@ def _first_undecodable_line(file: BinaryIO, encoding: str) -> int | None:
         decoder.decode(b"", final=True)
     except UnicodeDecodeError as error:
         return line + error.object[: error.start].count(b"\n")
+    except UnicodeError:  # UTF-16 was named, but the file has no mark
+        return line
     return None

@@ -137,7 +137,10 @@ class Delimited(Source):
             infer_schema=False,
         )
         blank = r'(?:"\s*"|\s*)'
-        return block.fill_null("").with_columns(
+        filled = [
+            cells.fill_null("") if cells.has_nulls() else cells for cells in block
+        ]
+        return pl.DataFrame(filled).with_columns(
             pl.int_range(line, line + len(lines)).alias(LINE),
             lines.str.contains(f"^{blank}(?:{pattern}{blank})*$").alias(EMPTY),
         )

@@ -48,7 +48,7 @@ def survey(archive: zipfile.ZipFile, part: str, where: str) -> pl.DataFrame:
     n_rows = n_columns = 0
     errors = [_places(pl.Series([], dtype=pl.String))]
     for xml in _pieces(archive, part):
-        cells = _places(_matches(xml, _FILLED_CELL))
+        cells = _places(_matches(xml, _FILLED_CELL, "<"))
         if len(cells):
             last_row, last_column = cells.select("row", "column").max().row(0)
             n_rows, n_columns = max(n_rows, last_row), max(n_columns, last_column + 1)
@@ -59,8 +59,8 @@ def survey(archive: zipfile.ZipFile, part: str, where: str) -> pl.DataFrame:
                 "cells in a sheet",
                 "Delete stray cells outside the table, or save it as CSV.",
             )
-        errors.append(_places(_matches(xml, _ERROR_CELL)))
-        formulas = _matches(xml, _BARE_FORMULA)
+        errors.append(_places(_matches(xml, _ERROR_CELL, 't="e"')))
+        formulas = _matches(xml, _BARE_FORMULA, "[<:]f[ />]")
         # A formula whose type is text has been calculated, and its result is "".
         errors.append(_places(formulas.filter(~formulas.str.contains('^[^>]*t="str"'))))
     value = pl.col("xml").str.extract(">(#[^<]*)<$").fill_null(UNCALCULATED)
@@ -78,8 +78,9 @@ def _pieces(archive: zipfile.ZipFile, part: str) -> Iterator[pl.Series]:
             yield pl.Series("xml", [whole.decode(errors="replace")])
 
 
-def _matches(xml: pl.Series, pattern: str) -> pl.Series:
-    return xml.str.extract_all(pattern)[0]
+def _matches(xml: pl.Series, pattern: str, sign: str) -> pl.Series:
+    """Return all matches. Each holds ``sign``, which is quicker to look for."""
+    return xml.str.extract_all(pattern)[0] if xml.str.contains(sign)[0] else xml.clear()
 
 
 def _places(cells: pl.Series) -> pl.DataFrame:

@@ -1,7 +1,7 @@
 """Copy a table as delimited text, with new columns at the right."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import BinaryIO
 
 import numpy as np
@@ -9,6 +9,7 @@ import polars as pl
 
 from skcalib.cli._tables._source import LINE, Source
 
+_BLOCK_CELLS = 1_000_000
 _FORMULA_START = r"^\s*[=+\-@\uff1d\uff0b\uff0d\uff20]"
 # A signed number, or a sign alone, is no formula to a spreadsheet.
 _HARMLESS = r"^\s*[+-](?:[.,]?[0-9][0-9.,\s]*(?:[eE][+-]?[0-9]+)?\s*%?)?\s*$"
@@ -34,18 +35,25 @@ def write_with_columns(
         titles = [row for row in titles if not re.fullmatch("sep=.?", "".join(row))]
     n_guarded = 0
     for row in *titles, [*source.header, *added]:
-        cells = {str(position): [cell] for position, cell in enumerate(row or [""])}
-        n_guarded += _write(pl.DataFrame(cells), stream, separator)
-    for block in source.blocks(range(len(source.header))):
+        n_guarded += _write(pl.Series(row or [""]), len(row) or 1, stream, separator)
+    width = len(source.header)
+    for block in _small_blocks(source):
         rows = np.searchsorted(lines, block[LINE].to_numpy()).clip(max=len(lines) - 1)
         has_values = lines[rows] == block[LINE].to_numpy()
         new = [
-            _spelled(np.where(has_values, values[rows], np.nan), decimal).alias(f"+{i}")
-            for i, values in enumerate(added.values())
+            _spelled(np.where(has_values, values[rows], np.nan), decimal)
+            for values in added.values()
         ]
-        cells_only = block[:, : len(source.header)]
-        n_guarded += _write(cells_only.with_columns(new), stream, separator)
+        cells = pl.concat([*block.get_columns()[:width], *new], rechunk=True)
+        by_row = np.arange(len(cells)).reshape(-1, len(block)).T.ravel()
+        n_guarded += _write(cells.gather(by_row), width + len(new), stream, separator)
     return n_guarded
+
+
+def _small_blocks(source: Source) -> Iterator[pl.DataFrame]:
+    width = len(source.header)
+    for block in source.blocks(range(width)):
+        yield from block.iter_slices(_BLOCK_CELLS // width)
 
 
 def _spelled(values: np.ndarray, decimal: str) -> pl.Series:
@@ -53,20 +61,21 @@ def _spelled(values: np.ndarray, decimal: str) -> pl.Series:
     return text.str.replace(".", decimal, literal=True)
 
 
-def _write(rows: pl.DataFrame, stream: BinaryIO, separator: str) -> int:
-    cell = pl.all()
-    is_formula = cell.str.contains(_FORMULA_START) & ~cell.str.contains(_HARMLESS)
-    n_guarded = rows.select(is_formula.sum()).sum_horizontal().item()
-    if n_guarded:
-        rows = rows.select(
-            pl.when(is_formula).then("'" + cell).otherwise(cell).name.keep()
-        )
-    needs_quotes = cell.str.contains_any([separator, '"', "\r", "\n"])
-    in_quotes = '"' + cell.str.replace_all('"', '""', literal=True) + '"'
-    rows = rows.select(
-        pl.when(needs_quotes).then(in_quotes).otherwise(cell).name.keep()
-    )
-    # Unlike write_csv, this keeps a blank line blank: its cells are null.
-    text = rows.select(pl.concat_str(cell, separator=separator).fill_null("") + "\n")
-    stream.write(text.to_series().str.join("").item().encode())
-    return n_guarded
+def _write(cells: pl.Series, width: int, stream: BinaryIO, separator: str) -> int:
+    """Write cells that come row after row. One pass serves all columns, however many.
+
+    Unlike polars' writer, this keeps a blank line blank: its first cell is null.
+    """
+    is_formula = cells.str.contains(_FORMULA_START) & ~cells.str.contains(_HARMLESS)
+    if is_formula.any():
+        cells = ("'" + cells).zip_with(is_formula, cells)
+    needs_quotes = cells.str.contains_any([separator, '"', "\r", "\n"])
+    if needs_quotes.any():
+        in_quotes = '"' + cells.str.replace_all('"', '""', literal=True) + '"'
+        cells = in_quotes.zip_with(needs_quotes, cells)
+    ends = np.zeros((len(cells) // width, width), np.uint8)
+    ends[cells.gather_every(width).is_null().to_numpy()] = 1
+    ends[:, -1] = 2
+    text = cells.fill_null("") + pl.Series([separator, "", "\n"]).gather(ends.ravel())
+    stream.write(text.str.join("").item().encode())
+    return int(is_formula.sum())

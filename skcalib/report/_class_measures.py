@@ -133,24 +133,32 @@ def _line(
     That interval trusts the fit. The intercept's holds the slope at 1, and is too
     narrow where that is false, so a known ``misfit`` takes the sandwich instead.
     """
-    term, line, logits, kept = terms.fit_line(column, slope=slope)
-    note, groups = None, design.groups
-    if kept is not None:
-        n_left_out = count(len(column.events) - len(kept), "prediction")
+    fit, note, noise = terms.fit_line(column, slope=slope), None, None
+    if fit.kept is not None:
+        n_left_out = count(len(column.events) - len(fit.kept), "prediction")
         note = f"Leaves out {n_left_out} of exactly 0 or 1, for lack of log-odds."
-        groups = take_rows(groups, kept)
-    noise = None
-    if not (design.obstacle or misfit):
+    if not (design.obstacle or (misfit and design.groups is None)):
         try:
-            variance = line_covariance(logits, line, groups)[-1, -1]
+            noise = _line_noise(fit, design)
         except (NoLineError, np.linalg.LinAlgError):
-            variance = math.nan
-        if not variance > 0:
             reason = "No interval: the predictions between 0 and 1 vary too little."
-            return Estimate(term.value, reason=reason, note=note)
-        df = math.inf if groups is None else design.noise(term).df
-        noise = Noise(math.sqrt(variance), min(df, 1e9))
-    return replace(design.interval(term, float(slope), noise), note=note)
+            return Estimate(fit.term.value, reason=reason, note=note)
+    return replace(design.interval(fit.term, float(slope), noise), note=note)
+
+
+def _line_noise(fit: terms.FittedLine, design: Design) -> Noise:
+    groups = design.groups if fit.kept is None else take_rows(design.groups, fit.kept)
+    variance = line_covariance(fit.logits, fit.line, groups)[-1, -1]
+    if not variance > 0:
+        raise NoLineError
+    if groups is None:
+        return Noise(math.sqrt(variance), math.inf)
+    # A sandwich is too small when a few groups hold the information: the fit follows
+    # them, and their residuals shrink. This is in the spirit of Bell and McCaffrey.
+    shares = np.bincount(groups, fit.leverage)
+    n_effective = max(1 / float(shares @ shares), 2)
+    df = min(design.noise(fit.term).df, n_effective - 1)
+    return Noise(math.sqrt(variance * n_effective / (n_effective - 1)), df)
 
 
 def _auc(rows: Predictions, design: Design) -> Estimate:

@@ -139,6 +139,7 @@ class FittedLine(NamedTuple):
     line: Line
     logits: Column
     kept: np.ndarray | None
+    leverage: np.ndarray  # each kept row's share of the information on the estimate
 
 
 def fit_line(column: Column, *, slope: bool) -> FittedLine:
@@ -174,7 +175,8 @@ def fit_line(column: Column, *, slope: bool) -> FittedLine:
     direction = np.ones(len(events))
     if slope and variance.sum() > 0:
         direction = scores - weighted_mean(scores, variance)
-    information = float((variance * direction**2).sum())
+    leverage = variance * direction**2
+    information = float(leverage.sum())
     if information < 1e-150:
         raise UndefinedError(_TOO_EXTREME)
     influence = np.zeros(len(column.events))
@@ -182,4 +184,6 @@ def fit_line(column: Column, *, slope: bool) -> FittedLine:
         shares * (events - fitted) * direction / information
     )
     value = line.slope if slope else line.intercept
-    return FittedLine(Term(float(value), influence), line, logits, kept)
+    return FittedLine(
+        Term(float(value), influence), line, logits, kept, leverage / information
+    )

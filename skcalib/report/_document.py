@@ -71,7 +71,7 @@ def _subtitle(summary: Summary) -> str:
     else:
         what = f"Predicted means and standard deviations of {outcome}"
     models = count(len(summary.models), "model")
-    return f"{what}: {models}, {count(study.n_rows, 'row')}."
+    return f"{what} ({models}, {count(study.n_rows, 'row')})"
 
 
 def _sections(summary: Summary) -> list[Section]:

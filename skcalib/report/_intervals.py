@@ -19,7 +19,7 @@ from skcalib.verification._gaps import BinnedResiduals
 
 LEAST_UNITS, LEAST_EVENTS, ROWS_PER_BIN = 10, 3, 10
 NO_VARIATION = "No interval: these rows show no variation to base one on."
-TOO_LARGE = "Infinite, or too large for a floating-point number."
+TOO_LARGE = "Undefined: the computation leaves the range of floating-point numbers."
 
 Bounds = Callable[[float], tuple[float, float]]
 Recipe = Callable[[], Term]
@@ -32,9 +32,10 @@ class UndefinedError(Exception):
 def or_reason(compute: Callable[..., Estimate], *arguments: Any) -> Estimate:
     """Return an estimate, or in its place why there is none."""
     try:
-        return compute(*arguments)
+        found = compute(*arguments)
     except UndefinedError as error:
         return Estimate(reason=str(error))
+    return found if math.isfinite(found.value or 0) else Estimate(reason=TOO_LARGE)
 
 
 @dataclass(frozen=True)

@@ -224,10 +224,10 @@ def gains_table(summary: Summary) -> Table:
         if len(summary.models) > 1:
             table.add(label_text(model.name))
         for key, (before, after, change) in model.gains.items():
-            texts = iter(
-                numbers(key, *[x for x in (before, after) if x is not None] or [0])
-            )
-            cells = [Cell("n/a" if x is None else next(texts)) for x in (before, after)]
+            cells = [
+                Cell("n/a" if loss is None else numbers(key, loss)[0])
+                for loss in (before, after)
+            ]
             cells.append(table.cell(key, change, change.excludes(0)))
             table.add(LABELS[key].name, cells)
     return table

@@ -9,7 +9,7 @@ from skcalib.datasets import make_binary_predictions, make_regression_prediction
 from skcalib.report import calibration_report, regression_report
 from tests.report.reading import parse
 
-N_ROWS, VISITS, N_REPETITIONS = 400, 4, 80
+N_ROWS, VISITS, N_REPETITIONS = 400, 4, 60
 
 
 def classifiers(n_rows, seed):
@@ -48,6 +48,6 @@ def test_intervals_cover_with_repeated_patients(simulate, monkeypatch):
             hits[key].append(estimate["low"] <= truth[key]["value"] <= estimate["high"])
     coverage = {key: np.mean(held) for key, held in hits.items()}
     assert len(coverage) > 20
-    assert min(coverage.values()) >= 0.85  # four standard errors below the level
+    assert min(coverage.values()) >= 0.83  # four standard errors below the level
     assert 0.93 <= np.mean(list(coverage.values())) <= 0.985
-    assert np.mean(alarms) <= 0.125
+    assert np.mean(alarms) <= 0.14

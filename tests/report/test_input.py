@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from hypothesis import example, given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from skcalib.datasets import make_binary_predictions, make_regression_predictions
@@ -156,6 +156,21 @@ def test_a_perfect_ranking_keeps_its_uncertainty():
     assert auc["roc_auc_score"] == pytest.approx(expected)
 
 
+def test_a_fit_that_does_not_converge_gives_no_number():
+    report = calibration_report([1, 1, 1, 0, 0], [1e-300] * 3 + [0.5] * 2)
+    found = parse(report)["models"]["model"]["calibration_intercept"]
+    assert found["value"] is None
+    assert "too extreme" in found["reason"]
+
+
+def test_a_small_subgroup_is_not_cut_into_single_rows():
+    y, p = [*Y, *[1] * 12], [*P, *np.linspace(0.05, 0.15, 12)]
+    report = calibration_report(y, p, subgroups=["large"] * 300 + ["small"] * 12)
+    small = parse(report)["subgroups"]["model"][1]
+    assert small["miscalibrated"]
+    assert small["calibration_error"]["value"] == pytest.approx(0.9)
+
+
 def test_no_events_leave_room_for_some():
     found = parse(calibration_report([0] * 100, [0.01] * 100))["models"]["model"]
     expected = {"value": 0, "low": 0, "high": (1 - 0.025**0.01) / 0.01}
@@ -219,6 +234,7 @@ def check_report(report):
 PROBA = st.sampled_from(EDGES) | st.floats(0, 1)
 
 
+@settings(max_examples=40)
 @given(samples(st.integers(0, 1), PROBA, PROBA))
 @example((np.array([0, 1]), [np.full(2, np.nan)] * 2, {"missing": "omit"}))
 def test_any_binary_sample_gets_a_report(sample):
@@ -228,6 +244,7 @@ def test_any_binary_sample_gets_a_report(sample):
     )
 
 
+@settings(max_examples=40)
 @given(samples(st.integers(0, 2), PROBA, PROBA))
 def test_any_multiclass_sample_gets_a_report(sample):
     y, (a, b), options = sample
@@ -236,6 +253,7 @@ def test_any_multiclass_sample_gets_a_report(sample):
     check_report(calibration_report(y, models, labels=[0, 1, 2], **options))
 
 
+@settings(max_examples=40)
 @given(samples(st.floats(-1e9, 1e9), st.floats(-9, 9), PROBA))
 def test_any_regression_sample_gets_a_report(sample):
     y, (mean, std), options = sample

@@ -244,6 +244,7 @@ def test_multiclass_values_are_those_of_the_metric_functions():
             "observed_expected_ratio": metrics.observed_expected_ratio(y, p),
         }
     )
+    assert report["models"]["model"]["brier_uncertainty"]["high"] == 0.75  # the truth
     of_y = report["classes"]["model"][2]
     alone = parse(calibration_report(y, p, pos_label="y"))["models"]["model"]
     assert (of_y["level"], of_y["roc_auc_score"]) == ("y", alone["roc_auc_score"])

@@ -120,7 +120,7 @@ def test_names_cannot_steer_a_terminal_or_break_a_file(tmp_path):
         assert "$x^$" in text
 
 
-def test_many_models_open_with_headlines_and_get_a_panel_each():
+def test_many_models_open_with_their_headlines():
     models = {f"m{power}": P**power for power in range(1, 6)} | {"none": P * np.nan}
     text = calibration_report(Y, models, missing="omit").to_text()
     opening, rest = text.split("\nData\n")

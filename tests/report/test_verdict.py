@@ -64,6 +64,13 @@ def test_one_borderline_interval_among_three_is_only_a_sign():
     assert "may be too low" in verdict(report)["text"]
 
 
+def test_chance_does_not_explain_an_event_that_was_ruled_out():
+    y, p = exact(100)
+    found = verdict(calibration_report([*y, 1], [*p, 0]))
+    assert found["finding"] == "certain misses"
+    assert "In 1 row, what happened" in found["text"]
+
+
 def test_a_small_sample_is_called_small():
     found = verdict(calibration_report([0] * 48 + [1] * 2, [0.04] * 50))
     assert found["finding"] == "too few"

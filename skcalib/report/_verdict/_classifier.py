@@ -109,8 +109,8 @@ class ClassifierWriter(Writer):
         text = f"{error} lies between {points(l2.low)} and {points(l2.high)} {unit}."
         if l2.high >= 1:
             text = (
-                "Error can hide between close values of continuous predictions, so no "
-                "sample can show that it is within a tolerance."
+                "The true error has no upper bound here: few rows share a predicted "
+                "value, and error can hide between close values."
             )
         cutoff = weaker[0]
         net = "the net error over any range of predictions, on which decisions depend,"

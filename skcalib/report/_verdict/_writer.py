@@ -20,6 +20,7 @@ _USUAL_GROUPS = 30
 HEADLINES = {
     "miscalibrated": "The predictions are miscalibrated.",
     "subgroups": "The predictions are miscalibrated in at least one {part}.",
+    "certain misses": "The one clear fault: some predictions of certainty were wrong.",
     "doubtful": "There are signs of miscalibration, but chance could explain them.",
     "not shown": "No miscalibration is shown, which does not prove that there is none.",
     "too few": "There are too few data to judge calibration.",
@@ -47,6 +48,7 @@ class Writer(ABC):
         self.model, self.counts, self.measures = model, model.counts, model.measures
         self.study, self.settings = summary.study, summary.settings
         self.level = percent(summary.settings.confidence_level)
+        self.subgroups = None if model.subgroups_repeat_outcome else model.subgroups
 
     def verdict(self) -> Verdict:
         finding = self.finding()
@@ -55,7 +57,7 @@ class Writer(ABC):
             finding = "miscalibrated"
         details = [*self.details(), *on_tolerance]
         details += self.on_parts(self.model.classes, "class", "classes")
-        details += self.on_parts(self.model.subgroups, "subgroup", "subgroups")
+        details += self.on_parts(self.subgroups, "subgroup", "subgroups")
         details += self.on_recalibration()
         headline = self.headline(finding)
         if decision is not None and self.settings.tolerance is not None:
@@ -65,7 +67,8 @@ class Writer(ABC):
                 "undecided": "It stays open whether the {} is within",
             }[decision].format(self.tolerated)
             limit = f"{100 * self.settings.tolerance:.6g}"
-            on_limit = f"{stem} the tolerance of {limit} percentage points."
+            unit = "percentage point" + "s" * (limit != "1")
+            on_limit = f"{stem} the tolerance of {limit} {unit}."
             if decision == "certified" and finding in ("not shown", "doubtful"):
                 headline = on_limit
             else:
@@ -80,16 +83,15 @@ class Writer(ABC):
             return "miscalibrated"
         if self.flawed_part():
             return "subgroups"
+        if self.counts.n_certain_and_wrong:
+            return "certain misses"
         if any(found.excludes(ideal) for found, ideal in looks):
             return "doubtful"
         return "too few" if self.too_few() else "not shown"
 
     def flawed_part(self) -> str | None:
         """Name the kind of part, if any, in which miscalibration is shown."""
-        subgroups = (
-            None if self.model.subgroups_repeat_outcome else self.model.subgroups
-        )
-        for noun, parts in ("subgroup", subgroups), ("class", self.model.classes):
+        for noun, parts in ("subgroup", self.subgroups), ("class", self.model.classes):
             if parts and parts.result.worst.miscalibrated:
                 return noun
         return None
@@ -121,16 +123,13 @@ class Writer(ABC):
         if parts is None:
             return []
         errors, worst = parts.result.subgroups, parts.result.worst
-        n_off, of_all = (
-            sum(e.miscalibrated for e in errors),
-            count(len(errors), noun, plural),
-        )
-        if not n_off:
+        if not (n_off := sum(error.miscalibrated for error in errors)):
             return [
-                f"An error is shown in none of {of_all}, but errors of up to "
+                f"No {noun} is shown to be miscalibrated, but errors of up to "
                 f"{points(max(e.high for e in errors))} percentage points remain "
                 "possible."
             ]
+        of_all = count(len(errors), noun, plural)
         name = subgroup_name(worst) if noun == "subgroup" else worst.level
         what = "whose coverage is" if self.study.task == "regression" else "which is"
         return [
@@ -174,7 +173,8 @@ class Writer(ABC):
         if self.model.subgroups_repeat_outcome:
             found.append(
                 "A subgroup column repeats the outcome. Rows selected by their outcome "
-                "make even a perfect model look miscalibrated, so disregard it."
+                "make even a perfect model look miscalibrated, so this verdict "
+                "ignores the subgroups."
             )
         return found
 

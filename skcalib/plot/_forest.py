@@ -84,11 +84,11 @@ def draw_model(
     style: dict[str, Any] = {"linestyle": "none", "clip_on": False}
     line = draw_series(ax, value, y, name, overrides, markers=True, **style)
     color = line.get_color()
-    line.set(markeredgecolor=color, markeredgewidth=1.1)
+    line.set(markeredgecolor=color, markeredgewidth=1.1, in_layout=False)
     undecided = (low <= 0) & (high >= 0)
     (hollow,) = ax.plot(value[undecided], y[undecided], color=color)
     hollow.update_from(line)
-    hollow.set(markerfacecolor="white", label="_hollow", zorder=3.1)
+    hollow.set(markerfacecolor="white", label="_hollow", zorder=3.1, in_layout=False)
     return line, ax.hlines(y, low, high, color=color, linewidth=1.3, zorder=2.5)
 
 

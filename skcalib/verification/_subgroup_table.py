@@ -78,7 +78,8 @@ class SubgroupCalibration:
     subgroups : tuple of SubgroupError
         Feature after feature, with the levels in order.
     overall : SubgroupError
-        All rows together, with the level "overall" and no correction.
+        All rows together, with the level "overall" and no correction. Beside three or
+        more classes, it is the marginal error.
     measure : {"l2", "coverage"}
         What the errors are of: a classifier or a regressor.
     confidence_level : float

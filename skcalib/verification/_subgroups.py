@@ -141,6 +141,9 @@ def subgroup_calibration(
     whole = _as_events(forecasts, interval_level)
     if isinstance(subgroups, str):
         parts, n_parts = _by_class(whole, subgroups, is_classifier)
+        if subgroups == "class" and len(whole.classes) > 2:
+            # What is set beside the classes must be their own average.
+            whole = replace(whole, kind="marginal")
     else:
         n_rows = np.shape(y_true)[0]
         features = read_features(subgroups, n_bands, n_rows, whole.rows, whole.weights)

@@ -138,3 +138,10 @@ def test_regression_coverage_is_clopper_pearson(rng):
 def test_unclear_calls_are_refused(options, message):
     with pytest.raises(ValueError, match=message):
         subgroup_calibration([0, 1], **options)
+
+
+def test_the_overall_error_beside_classes_is_marginal():
+    data = make_multiclass_predictions(2000, n_classes=4, temperature=2, random_state=0)
+    overall = subgroup_calibration(data.y_true, data.y_proba, "class").overall
+    marginal = calibration_interval(data.y_true, data.y_proba, kind="marginal")
+    assert (overall.value, overall.high) == (marginal.value, marginal.high)

@@ -1,4 +1,4 @@
-"""A regressor's predicted mean and standard deviation, wherever it is wrapped."""
+"""A regressor's checked predictions and standard deviations."""
 
 import inspect
 from typing import Any
@@ -24,3 +24,8 @@ def mean_and_std(model: Any, X: Any) -> tuple[np.ndarray, np.ndarray]:
             "Use a regressor such as BayesianRidge, or wrap yours in EnsembleRegressor."
         )
     return read_numbers(answer[0], f"{name}[0]"), read_std(answer[1], f"{name}[1]")
+
+
+def predict_numbers(estimator: Any, X: Any) -> np.ndarray:
+    """Return a regressor's predictions as finite float64."""
+    return read_numbers(estimator.predict(X), f"{type(estimator).__name__}.predict(X)")

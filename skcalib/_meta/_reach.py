@@ -29,3 +29,16 @@ def reach(model: Any, X: Any) -> tuple[Any, Any]:
             model = model.best_estimator_
         else:
             return model, X
+
+
+def innermost(estimator: Any) -> tuple[Any, str]:
+    """Return the estimator that predicts, and the prefix of its parameters."""
+    prefix = ""
+    while True:
+        if isinstance(estimator, Pipeline):
+            name, estimator = estimator.steps[-1]
+        elif isinstance(estimator, FrozenEstimator) or is_search(estimator):
+            name, estimator = "estimator", estimator.estimator
+        else:
+            return estimator, prefix
+        prefix += f"{name}__"

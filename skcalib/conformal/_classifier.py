@@ -131,8 +131,8 @@ class ConformalClassifier(HeldOutClassifier, ConformalWrapper):
     def predict_set(
         self,
         X: Any,
-        confidence_level: float | ArrayLike | None = None,
         *,
+        confidence_level: float | ArrayLike | None = None,
         subgroups: ArrayLike | None = None,
     ) -> np.ndarray:
         """Return which classes each row's set holds.

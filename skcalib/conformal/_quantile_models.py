@@ -7,8 +7,8 @@ from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
 from skcalib._inputs._arrays import as_floats, finite_range
-from skcalib._meta._reach import reach
-from skcalib.conformal._spread import innermost, predict_numbers
+from skcalib._meta._mean_and_std import predict_numbers
+from skcalib._meta._reach import innermost, reach
 
 
 def central_quantiles(levels: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from skcalib._inputs._levels import read_levels
 from skcalib._inputs._options import check_choice
 from skcalib._meta._folds import Fold
+from skcalib._meta._mean_and_std import predict_numbers
 from skcalib._meta._rows import select_rows
 from skcalib._meta._wrapper import Training
 from skcalib.conformal._held_out import Sample
@@ -23,12 +24,7 @@ from skcalib.conformal._quantile_models import (
     predicts_quantiles,
 )
 from skcalib.conformal._splits import leave_one_out, partition, take_training
-from skcalib.conformal._spread import (
-    fit_spread,
-    learns_spread,
-    predict_numbers,
-    predict_spread,
-)
+from skcalib.conformal._spread import fit_spread, learns_spread, predict_spread
 from skcalib.conformal._thresholds import ConformalWrapper, Query
 
 # The least spread, as a share of the mean. A fitted one may come near 0 by chance.
@@ -194,8 +190,8 @@ class ConformalRegressor(RegressorMixin, ConformalWrapper):
     def predict_interval(
         self,
         X: Any,
-        confidence_level: float | ArrayLike | None = None,
         *,
+        confidence_level: float | ArrayLike | None = None,
         subgroups: ArrayLike | None = None,
     ) -> np.ndarray:
         """Return the lower and the upper bound for each row.

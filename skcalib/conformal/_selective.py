@@ -11,17 +11,13 @@ from sklearn.base import RegressorMixin
 from skcalib._inputs._arrays import check_same_length
 from skcalib._inputs._options import check_choice, check_number
 from skcalib._inputs._regression import read_numbers
+from skcalib._meta._mean_and_std import predict_numbers
 from skcalib._meta._rows import count_rows, select_rows
 from skcalib.conformal._classifier_base import HeldOutClassifier
 from skcalib.conformal._held_out import Sample
 from skcalib.conformal._risk_control import SelectiveWrapper
 from skcalib.conformal._splits import take_training
-from skcalib.conformal._spread import (
-    fit_spread,
-    learns_spread,
-    predict_numbers,
-    predict_spread,
-)
+from skcalib.conformal._spread import fit_spread, learns_spread, predict_spread
 
 
 class SelectiveClassifier(HeldOutClassifier, SelectiveWrapper):

@@ -6,35 +6,15 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
 
-from skcalib._inputs._regression import read_numbers
 from skcalib._meta._cross_fit import cross_fit
 from skcalib._meta._folds import held_out_rows
-from skcalib._meta._mean_and_std import mean_and_std
-from skcalib._meta._routing import is_search
+from skcalib._meta._mean_and_std import mean_and_std, predict_numbers
+from skcalib._meta._reach import innermost
 from skcalib._meta._wrapper import Training
 from skcalib.conformal._splits import shuffled_folds
 
 _INNER_FOLDS = 3
-
-
-def innermost(estimator: Any) -> tuple[Any, str]:
-    """Return the estimator that predicts, and the prefix of its parameters."""
-    prefix = ""
-    while True:
-        if isinstance(estimator, Pipeline):
-            name, estimator = estimator.steps[-1]
-        elif isinstance(estimator, FrozenEstimator) or is_search(estimator):
-            name, estimator = "estimator", estimator.estimator
-        else:
-            return estimator, prefix
-        prefix += f"{name}__"
-
-
-def predict_numbers(estimator: Any, X: Any) -> np.ndarray:
-    """Return a regressor's predictions as finite float64."""
-    return read_numbers(estimator.predict(X), f"{type(estimator).__name__}.predict(X)")
 
 
 def learns_spread(estimator: Any, spread_estimator: Any) -> bool:

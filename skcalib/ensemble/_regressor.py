@@ -14,10 +14,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from skcalib._inputs._quantiles import read_quantiles
 from skcalib._inputs._regression import read_regression_target
-from skcalib._meta._mean_and_std import mean_and_std
-from skcalib._meta._reach import reach
+from skcalib._meta._mean_and_std import mean_and_std, predict_numbers
+from skcalib._meta._reach import innermost, reach
 from skcalib._numerics._mixture import mixture_quantiles
-from skcalib.conformal._spread import innermost, predict_numbers
 from skcalib.ensemble._base import BaseEnsemble
 from skcalib.ensemble._mixins import MemberRegressorMixin
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skcalib._meta._mean_and_std import mean_and_std
 from skcalib.metrics._respond import find_method
 
 
@@ -19,20 +20,7 @@ def std_loss(
     **params: Any,
 ) -> float:
     """Return ``metric`` of ``predict(X, return_std=True)``."""
-    remedy = "Use a regressor such as BayesianRidge or EnsembleRegressor."
-    model, predict = find_method(estimator, X, "predict", subgroups, remedy)
-    arguments = inspect.signature(model.predict).parameters.values()
-    takes_std = any(
-        argument.name == "return_std" or argument.kind is argument.VAR_KEYWORD
-        for argument in arguments
-    )
-    answer = predict(return_std=True) if takes_std else None
-    if not isinstance(answer, tuple) or len(answer) != 2:
-        raise TypeError(
-            "This scorer needs the mean and the deviation from predict(X, "
-            f"return_std=True), which {type(model).__name__} does not give. {remedy}"
-        )
-    y_pred, y_std = answer
+    y_pred, y_std = mean_and_std(estimator, X)
     return _call(metric, {"y_true": y_true, "y_pred": y_pred, "y_std": y_std}, params)
 
 

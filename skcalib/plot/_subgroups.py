@@ -34,7 +34,7 @@ class SubgroupDisplay(EstimatorDisplay):
 
     A filled marker means that the interval excludes 0. A hollow one is no proof of
     calibration: look at how far its interval reaches. The last line judges all rows
-    by ``kind``, which for three or more classes is by default the top label.
+    by ``kind``, or beside three or more classes by the marginal error.
 
     Parameters
     ----------

@@ -171,7 +171,9 @@ class RecalibratedClassifier(TakesSubgroups, ClassifierMixin, EstimatorWrapper):
         )
         return self
 
-    def predict_proba(self, X: Any, subgroups: ArrayLike | None = None) -> np.ndarray:
+    def predict_proba(
+        self, X: Any, *, subgroups: ArrayLike | None = None
+    ) -> np.ndarray:
         """Return calibrated probabilities.
 
         Parameters
@@ -190,7 +192,7 @@ class RecalibratedClassifier(TakesSubgroups, ClassifierMixin, EstimatorWrapper):
         X, subgroups = find_subgroups(X, subgroups, *self._subgroup_source())
         scores = self._as_input(self._scores(X), self.recalibrator_)
         if isinstance(self.recalibrator_, SubgroupRecalibrator):
-            return self.recalibrator_.predict_proba(scores, subgroups)
+            return self.recalibrator_.predict_proba(scores, subgroups=subgroups)
         if subgroups is not None:
             raise ValueError(
                 "subgroups were given to predict but not to fit, so nothing was "
@@ -198,7 +200,7 @@ class RecalibratedClassifier(TakesSubgroups, ClassifierMixin, EstimatorWrapper):
             )
         return self.recalibrator_.predict_proba(scores)
 
-    def predict(self, X: Any, subgroups: ArrayLike | None = None) -> np.ndarray:
+    def predict(self, X: Any, *, subgroups: ArrayLike | None = None) -> np.ndarray:
         """Return the class with the highest calibrated probability.
 
         Parameters
@@ -213,7 +215,7 @@ class RecalibratedClassifier(TakesSubgroups, ClassifierMixin, EstimatorWrapper):
         ndarray of shape (n_samples,)
             The labels, which can differ from the estimator's own.
         """
-        columns = self.predict_proba(X, subgroups).argmax(axis=1)
+        columns = self.predict_proba(X, subgroups=subgroups).argmax(axis=1)
         return self.classes_[columns]
 
     def __sklearn_tags__(self) -> Tags:

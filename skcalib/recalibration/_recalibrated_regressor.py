@@ -8,11 +8,11 @@ from sklearn.base import RegressorMixin, clone
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from skcalib._inputs._regression import read_numbers, read_regression_target
+from skcalib._inputs._regression import read_regression_target
 from skcalib._inputs._weights import take_rows
 from skcalib._meta._cross_fit import cross_fit
 from skcalib._meta._folds import held_out_rows
-from skcalib._meta._mean_and_std import mean_and_std
+from skcalib._meta._mean_and_std import mean_and_std, predict_numbers
 from skcalib._meta._wrapper import EstimatorWrapper
 from skcalib.recalibration._regression_base import BaseRegressionRecalibrator
 from skcalib.recalibration._variance import VarianceScaling
@@ -150,7 +150,7 @@ class RecalibratedRegressor(RegressorMixin, EstimatorWrapper):
         """
         if not (return_std or return_interval):
             check_is_fitted(self, "recalibrator_")
-            return read_numbers(self.estimator_.predict(X), "estimator.predict(X)")
+            return predict_numbers(self.estimator_, X)
         columns = self._predict_columns(X)
         return self.recalibrator_.predict(columns, return_std, return_interval)
 

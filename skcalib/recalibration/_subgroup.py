@@ -150,7 +150,9 @@ class SubgroupRecalibrator(TakesSubgroups, BaseRecalibrator):
         self._fit(sample, None if subgroups is None else read_subgroups(subgroups))
         return self
 
-    def transform(self, X: ArrayLike, subgroups: ArrayLike | None = None) -> np.ndarray:
+    def transform(
+        self, X: ArrayLike, *, subgroups: ArrayLike | None = None
+    ) -> np.ndarray:
         """Return calibrated probabilities in the shape of the scores.
 
         Parameters
@@ -184,10 +186,10 @@ class SubgroupRecalibrator(TakesSubgroups, BaseRecalibrator):
         ndarray
             The probabilities.
         """
-        return self.fit(X, y, **params).transform(X, params.get("subgroups"))
+        return self.fit(X, y, **params).transform(X, subgroups=params.get("subgroups"))
 
     def predict_proba(
-        self, X: ArrayLike, subgroups: ArrayLike | None = None
+        self, X: ArrayLike, *, subgroups: ArrayLike | None = None
     ) -> np.ndarray:
         """Return the calibrated probability of every class.
 
@@ -205,7 +207,9 @@ class SubgroupRecalibrator(TakesSubgroups, BaseRecalibrator):
         """
         return self._all_classes(self._answer(X, subgroups)[0])
 
-    def predict(self, X: ArrayLike, subgroups: ArrayLike | None = None) -> np.ndarray:
+    def predict(
+        self, X: ArrayLike, *, subgroups: ArrayLike | None = None
+    ) -> np.ndarray:
         """Return the class with the highest calibrated probability.
 
         Parameters

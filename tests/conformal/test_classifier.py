@@ -25,7 +25,7 @@ def test_coverage_is_the_level(score, n_classes, rng):
     model = ConformalClassifier(
         echo(range(n_classes)), conformity_score=score, random_state=0
     )
-    sets = model.fit(X[::2], y[::2]).predict_set(X[1::2], [0.9, 0.7])
+    sets = model.fit(X[::2], y[::2]).predict_set(X[1::2], confidence_level=[0.9, 0.7])
     assert sets.shape == (20_000, n_classes, 2)
     assert sets.dtype == bool
     assert_allclose(held(y[1::2], sets).mean(axis=0), [0.9, 0.7], atol=0.015)

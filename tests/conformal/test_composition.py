@@ -147,7 +147,7 @@ def test_a_search_selects_by_interval_score_and_is_reached_through(rng):
     assert best.conformity_score == "normalized"
     assert_array_equal(
         predict_interval(FrozenEstimator(search), X, confidence_level=0.5),
-        best.predict_interval(scaler.transform(X), 0.5),
+        best.predict_interval(scaler.transform(X), confidence_level=0.5),
     )
     with pytest.raises(TypeError, match="ConformalRegressor, which has no predict_set"):
         predict_set(search, X)

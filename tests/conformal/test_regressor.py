@@ -149,7 +149,9 @@ def test_levels_add_a_last_axis_and_rows_ignore_their_batch(method, rng, monkeyp
     for axis, level in enumerate([0.8, 0.5]):
         y_pred, alone = model.predict(X, return_interval=True, confidence_level=level)
         assert_array_equal(alone, several[..., axis])
-        assert_array_equal(model.predict_interval(X[7:8], level), alone[7:8])
+        assert_array_equal(
+            model.predict_interval(X[7:8], confidence_level=level), alone[7:8]
+        )
         assert_array_equal(y_pred, X[:, 0])
 
 

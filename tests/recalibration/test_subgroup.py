@@ -58,7 +58,11 @@ def test_mends_opposite_errors_and_does_not_harm_a_small_subgroup():
         fitted = SubgroupRecalibrator().fit(
             expit(table["x"]), y, subgroups=table["site"]
         )
-        answers = p, fitted.pooled_.transform(p), fitted.transform(p, new["site"])
+        answers = (
+            p,
+            fitted.pooled_.transform(p),
+            fitted.transform(p, subgroups=new["site"]),
+        )
         squares = pd.DataFrame(np.square(np.array(answers) - truth).T)
         errors.append(np.sqrt(squares.groupby(new["site"].to_numpy()).mean()))
     island, north, south = np.transpose(errors, (1, 2, 0))
@@ -75,7 +79,7 @@ def test_subgroups_that_do_not_differ_stay_near_the_pooled_fit(rng):
         fitted.recalibrators_[k].transform([p])[0]
         for p, k in zip(P, noise, strict=True)
     ]
-    moved = fitted.transform(P, noise)
+    moved = fitted.transform(P, subgroups=noise)
     assert np.abs(moved - pooled).mean() < np.abs(alone - pooled).mean() / 2
 
 
@@ -91,7 +95,7 @@ def test_wraps_any_recalibrator_of_more_classes(inner):
     if isinstance(inner, SubgroupRecalibrator):
         inner = None
     fitted = SubgroupRecalibrator(inner, cv=2).fit(proba, y, subgroups=side)
-    result = fitted.predict_proba(proba, side)
+    result = fitted.predict_proba(proba, subgroups=side)
     assert_allclose(result.sum(axis=1), 1)
     pooled = fitted.pooled_.transform(proba)
     assert np.square(result - truth).mean() < np.square(pooled - truth).mean() / 2
@@ -99,12 +103,12 @@ def test_wraps_any_recalibrator_of_more_classes(inner):
 
 def test_a_row_depends_on_its_own_subgroup_only():
     fitted = quick().fit(P, Y, subgroups=SITE)
-    whole = fitted.transform(P, SITE)
+    whole = fitted.transform(P, subgroups=SITE)
     assert_array_equal(quick().fit_transform(P, Y, subgroups=SITE), whole)
     assert_array_equal(
-        [fitted.transform(P[[i]], SITE[[i]])[0] for i in range(9)], whole[:9]
+        [fitted.transform(P[[i]], subgroups=SITE[[i]])[0] for i in range(9)], whole[:9]
     )
-    assert_array_equal(fitted.predict(P, SITE), whole > 0.5)
+    assert_array_equal(fitted.predict(P, subgroups=SITE), whole > 0.5)
     assert fitted.score(P, Y, subgroups=SITE) == np.mean((whole > 0.5) == Y)
 
 
@@ -115,7 +119,7 @@ def test_unseen_missing_and_weightless_subgroups():
     assert fitted.subgroups_.tolist() == ["north", None]
     with pytest.warns(UserWarning, match=r"\['closed'\] were not seen"):
         north, missing, closed = fitted.transform(
-            [0.5] * 3, ["north", np.nan, "closed"]
+            [0.5] * 3, subgroups=["north", np.nan, "closed"]
         )
     assert missing < 0.35 < 0.65 < north
     assert closed == fitted.pooled_.transform([0.5])[0]
@@ -184,7 +188,9 @@ def test_through_recalibrated_classifier_by_column(model):
 
 def test_through_recalibrated_classifier_by_argument_or_function():
     model = RecalibratedClassifier(LogisticRegression(), quick())
-    proba = model.fit(X[["x"]], Y, subgroups=SITE).predict_proba(X[["x"]], SITE)
+    proba = model.fit(X[["x"]], Y, subgroups=SITE).predict_proba(
+        X[["x"]], subgroups=SITE
+    )
     assert_serves_both_sites(proba)
     assert model.score(X[["x"]], Y, subgroups=SITE) == np.mean(
         proba.argmax(axis=1) == Y

@@ -29,6 +29,8 @@ def report(title, job):
         line = ROW.format(*own, peer.name, *figures, "" if met[-1] else "MISSED")
         print(line.rstrip(), flush=True)
         own = [""] * len(own)
+    if job.remark:
+        print(f"  {job.remark()}")
     return all(met)
 
 

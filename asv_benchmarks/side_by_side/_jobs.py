@@ -7,13 +7,15 @@ import numpy as np
 from scipy.special import logit, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.datasets import make_regression
 from sklearn.frozen import FrozenEstimator
 from sklearn.isotonic import IsotonicRegression
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import brier_score_loss
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.metrics import brier_score_loss, log_loss
 
-from skcalib import metrics, recalibration
-from skcalib.datasets import make_binary_predictions
+from skcalib import metrics, recalibration, verification
+from skcalib.conformal import ConformalRegressor
+from skcalib.datasets import make_binary_predictions, make_multiclass_predictions
 
 JOBS = {}
 
@@ -28,6 +30,7 @@ class Job(NamedTuple):
     inputs: list
     ours: object
     peers: list
+    remark: object = None  # called after the timings
 
 
 def job(title):
@@ -108,6 +111,30 @@ def debiased_error():
     )
 
 
+@job("smooth ECE, 10^6 rows")
+def smooth_error():
+    from relplot import smECE
+
+    y, p = binary(10**6)
+    return Job(
+        [y, p],
+        lambda: metrics.smooth_calibration_error(y, p),
+        [Peer("relplot", lambda: smECE(p, y), 30)],
+    )
+
+
+@job("interval for the error, 10^4 rows")
+def interval():
+    from calibration import get_calibration_error_uncertainties as bootstrap
+
+    y, p = binary(10**4)
+    return Job(
+        [y, p],
+        lambda: verification.calibration_interval(y, p),
+        [Peer("uncertainty-calibration", lambda: bootstrap(p, y), 500)],
+    )
+
+
 @job("temperature fit, 50,000 x 1,000 float32")
 def temperature():
     from probmetrics.calibrators import get_calibrator
@@ -153,6 +180,19 @@ def isotonic():
     )
 
 
+@job("Venn-ABERS fit and transform, 10^5 rows")
+def venn_abers():
+    from venn_abers import VennAbers
+
+    y, p = binary(10**5)
+    both = np.column_stack((1 - p, p))
+    return Job(
+        [y, p],
+        lambda: recalibration.VennAbers().fit(p, y).transform(p),
+        [Peer("venn-abers", lambda: VennAbers().fit(both, y).predict_proba(both), 40)],
+    )
+
+
 @job("scaling-binning fit and transform, 10^6 rows")
 def scaling_binning():
     from calibration import PlattBinnerCalibrator
@@ -171,6 +211,70 @@ def scaling_binning():
     )
 
 
+@job("CV+, 5,000 x 5,000 rows")
+def cv_plus():
+    from mapie.regression import CrossConformalRegressor
+
+    X, y = make_regression(10_000, 10, noise=10, random_state=0)
+    X, y, new = X[:5_000], y[:5_000], X[5_000:]
+    ours = ConformalRegressor(LinearRegression(), method="cv+", cv=5, random_state=0)
+
+    def peer():
+        model = CrossConformalRegressor(LinearRegression(), 0.9, cv=5, random_state=0)
+        model.fit_conformalize(X, y).predict_interval(new)
+
+    return Job(
+        [X, y, new],
+        lambda: ours.fit(X, y).predict_interval(new),
+        [Peer("MAPIE", peer, 30)],
+    )
+
+
+@job("matrix scaling fit, 10,000 x 100")
+def matrix_scaling():
+    from probmetrics.calibrators import get_calibrator
+
+    # Overconfident, with a slope and a bias for each class, and some confusion.
+    data = make_multiclass_predictions(40_000, n_classes=100, random_state=0)
+    rng = np.random.default_rng(0)
+    mixing = np.diag(rng.normal(1.5, 0.2, 100)) + rng.normal(0, 0.02, (100, 100))
+    proba = softmax(np.log(data.y_proba) @ mixing + rng.normal(0, 0.5, 100), axis=1)
+    (p, new), (y, y_new) = (np.split(rows, [10_000]) for rows in (proba, data.y_true))
+    ours, peer = recalibration.MatrixScaling(), get_calibrator("sms")
+
+    def held_out():
+        losses = (log_loss(y_new, model.predict_proba(new)) for model in (ours, peer))
+        return "held-out log loss {:.4f}, against {:.4f}".format(*losses)
+
+    return Job(
+        [p],
+        lambda: ours.fit(p, y),
+        [Peer("probmetrics", lambda: peer.fit(p, y), 2)],
+        held_out,
+    )
+
+
+@job("default fit, 10^5 rows")
+def default_binary():
+    y, p = binary(10**5)
+    return Job(
+        [y, p],
+        lambda: recalibration.AutoRecalibrator().fit(p, y),
+        [Peer("scikit-learn's sigmoid", sklearn_calibration("sigmoid", p, y), 0.1)],
+    )
+
+
+@job("default fit, 50,000 x 1,000 float32")
+def default_many_classes():
+    y, logits = network()
+    peer = sklearn_calibration("temperature", logits, y)
+    return Job(
+        [logits],
+        lambda: recalibration.AutoRecalibrator(input_type="logit").fit(logits, y),
+        [Peer("scikit-learn's temperature", peer, 3)],
+    )
+
+
 def small_call(ours):
     y, p = binary(1_000)
     peer = Peer("brier_score_loss, 1,000 rows", lambda: brier_score_loss(y, p), 3)
@@ -183,8 +287,8 @@ def small_metric():
     return small_call(lambda: metrics.calibration_error(y, p))
 
 
-@job("transform, 1 row")
+@job("default transform, 1 row")
 def small_transform():
     y, p = binary(1_000)
-    fitted = recalibration.PlattScaling().fit(p, y)
+    fitted = recalibration.AutoRecalibrator().fit(p, y)
     return small_call(lambda: fitted.transform(p[:1]))

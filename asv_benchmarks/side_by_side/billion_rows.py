@@ -24,7 +24,7 @@ def main():
     unit = 1e6 if sys.platform == "darwin" else 1e6 / 1024
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / unit
     print(
-        f"{total.n_samples:,} rows in {seconds:.1f} s; peak of the process {peak:.0f} MB"
+        f"{total.n_rows:,} rows in {seconds:.1f} s; peak of the process {peak:.0f} MB"
     )
     print(f"ECE {total.result('expected_calibration_error'):.5f}")
     print(

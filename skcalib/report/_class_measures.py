@@ -152,7 +152,7 @@ def _line_noise(fit: terms.FittedLine, design: Design) -> Noise:
     if not variance > 0:
         raise NoLineError
     if groups is None:
-        return Noise(math.sqrt(variance), math.inf)
+        return Noise(math.sqrt(variance), df=1e9)  # as good as normal
     # A sandwich is too small when a few groups hold the information: the fit follows
     # them, and their residuals shrink. This is in the spirit of Bell and McCaffrey.
     shares = np.bincount(groups, fit.leverage)

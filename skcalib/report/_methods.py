@@ -131,6 +131,12 @@ def _design(summary: Summary) -> list[str]:
     return found
 
 
+def _has_small_subgroups(summary: Summary) -> bool:
+    parts = (part for m in summary.models if m.subgroups for part in m.subgroups.parts)
+    enough = ROWS_PER_BIN * summary.settings.n_bins
+    return any(part.error.n_rows < enough for part in parts)
+
+
 def _further(summary: Summary) -> list[str]:
     found, is_regression = [], summary.study.task == "regression"
     if any(model.subgroups for model in summary.models):
@@ -138,7 +144,7 @@ def _further(summary: Summary) -> list[str]:
             f"Intervals for {'coverage' if is_regression else 'the calibration error'} "
             "within subgroups were Bonferroni-corrected over a model's subgroups."
         )
-        if not is_regression:
+        if not is_regression and _has_small_subgroups(summary):
             found.append(f"Small subgroups had one bin for every {ROWS_PER_BIN} rows.")
     if summary.comparisons:
         many = len(summary.judged) > MOST_MODELS_IN_ALL_PAIRS

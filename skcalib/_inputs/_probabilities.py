@@ -14,8 +14,8 @@ from skcalib._inputs._arrays import (
 from skcalib._kernels._scan import scan_rows
 
 # Each tolerance has room for the rounding of a float32 that lies exactly on it.
-_RANGE_TOLERANCE = 1e-4 + 2e-7
-_SUM_TOLERANCE = 0.02 + 2e-7
+RANGE_TOLERANCE = 1e-4 + 2e-7
+SUM_TOLERANCE = 0.02 + 2e-7
 
 
 class RowMaxima(NamedTuple):
@@ -63,12 +63,12 @@ def check_probabilities(
     else:
         low, high = finite_range(proba, name)
 
-    if low < -_RANGE_TOLERANCE or high > 1 + _RANGE_TOLERANCE:
+    if low < -RANGE_TOLERANCE or high > 1 + RANGE_TOLERANCE:
         raise _out_of_range(proba, name, low, high, logit_remedy)
     if low < 0 or high > 1:
         return check_probabilities(np.clip(proba, 0, 1), name, sum_to_one=sum_to_one)
-    if sums is not None and max(sums.max() - 1, 1 - sums.min()) > _SUM_TOLERANCE:
-        row = first_row(np.abs(sums - 1) > _SUM_TOLERANCE)
+    if sums is not None and max(sums.max() - 1, 1 - sums.min()) > SUM_TOLERANCE:
+        row = first_row(np.abs(sums - 1) > SUM_TOLERANCE)
         raise ValueError(
             f"Each row of {name} must sum to 1, but row {row} sums to {sums[row]:.6g}. "
             "Pass every class's column, and divide each row by its sum. Only a metric "
@@ -80,7 +80,7 @@ def check_probabilities(
 def _out_of_range(
     proba: np.ndarray, name: str, low: float, high: float, logit_remedy: str
 ) -> ValueError:
-    offending = (proba < -_RANGE_TOLERANCE) | (proba > 1 + _RANGE_TOLERANCE)
+    offending = (proba < -RANGE_TOLERANCE) | (proba > 1 + RANGE_TOLERANCE)
     hints = []
     if low >= 0 and high <= 100.01:
         hints.append("If these are per cents (percentages), divide by 100.")

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from skcalib._inputs._probabilities import _RANGE_TOLERANCE, _SUM_TOLERANCE
+from skcalib._inputs._probabilities import RANGE_TOLERANCE, SUM_TOLERANCE
 from skcalib.cli._console import note
 from skcalib.cli._tables._numbers import Numbers
 from skcalib.cli._tables._open import open_source
@@ -167,7 +167,7 @@ class NumberReader:
     def _probabilities(self, name: str) -> np.ndarray:
         column = self._table[name]
         values = Numbers(column, percent=self._percent).read_small()
-        outside = (values < -_RANGE_TOLERANCE) | (values > 1 + _RANGE_TOLERANCE)
+        outside = (values < -RANGE_TOLERANCE) | (values > 1 + RANGE_TOLERANCE)
         if not outside.any():
             return values.clip(0, 1)
         low, high = np.nanmin(values), np.nanmax(values)
@@ -183,7 +183,7 @@ class NumberReader:
         )
 
     def _check_sums(self, sums: np.ndarray, model: Model) -> None:
-        wrong = np.flatnonzero(np.abs(sums - 1) > _SUM_TOLERANCE)
+        wrong = np.flatnonzero(np.abs(sums - 1) > SUM_TOLERANCE)
         if len(wrong):
             raise ValueError(
                 f"{self._table.at(wrong[0])} ({counted(len(wrong), 'such row')}): the "

@@ -34,7 +34,9 @@ def _factorize_two(array: np.ndarray) -> Categories | None:
     if array.dtype.kind == "b":
         array = np.ascontiguousarray(array)
         both = 0 < np.count_nonzero(array) < len(array)
-        return Categories(np.array([False, True]), array.view(np.uint8)) if both else None
+        return (
+            Categories(np.array([False, True]), array.view(np.uint8)) if both else None
+        )
     if array.dtype not in TYPES or len(set(array[:16].tolist())) > 2:
         return None
     marked = mark_greater_of_two(np.require(array, requirements="CA"))

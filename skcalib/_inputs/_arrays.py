@@ -33,6 +33,10 @@ def _convert(values: Any, name: str) -> np.ndarray:
     if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
         row = first_row(np.ma.getmaskarray(values))
         raise ValueError(f"{name} is masked in row {row}. Drop or fill such rows.")
+    if hasattr(type(values), "detach"):  # a PyTorch tensor, wherever it lies
+        values = values.detach().cpu()
+        if values.is_floating_point() and values.element_size() < 4:
+            values = values.float()
     try:
         array = np.asarray(values)
     except ValueError as error:

@@ -71,7 +71,8 @@ def resolve_classes(
         raise ValueError(
             f"{names.y} has {len(present)} classes, {listing(present)}, but "
             f"{names.scores} has {n_columns} column{'s' * (n_columns > 1)}. "
-            "Pass one column per class."
+            "Pass one column per class, or judge one class against the rest by "
+            f"passing {names.y} == that class."
         )
     if present.dtype.kind == "b" and n_classes == 2:
         return np.array([False, True])

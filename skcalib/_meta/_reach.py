@@ -1,5 +1,7 @@
 """Reach the estimator inside containers that do not forward its methods."""
 
+import inspect
+from collections.abc import Callable
 from typing import Any
 
 from sklearn.frozen import FrozenEstimator
@@ -9,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from skcalib._meta._routing import is_search
 
 
-def reach(model: Any, X: Any) -> tuple[Any, Any]:
+def reach(model: Any, X: Any, subgroups: Any = None) -> tuple[Any, Any]:
     """Return the estimator inside Pipelines, searches and freezes, and its input."""
     while True:
         if isinstance(model, FrozenEstimator):
@@ -17,7 +19,7 @@ def reach(model: Any, X: Any) -> tuple[Any, Any]:
         elif isinstance(model, Pipeline):
             for _, step in model.steps[:-1]:
                 if step is not None and step != "passthrough":
-                    X = step.transform(X)
+                    X = step.transform(X, **if_taken(step.transform, subgroups))
             model = model[-1]
         elif is_search(model):
             check_is_fitted(model)
@@ -29,6 +31,14 @@ def reach(model: Any, X: Any) -> tuple[Any, Any]:
             model = model.best_estimator_
         else:
             return model, X
+
+
+def if_taken(method: Callable[..., Any], subgroups: Any) -> dict[str, Any]:
+    """Return ``subgroups`` as a keyword, if there are any and the method takes them."""
+    taken = (
+        subgroups is not None and "subgroups" in inspect.signature(method).parameters
+    )
+    return {"subgroups": subgroups} if taken else {}
 
 
 def innermost(estimator: Any) -> tuple[Any, str]:

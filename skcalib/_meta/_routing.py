@@ -1,5 +1,6 @@
 """Weights, groups and other metadata reach the wrapped estimator, or raise."""
 
+import inspect
 import warnings
 from typing import Any, NamedTuple
 
@@ -91,7 +92,10 @@ def _keywords(estimator: Any, key: str) -> list[str]:
         if key == "groups":
             return [key] if splits_by_group(estimator.cv) else []
         return _keywords(estimator.estimator, key)
-    return []
+    # Voting and stacking take weights through **fit_params; others raise there.
+    arguments = inspect.signature(estimator.fit).parameters.values()
+    is_open = any(argument.kind is argument.VAR_KEYWORD for argument in arguments)
+    return [key] if is_open and key == "sample_weight" else []
 
 
 def is_search(estimator: Any) -> bool:

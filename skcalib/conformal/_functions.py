@@ -93,7 +93,7 @@ def predict_set(
 def _call(
     model: Any, X: Any, method: str, confidence_level: Any, subgroups: Any
 ) -> np.ndarray:
-    inner, features = reach(model, X)
+    inner, features = reach(model, X, subgroups)
     if not hasattr(inner, method):
         wrapper = "Classifier" if method == "predict_set" else "Regressor"
         raise TypeError(

@@ -5,7 +5,7 @@ a mean over many members never holds them all.
 """
 
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
@@ -87,6 +87,8 @@ class MemberClassifierMixin(ClassifierMixin):
 
 class MemberRegressorMixin(RegressorMixin):
     """A regressor whose prediction is the mixture of its members'."""
+
+    __metadata_request__predict: ClassVar = {"return_std": True}
 
     def _member_moments(self, X: Any) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Yield (members, rows) means and standard deviations."""

@@ -38,6 +38,13 @@ def refit_best_calibrated(
     callable
         Takes ``cv_results_``, and returns the index of the chosen candidate.
 
+    Notes
+    -----
+    With a callable ``refit``, scikit-learn does not know which scorer ``search.score``
+    should use, and raises. To score the search, or to nest it in a cross-validation,
+    pass a scorer yourself. Its ``"neg_brier_score"`` needs numbers for two classes;
+    with text labels use ``"neg_log_loss"``.
+
     Examples
     --------
     >>> from sklearn.datasets import load_breast_cancer

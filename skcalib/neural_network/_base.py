@@ -76,7 +76,7 @@ class BaseNetwork(BaseEstimator):
         validation_fraction: float = 0.1,
         patience: int = 20,
         reset_weights: bool = True,
-        input_type: str = "auto",
+        input_dtype: str = "auto",
         predict_batch_size: int = 256,
         device: Any = "cpu",
         n_threads: int | None = 1,
@@ -99,7 +99,7 @@ class BaseNetwork(BaseEstimator):
         self.validation_fraction = validation_fraction
         self.patience = patience
         self.reset_weights = reset_weights
-        self.input_type = input_type
+        self.input_dtype = input_dtype
         self.predict_batch_size = predict_batch_size
         self.device = device
         self.n_threads = n_threads
@@ -188,8 +188,8 @@ class BaseNetwork(BaseEstimator):
         if not _modules.trainable(network):
             raise ValueError("module has no trainable parameters. Unfreeze some.")
         embeds = any(isinstance(m, _modules.EMBEDDINGS) for m in network.modules())
-        self._tokens = self.input_type == "integer" or (
-            self.input_type == "auto" and embeds and X.dtype.kind != "f"
+        self._tokens = self.input_dtype == "integer" or (
+            self.input_dtype == "auto" and embeds and X.dtype.kind != "f"
         )
         return network
 

@@ -66,7 +66,7 @@ class NeuralClassifier(MemberClassifierMixin, BaseNetwork):
         Draw new starting weights for a module that is passed as an instance, so that
         an ensemble's members differ. Frozen parameters are kept. Set False to
         fine-tune.
-    input_type : {"auto", "float", "integer"}, default="auto"
+    input_dtype : {"auto", "float", "integer"}, default="auto"
         What a user's module receives. "auto" gives integers if X has an integer type
         and the module has an embedding.
     predict_batch_size : int, default=256

@@ -54,5 +54,5 @@ def check_tokens(X: Any) -> None:
         where = "others" if sparse.issparse(X) else first_offender(values, fraction)
         raise ValueError(
             f"The module takes integers, but X has {where}. Pass token numbers, or fit "
-            'with input_type="float".'
+            'with input_dtype="float".'
         )

@@ -107,7 +107,7 @@ def check_width(network: nn.Module, batch: torch.Tensor, widths: dict[int, str])
         raise ValueError(
             f"module failed on a batch of shape {tuple(batch.shape)} and type "
             f"{batch.dtype}: {error}\nShape X as the module expects it, or set "
-            "input_type."
+            "input_dtype."
         ) from error
     if width not in widths:
         wanted = " or ".join(f"{n} ({meaning})" for n, meaning in widths.items())

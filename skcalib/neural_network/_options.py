@@ -10,7 +10,7 @@ from skcalib._inputs._options import check_choice, check_count, check_flag, chec
 def check_options(model: Any) -> None:
     """Raise at the first option that is out of range, before anything is trained."""
     check_choice(model.inference, "inference", ("map", "dropout", "svi", "ivon"))
-    check_choice(model.input_type, "input_type", ("auto", "float", "integer"))
+    check_choice(model.input_dtype, "input_dtype", ("auto", "float", "integer"))
     for name in ("last_layer", "reset_weights"):
         check_flag(getattr(model, name), name)
     if model.last_layer and model.inference not in ("dropout", "svi"):

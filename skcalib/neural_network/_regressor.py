@@ -55,7 +55,7 @@ class NeuralRegressor(MemberRegressorMixin, BaseNetwork):
         Training, as in :class:`NeuralClassifier`.
     early_stopping, validation_fraction, patience : optional
         When training ends, as in :class:`NeuralClassifier`.
-    reset_weights, input_type : optional
+    reset_weights, input_dtype : optional
         How a user's module is treated, as in :class:`NeuralClassifier`.
     predict_batch_size, device, n_threads, verbose, random_state : optional
         As in :class:`NeuralClassifier`.
@@ -130,7 +130,7 @@ class NeuralRegressor(MemberRegressorMixin, BaseNetwork):
         validation_fraction: float = 0.1,
         patience: int = 20,
         reset_weights: bool = True,
-        input_type: str = "auto",
+        input_dtype: str = "auto",
         predict_batch_size: int = 256,
         device: Any = "cpu",
         n_threads: int | None = 1,
@@ -154,7 +154,7 @@ class NeuralRegressor(MemberRegressorMixin, BaseNetwork):
             validation_fraction=validation_fraction,
             patience=patience,
             reset_weights=reset_weights,
-            input_type=input_type,
+            input_dtype=input_dtype,
             predict_batch_size=predict_batch_size,
             device=device,
             n_threads=n_threads,

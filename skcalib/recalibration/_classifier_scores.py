@@ -204,16 +204,16 @@ class ClassifierScores(TransformerMixin, EstimatorWrapper):
         self, X: Any, y: Any, sample_weight: Any, groups: Any, params: dict[str, Any]
     ) -> Training:
         check_choice(self.response_method, "response_method", _COLUMN_PREFIXES)
-        if not hasattr(self.estimator, self.response_method):
-            (other,) = _COLUMN_PREFIXES.keys() - {self.response_method}
-            raise ValueError(
-                f"{type(self.estimator).__name__} has no {self.response_method}. "
-                f"Try response_method={other!r}."
-            )
         return self._read_training(
             X, read_class_target(y), sample_weight, groups, params
         )
 
     def _fit_all_rows(self, training: Training) -> None:
         self.estimator_ = self._fitted_clone(training)
+        if not hasattr(self.estimator_, self.response_method):
+            (other,) = _COLUMN_PREFIXES.keys() - {self.response_method}
+            raise ValueError(
+                f"{type(self.estimator).__name__} has no {self.response_method}. "
+                f"Try response_method={other!r}."
+            )
         self.classes_ = np.asarray(self.estimator_.classes_)

@@ -145,12 +145,13 @@ class RecalibratedClassifier(TakesSubgroups, ClassifierMixin, EstimatorWrapper):
         """
         self._columns = list(getattr(X, "columns", ()))
         X, subgroups = find_subgroups(X, subgroups, *self._subgroup_source())
-        recalibrator = self._new_recalibrator(by_subgroup=subgroups is not None)
-        self._response_method = self._choose_response(recalibrator)
         labels = read_class_target(y)
         training = self._read_training(X, labels, sample_weight, groups, fit_params)
         self.estimator_ = self._fitted_clone(training)
         self.classes_ = np.asarray(self.estimator_.classes_)
+        # Only now: a stack shows its predict_proba once it is fitted.
+        recalibrator = self._new_recalibrator(by_subgroup=subgroups is not None)
+        self._response_method = self._choose_response(recalibrator)
         scores, rows = self._held_out_scores(training)
 
         metadata = {"sample_weight": take_rows(training.weights, rows)}
@@ -239,7 +240,7 @@ class RecalibratedClassifier(TakesSubgroups, ClassifierMixin, EstimatorWrapper):
     def _new_recalibrator(self, by_subgroup: bool) -> BaseRecalibrator:
         recalibrator = self.recalibrator
         if recalibrator is None:
-            has_proba = hasattr(self.estimator, "predict_proba")
+            has_proba = hasattr(self.estimator_, "predict_proba")
             recalibrator = AutoRecalibrator(
                 input_type="proba" if has_proba else "logit"
             )
@@ -261,10 +262,10 @@ class RecalibratedClassifier(TakesSubgroups, ClassifierMixin, EstimatorWrapper):
         )
 
     def _choose_response(self, recalibrator: BaseRecalibrator) -> str:
-        has_margin = hasattr(self.estimator, "decision_function")
+        has_margin = hasattr(self.estimator_, "decision_function")
         if has_margin and recalibrator.input_type == "logit":
             return "decision_function"
-        if hasattr(self.estimator, "predict_proba"):
+        if hasattr(self.estimator_, "predict_proba"):
             return "predict_proba"
         remedy = (
             'Give the recalibrator input_type="logit", to use the decision_function.'

@@ -198,3 +198,10 @@ def test_a_float32_matrix_is_not_copied(call):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < proba.nbytes / 4
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float64"])
+def test_tensors_that_track_gradients(dtype):
+    torch = pytest.importorskip("torch")
+    proba = torch.tensor(P, dtype=getattr(torch, dtype), requires_grad=True)
+    assert error(torch.tensor(Y), proba) == error()

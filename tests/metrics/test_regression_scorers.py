@@ -161,7 +161,7 @@ def test_subgroups_are_routed_to_those_that_take_them(data):
 @pytest.mark.parametrize(
     ("name", "error", "message"),
     [
-        ("neg_gaussian_nll", TypeError, "return_std=True.*Ridge does not"),
+        ("neg_gaussian_nll", TypeError, "Ridge.*return_std=True. does not"),
         ("neg_interval_score", AttributeError, "ConformalRegressor"),
         ("neg_set_size", AttributeError, "ConformalClassifier"),
     ],

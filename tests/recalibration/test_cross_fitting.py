@@ -9,6 +9,7 @@ from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_classification
+from sklearn.ensemble import StackingClassifier, VotingClassifier
 from sklearn.exceptions import UnsetMetadataPassedError
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.frozen import FrozenEstimator
@@ -35,6 +36,7 @@ from skcalib.recalibration import (
     PlattScaling,
     RecalibratedClassifier,
     ScalingBinning,
+    SubgroupRecalibrator,
     TemperatureScaling,
 )
 
@@ -253,3 +255,26 @@ def test_a_search_tunes_the_recalibrator():
         refit="brier",
     ).fit(X, Y)
     assert len(set(search.predict_proba(X)[:, 1])) == 6
+
+
+def test_weights_reach_an_estimator_through_its_fit_params():
+    vote = VotingClassifier([("bayes", GaussianNB())], voting="soft")
+    models = (recalibrated(inner).fit(X, Y, WEIGHTS) for inner in (vote, GaussianNB()))
+    assert_allclose(*(model.predict_proba(X) for model in models))
+
+
+@pytest.mark.parametrize("build", [recalibrated, as_pipeline])
+def test_an_estimator_that_has_probabilities_only_once_fitted(build):
+    stack = StackingClassifier([("bayes", GaussianNB())], cv=2)
+    assert build(stack).fit(X, Y).score(X, Y) > 0.7
+
+
+def test_a_scorer_hands_subgroups_to_a_step_inside_a_pipeline():
+    site, scorer = PATIENTS % 2, get_scorer("neg_expected_calibration_error")
+    pipeline = make_pipeline(
+        ClassifierScores(GaussianNB()), SubgroupRecalibrator(), PlattScaling()
+    )
+    with config_context(enable_metadata_routing=True):
+        pipeline.fit(X, Y, subgroups=site)
+        scores = pipeline[1].transform(pipeline[0].transform(X), subgroups=site)
+        assert scorer(pipeline, X, Y, subgroups=site) == scorer(pipeline[2], scores, Y)

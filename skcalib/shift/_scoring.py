@@ -13,7 +13,7 @@ from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClas
 from sklearn.pipeline import Pipeline
 
 from skcalib import metrics as our_metrics
-from skcalib.metrics._regression_loss import std_loss
+from skcalib._meta._mean_and_std import mean_and_std
 from skcalib.metrics._respond import find_method
 
 Metric = Callable[..., Any]
@@ -169,11 +169,8 @@ class _Answers:
         return find_method(self._model, self._X, "predict_set", None, remedy)[1]()
 
     @cached_property
-    def _mean_and_std(self) -> Any:
-        def both(y_pred: Any, y_std: Any) -> Any:
-            return y_pred, y_std
-
-        return std_loss(both, self._model, self._X, self.y_true)
+    def _mean_and_std(self) -> tuple[np.ndarray, np.ndarray]:
+        return mean_and_std(self._model, self._X)
 
 
 def _has_threshold(model: Any) -> bool:

@@ -31,12 +31,34 @@ cdef inline inlined _add_row(double* sums, double value) noexcept nogil:
     sums[<int>VALUE] += value
 
 
+cdef inline inlined _uniform_bins(
+    const floating* values, Py_ssize_t n, double n_bins, unsigned int* out
+) noexcept nogil:
+    # The product can round up onto an edge but never down past one, so one exact
+    # comparison settles the bin. `first` is 1, but a literal would compile to branches.
+    cdef Py_ssize_t i
+    cdef double edge, last = n_bins - 1, first = n_bins - last
+    for i in range(n):
+        edge = values[i] * n_bins
+        edge = edge if edge > first else first
+        edge = <int>(edge if edge < last else last)
+        out[i] = <int>(edge - (first if values[i] <= edge / n_bins else 0.0))
+
+
+cdef bint _are_uniform(const double[::1] edges) noexcept nogil:
+    cdef Py_ssize_t i, n_bins = edges.shape[0] + 1
+    for i in range(n_bins - 1):
+        if edges[i] != <double>(i + 1) / n_bins:
+            return False
+    return True
+
+
 cdef vectorized _add_rows(
-    Grid grid, const floating* values, const unsigned char* events,
+    Grid grid, double n_uniform, const floating* values, const unsigned char* events,
     const double* weights, Py_ssize_t n, double* sums,
 ) noexcept nogil:
-    cdef int cells[SHORT_BLOCK]
-    cdef double* rows[SHORT_BLOCK]
+    # With n_uniform > 1 the bins are that many equal parts of [0, 1]: no search is needed.
+    cdef unsigned int slots[SHORT_BLOCK]
     cdef double* first
     cdef double* second
     cdef double* third
@@ -44,27 +66,36 @@ cdef vectorized _add_rows(
     cdef Py_ssize_t i, size
     while n > 0:
         size = min(<Py_ssize_t>SHORT_BLOCK, n)
+        if n_uniform > 1:
+            _uniform_bins(values, size, n_uniform, slots)
+        else:
+            for i in range(size):
+                slots[i] = cell(&grid, values[i])
+            for i in range(size):
+                slots[i] = <unsigned int>search_cell(&grid, slots[i], values[i])
         for i in range(size):
-            cells[i] = cell(&grid, values[i])
-        for i in range(size):
-            rows[i] = sums + N_SUMS * (2 * search_cell(&grid, cells[i], values[i]) + events[i])
+            slots[i] += slots[i] + events[i]
         if weights:
             for i in range(size):
-                _add_row(rows[i], weights[i] * values[i])
-                rows[i][<int>WEIGHT] += weights[i]
-                rows[i][<int>SQUARED_WEIGHT] += weights[i] * weights[i]
+                first = sums + N_SUMS * <size_t>slots[i]
+                _add_row(first, weights[i] * values[i])
+                first[<int>WEIGHT] += weights[i]
+                first[<int>SQUARED_WEIGHT] += weights[i] * weights[i]
             weights += size
         else:
             # A load may have to wait for the address of every store before it, so four
             # addresses are fetched ahead of their stores.
             for i in range(0, size - 3, 4):
-                first, second, third, fourth = rows[i], rows[i + 1], rows[i + 2], rows[i + 3]
+                first = sums + N_SUMS * <size_t>slots[i]
+                second = sums + N_SUMS * <size_t>slots[i + 1]
+                third = sums + N_SUMS * <size_t>slots[i + 2]
+                fourth = sums + N_SUMS * <size_t>slots[i + 3]
                 _add_row(first, values[i])
                 _add_row(second, values[i + 1])
                 _add_row(third, values[i + 2])
                 _add_row(fourth, values[i + 3])
             for i in range(size - size % 4, size):
-                _add_row(rows[i], values[i])
+                _add_row(sums + N_SUMS * <size_t>slots[i], values[i])
         values += size
         events += size
         n -= size
@@ -82,13 +113,14 @@ def binned_sums(
     cdef int n_threads
     cdef Grid grid
     memory = build_grid(&grid, edges, n)
+    cdef double n_uniform = n_bins if _are_uniform(edges) else 0
     n_chunks, n_threads = plan(n, 1, 16 * n_bins)
     cdef double[:, :, :, ::1] sums = np.zeros((n_chunks, n_bins + PADDING, 2, N_SUMS))
     cdef const double* weight = first_or_null(weights)
     for chunk in prange(n_chunks, nogil=True, num_threads=n_threads, schedule="dynamic"):
         start = chunk_start(chunk, n_chunks, n)
         _add_rows(
-            grid, &values[start], &events[start], advance(weight, start),
+            grid, n_uniform, &values[start], &events[start], advance(weight, start),
             chunk_start(chunk + 1, n_chunks, n) - start, &sums[chunk, 0, 0, 0],
         )
 

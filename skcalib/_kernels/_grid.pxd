@@ -8,12 +8,13 @@ cdef struct Grid:
     const int* edges_before  # for each cell, and one past the last
     double origin
     double scale
+    double first_cell  # 0, but a literal would compile to branches
     double last_cell
 
 
 cdef inline int cell(const Grid* grid, double value) noexcept nogil:
     cdef double position = (value - grid.origin) * grid.scale
-    position = position if position > 0 else 0
+    position = position if position > grid.first_cell else grid.first_cell
     return <int>(position if position < grid.last_cell else grid.last_cell)
 
 
@@ -42,7 +43,7 @@ cdef inline object build_grid(Grid* grid, const double[::1] edges, Py_ssize_t n_
     cdef bytearray memory = bytearray((n_cells + 1) * sizeof(int))
     cdef int* edges_before = <int*><char*>memory
     grid.edges, grid.edges_before = NULL, edges_before
-    grid.origin, grid.scale, grid.last_cell = 0, 0, n_cells - 1
+    grid.origin, grid.scale, grid.first_cell, grid.last_cell = 0, 0, 0, n_cells - 1
     if n_edges:
         grid.edges = &edges[0]
         grid.origin, grid.scale = edges[0] - 0.5, n_cells

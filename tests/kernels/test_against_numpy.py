@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
@@ -26,7 +26,13 @@ edge_arrays = arrays(
 
 def values_around(edges, n, dtype, rng):
     near = edges[np.abs(edges) < 1e30]
-    pool = [rng.random(50), near, np.nextafter(near, 2), np.nextafter(near, -1)]
+    pool = [
+        rng.random(50),
+        [-0.5, 0, 1, 1.5],
+        near,
+        np.nextafter(near, 2),
+        np.nextafter(near, -1),
+    ]
     return rng.choice(np.concatenate(pool), n).astype(dtype)
 
 
@@ -63,7 +69,11 @@ def test_mark_greater_of_two(rng, n, dtype):
         assert _labels.mark_greater_of_two(spoiled) is None
 
 
-@given(generators, lengths, dtypes, edge_arrays, st.booleans())
+uniform_edges = st.integers(1, 1_000).map(lambda n: np.arange(1, n) / n)
+
+
+@settings(max_examples=200)
+@given(generators, lengths, dtypes, edge_arrays | uniform_edges, st.booleans())
 def test_binned_sums(rng, n, dtype, edges, weighted):
     values = values_around(edges[np.abs(edges) <= 1], n, dtype, rng)
     events, weights = events_and_weights(n, weighted, rng)

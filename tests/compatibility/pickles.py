@@ -1,0 +1,98 @@
+"""Fitted objects of every public class, and what they answer."""
+
+import warnings
+from pathlib import Path
+
+import numpy as np
+import sklearn
+from sklearn.linear_model import BayesianRidge, LogisticRegression
+
+import skcalib
+from skcalib import conformal, ensemble, metrics, neural_network, recalibration, shift
+from skcalib.linear_model import LaplaceLogisticRegression
+
+FOLDER = Path(__file__).with_name("pickles")
+ANSWERS = [
+    *("predict_proba", "predict", "transform", "predict_interval", "predict_set"),
+    *("predict_members", "accept"),
+]
+
+
+def current_file():
+    """Return where this release's pickles on this scikit-learn go."""
+    return (
+        FOLDER / f"skcalib-{skcalib.__version__}_scikit-learn-{sklearn.__version__}.xz"
+    )
+
+
+def answers(stored, X):
+    if isinstance(stored, metrics.CalibrationAccumulator):
+        return {"result": stored.update([0, 1], [0.3, 0.6]).result(norm="l1")}
+    if not hasattr(stored, "fit"):  # a scorer
+        model = recalibration.HistogramBinning(2).fit(X, X > 0.4)
+        return {"score": stored(model, X, X > 0.6)}
+    return {name: getattr(stored, name)(X) for name in ANSWERS if hasattr(stored, name)}
+
+
+def fitted_objects():
+    """Yield a name, a fitted object and some input for it."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(120, 2))
+    X[:, 1] = X[:, 1] > 0
+    y, target = X[:, 0] + rng.normal(size=120) > 0, X[:, 0] + rng.normal(size=120)
+    proba = 1 / (1 + np.exp(-4 * X[:, 0]))
+    three = rng.dirichlet(np.ones(3), 120)
+    labels = np.array(list("abc"))[(three * rng.random((120, 3))).argmax(axis=1)]
+    spreads = np.column_stack((X[:, 0], rng.uniform(0.2, 1, 120)))
+    logistic, ridge, seed = LogisticRegression(), BayesianRidge(), {"random_state": 0}
+    tiny = {"hidden_layer_sizes": (4,), "max_epochs": 2, "n_members": 3, **seed}
+    r = recalibration
+
+    cases = []
+    for method in (
+        *(r.AutoRecalibrator, r.BetaCalibration, r.HistogramBinning, r.MatrixScaling),
+        *(r.IsotonicCalibration, r.PlattScaling, r.ScalingBinning, r.VennAbers),
+        *(r.TemperatureScaling, r.VectorScaling),
+    ):
+        cases += [(method(), proba, y), (method(), three, labels)]
+    for method in r.VarianceScaling, r.IsotonicVariance, r.QuantileRecalibrator:
+        cases.append((method(), spreads, target))
+    by_column = r.SubgroupRecalibrator(subgroup_by=1, drop_subgroup=True)
+    cases.append((by_column, np.column_stack((proba, X[:, 1])), y))
+    cases.append((shift.PriorShiftCorrection(0.2), proba, y))
+    classifiers = [
+        r.RecalibratedClassifier(logistic, subgroup_by=1),
+        r.ClassifierScores(logistic),
+        conformal.ConformalClassifier(logistic, conformity_score="aps", **seed),
+        conformal.SelectiveClassifier(logistic, risk=0.5, **seed),
+        ensemble.EnsembleClassifier(logistic, bootstrap=True, **seed),
+        LaplaceLogisticRegression(n_members=3),
+        *(
+            neural_network.NeuralClassifier(inference=inference, **tiny)
+            for inference in ("map", "dropout", "svi", "ivon")
+        ),
+    ]
+    regressors = [
+        r.RecalibratedRegressor(ridge),
+        conformal.ConformalRegressor(ridge, **seed),
+        conformal.ConformalRegressor(ridge, method="cv+", subgroup_by=1, **seed),
+        conformal.SelectiveRegressor(ridge, tolerance=3, risk=0.3, **seed),
+        ensemble.EnsembleRegressor(ridge, bootstrap=True, **seed),
+        neural_network.NeuralRegressor(inference="svi", last_layer=True, **tiny),
+        neural_network.NeuralRegressor(head="quantile", **tiny),
+    ]
+    cases += [(model, X, y) for model in classifiers]
+    cases += [(model, X, target) for model in regressors]
+    cases += [
+        (shift.TableShift("noise", **seed), X, None),
+        (shift.SignalShift("noise", **seed), rng.random((5, 16)), None),
+        (shift.ImageShift("rotation", **seed), rng.random((5, 6, 6)), None),
+    ]
+    for estimator, data, outcome in cases:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # two epochs do not converge
+            estimator.fit(data, outcome)
+        yield "".join(f"{estimator}{data.shape[1:]}".split()), estimator, data[:5]
+    yield "DensityRatio", shift.DensityRatio(logistic).fit(X, X_target=X + 1), X[:5]
+    yield "accumulator", metrics.CalibrationAccumulator().update(y, proba), None
+    yield "scorer", metrics.get_scorer("neg_expected_calibration_error"), proba

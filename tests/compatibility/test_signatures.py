@@ -1,0 +1,66 @@
+import doctest
+import inspect
+import json
+import subprocess
+import sys
+
+import pytest
+
+from skcalib.metrics import get_scorer_names
+from tests.compatibility.signatures import (
+    RECORD,
+    current_api,
+    public_objects,
+    still_callable,
+)
+
+RECORDED, CURRENT = json.loads(RECORD.read_text()), current_api()
+
+
+def test_no_recorded_call_breaks():
+    broken = {
+        name: CURRENT.get(name, "gone")
+        for name, old in RECORDED["signatures"].items()
+        if name not in CURRENT or not still_callable(old, CURRENT[name])
+    }
+    assert not broken
+    assert set(RECORDED["scorers"]) <= set(get_scorer_names())
+
+
+def test_everything_public_is_recorded():
+    remedy = "Run python -m tests.compatibility.record"
+    assert RECORDED == {"signatures": CURRENT, "scorers": get_scorer_names()}, remedy
+
+
+@pytest.mark.parametrize(
+    ("new", "fits"),
+    [
+        (["y", "p", "*", "bins=15", "norm='l2'"], True),
+        (["y", "p", "w=None", "*", "bins=15"], True),
+        (["p", "y", "*", "bins=15"], False),
+        (["y", "*", "p", "bins=15"], False),
+        (["y", "p", "*", "bins=10"], False),
+        (["y", "p", "*", "bins=15", "norm"], False),
+        (["y", "p"], False),
+    ],
+)
+def test_what_counts_as_a_break(new, fits):
+    assert still_callable(["y", "p", "*", "bins=15"], new) is fits
+
+
+def test_every_public_name_has_an_example():
+    examples = doctest.DocTestParser().get_examples
+    bare = [
+        name
+        for name, public in public_objects()
+        if not examples(inspect.getdoc(public))
+    ]
+    assert not bare
+
+
+def test_importing_loads_no_optional_library():
+    packages = {name.split(".")[0] for name in CURRENT} - {"neural_network"}
+    code = "".join(f"import skcalib.{package}\n" for package in packages)
+    code += "import sys; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"mapie", "matplotlib", "torch", "dask", "polars"} & set(loaded)

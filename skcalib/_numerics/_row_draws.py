@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.special import ndtri
 
-from skcalib._numerics._row_noise import _mix
+from skcalib._numerics._row_noise import scramble
 
 
 class RowDraws:
@@ -37,4 +37,4 @@ class RowDraws:
     def _bits(self, count: int) -> np.ndarray:
         positions = np.arange(self._n_drawn, self._n_drawn + count, dtype=np.uint64)
         self._n_drawn += count
-        return _mix(self._keys[:, None] ^ _mix(positions))
+        return scramble(self._keys[:, None] ^ scramble(positions))

@@ -21,7 +21,7 @@ _NAN_BITS = 0x7FC00000
 
 def row_noise(X: Any, seed: int) -> np.ndarray:
     """Return a number in [0, 1) for each row. Equal rows get equal numbers."""
-    mixed = _mix(_hash_rows(X, seed) + np.uint64(seed))
+    mixed = scramble(_hash_rows(X, seed) + np.uint64(seed))
     return (mixed >> np.uint64(11)) * 2.0**-53
 
 
@@ -84,10 +84,12 @@ def _text_bits(entry: Any) -> int:
 
 
 def _keys(columns: np.ndarray, seed: int) -> np.ndarray:
-    return _mix(_mix(columns.astype(np.uint64)) + np.uint64(seed)) | np.uint64(1)
+    return scramble(scramble(columns.astype(np.uint64)) + np.uint64(seed)) | np.uint64(
+        1
+    )
 
 
-def _mix(state: np.ndarray) -> np.ndarray:
+def scramble(state: np.ndarray) -> np.ndarray:
     """Scramble 64 bits, with the constants of the SplitMix64 generator."""
     state = state + np.uint64(0x9E3779B97F4A7C15)
     state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)

@@ -82,7 +82,7 @@ class NeuralRegressor(MemberRegressorMixin, BaseNetwork):
         How many numbers the network gives for a row.
     n_iter_ : int
         How many epochs the whole network was trained for.
-    loss_curve_, validation_loss_curve_ : ndarray of shape (n_iter_,)
+    loss_curve_, validation_loss_curve_ : ndarray of shape (`n_iter_`,)
         Each epoch's mean loss. The second is empty if no rows were held out.
 
     See Also

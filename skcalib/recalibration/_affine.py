@@ -106,7 +106,7 @@ class VectorScaling(_BaseAffineScaling):
         The classes, in column order.
     n_features_in_ : int
         The number of score columns seen in ``fit``.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (`n_features_in_`,)
         Their names, if ``X`` had any.
 
     See Also
@@ -173,7 +173,7 @@ class MatrixScaling(_BaseAffineScaling):
         The classes, in column order.
     n_features_in_ : int
         The number of score columns seen in ``fit``.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (`n_features_in_`,)
         Their names, if ``X`` had any.
 
     See Also

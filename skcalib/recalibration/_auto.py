@@ -90,7 +90,7 @@ class AutoRecalibrator(BaseRecalibrator):
         The classes, in column order.
     n_features_in_ : int
         The number of score columns seen in ``fit``.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (`n_features_in_`,)
         Their names, if ``X`` had any.
 
     Examples

@@ -42,7 +42,7 @@ class PlattScaling(BaseRecalibrator):
         The classes, in column order.
     n_features_in_ : int
         The number of score columns seen in ``fit``.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (`n_features_in_`,)
         Their names, if ``X`` had any.
 
     References

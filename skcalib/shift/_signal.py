@@ -57,7 +57,7 @@ class SignalShift(BaseShift):
         The seed.
     n_features_in_ : int
         The length of the second axis in ``fit``.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (`n_features_in_`,)
         The column names, if ``X`` had any.
 
     See Also

@@ -75,7 +75,7 @@ class TableShift(BaseShift):
         The seed.
     n_features_in_ : int
         The number of columns seen in ``fit``.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (`n_features_in_`,)
         Their names, if ``X`` had any.
 
     See Also

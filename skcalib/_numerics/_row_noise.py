@@ -65,6 +65,10 @@ def _bits(values: np.ndarray) -> np.ndarray:
         bits[np.isnan(narrow)] = _NAN_BITS
         return bits
     entries = values.astype(object).ravel().tolist()
+    if set(map(type, entries)) <= {str}:
+        known = {entry: _text_bits(entry) for entry in set(entries)}
+        bits = np.fromiter(map(known.__getitem__, entries), np.uint64, len(entries))
+        return bits.reshape(values.shape)
     is_number = [isinstance(entry, numbers.Real | np.bool_) for entry in entries]
     bits = np.array(
         [

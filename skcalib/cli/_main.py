@@ -1,5 +1,6 @@
 """Run one command, and turn what stops it into a message and an exit status."""
 
+import gc
 import io
 import os
 import signal
@@ -72,9 +73,14 @@ def _run(arguments: Any) -> None:
         run_demo(arguments.output)
         return
     require_extra("report", "polars")
-    command = import_module(f"skcalib.cli._{arguments.command}")
-    with showing_progress(arguments.quiet) as progress:
-        command.run(arguments, progress)
+    # Most of a small job is imports, whose objects the collector would scan in vain.
+    gc.disable()
+    try:
+        command = import_module(f"skcalib.cli._{arguments.command}")
+        with showing_progress(arguments.quiet) as progress:
+            command.run(arguments, progress)
+    finally:
+        gc.enable()
 
 
 def _as_typed(value: Any) -> Any:

@@ -34,7 +34,7 @@ wheel: $(VENV)/.has-dev
 	$(BIN)/python -m build --quiet
 	scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && \
 	$(PYTHON) -m venv "$$scratch/env" && \
-	"$$scratch/env/bin/pip" install --quiet dist/*.whl && \
+	"$$scratch/env/bin/pip" install --quiet --no-compile dist/*.whl && \
 	cd "$$scratch" && env/bin/skcalib demo
 
 # The kernels are built in place, so the next target must build them again.
@@ -55,5 +55,5 @@ $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.has-%: pyproject.toml setup.py $(KERNELS) | $(BIN)/python
-	$(BIN)/python -m pip install --quiet $(INSTALL_$*)
+	$(BIN)/python -m pip install --quiet --no-compile $(INSTALL_$*)
 	touch $@

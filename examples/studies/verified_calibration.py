@@ -85,9 +85,8 @@ def main():
     print(f"{'bins':>6}{'histogram':>12}{'scaling-binning':>18}{'change':>9}")
     for n_bins in 10, 30, 100:
         histogram, scaling = compare_binning(y, proba, n_bins, n_runs, rng)
-        print(
-            f"{n_bins:>6}{histogram:>12.5f}{scaling:>18.5f}{scaling / histogram - 1:>9.0%}"
-        )
+        change = scaling / histogram - 1
+        print(f"{n_bins:>6}{histogram:>12.5f}{scaling:>18.5f}{change:>9.0%}")
 
     print("\nMean squared error of the estimate, from 2,000 rows")
     print(f"{'bins':>6}{'plug-in':>12}{'debiased':>18}{'ratio':>9}")

@@ -29,7 +29,7 @@ def test_no_recorded_call_breaks():
 
 def test_everything_public_is_recorded():
     remedy = "Run python -m tests.compatibility.record"
-    assert RECORDED == {"signatures": CURRENT, "scorers": get_scorer_names()}, remedy
+    assert {"signatures": CURRENT, "scorers": get_scorer_names()} == RECORDED, remedy
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,7 @@ def _factorize_two(array: np.ndarray) -> Categories | None:
         )
     if array.dtype not in TYPES or len(set(array[:16].tolist())) > 2:
         return None
-    marked = mark_greater_of_two(np.require(array, requirements="CA"))
+    marked = mark_greater_of_two(np.require(array, requirements=["C", "A"]))
     return marked and Categories(np.array(marked[:2], array.dtype), marked[2])
 
 

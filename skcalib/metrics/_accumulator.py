@@ -80,7 +80,11 @@ class CalibrationAccumulator:
         self._edges = cell_edges(self.n_bins)
         self._meaning: dict[str, Any] = {}  # what batches must agree on
         self._seen: set[Any] = set()
-        self._sums = self._low = self._high = self._grid = np.empty(0)
+        # One entry per judged column, once there are rows.
+        self._sums: np.ndarray = np.empty(0)
+        self._low: np.ndarray = np.empty(0)
+        self._high: np.ndarray = np.empty(0)
+        self._grid: np.ndarray = np.empty(0)
 
     def __repr__(self) -> str:
         return (

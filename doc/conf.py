@@ -28,6 +28,7 @@ sphinx_gallery_conf = {
     "gallery_dirs": "gallery",
     "ignore_pattern": "studies",
     "download_all_examples": False,
+    "remove_config_comments": True,
     "abort_on_example_error": True,
     "min_reported_time": 60,
     "write_computation_times": False,

@@ -6,6 +6,8 @@ Two models predict a death, on patients who were each seen three times. One repo
 validates both, compares them on the same rows, and checks them by sex.
 """
 
+# sphinx_gallery_thumbnail_path = "guide/report.png"
+
 import numpy as np
 
 from skcalib.datasets import make_binary_predictions

@@ -9,7 +9,8 @@ TORCH ?= torch==2.13.0
 INSTALL_demo := --editable ".[report]"
 INSTALL_dev := --editable ".[report,torch,dask,test,doc]" "$(TORCH)" $(PINS)
 INSTALL_bench := --editable ".[report,torch,bench]" "$(TORCH)"
-OLDEST := joblib==1.4.2 mapie==1.4.0 numpy==1.26.4 scikit-learn==1.7.0 scipy==1.13.0
+# Later pyarrow, which Dask brings, needs NumPy 2.
+OLDEST := joblib==1.4.2 mapie==1.4.0 numpy==1.26.4 scikit-learn==1.7.0 scipy==1.13.0 pyarrow==19.0.1
 
 .PHONY: demo test lint doc wheel test-checked test-oldest bench clean
 

@@ -25,7 +25,7 @@ def bars(patch):
 
 def test_points_match_scikit_learn_and_error_bars_match_scipy():
     display = draw(Y, P, n_bins=10, strategy="uniform", confidence_level=0.95)
-    rate, proba = calibration_curve(Y, P, n_bins=10)
+    rate, proba = calibration_curve(Y, P, n_bins=10, strategy="uniform")
     np.testing.assert_allclose(display.lines_[0].get_data(), [proba, rate])
     first = Y[P <= 0.1]
     exact = binomtest(first.sum(), len(first)).proportion_ci(0.95)

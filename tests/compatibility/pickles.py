@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import sklearn
-from sklearn.linear_model import BayesianRidge, LogisticRegression
 
 import skcalib
 from skcalib import conformal, ensemble, metrics, neural_network, recalibration, shift
 from skcalib.linear_model import LaplaceLogisticRegression
+from tests.compatibility.models import LeastSquares, NearestMean
 
 FOLDER = Path(__file__).with_name("pickles")
 ANSWERS = [
@@ -44,7 +44,7 @@ def fitted_objects():
     three = rng.dirichlet(np.ones(3), 120)
     labels = np.array(list("abc"))[(three * rng.random((120, 3))).argmax(axis=1)]
     spreads = np.column_stack((X[:, 0], rng.uniform(0.2, 1, 120)))
-    logistic, ridge, seed = LogisticRegression(), BayesianRidge(), {"random_state": 0}
+    classifier, regressor, seed = NearestMean(), LeastSquares(), {"random_state": 0}
     tiny = {"hidden_layer_sizes": (4,), "max_epochs": 2, "n_members": 3, **seed}
     r = recalibration
 
@@ -61,11 +61,11 @@ def fitted_objects():
     cases.append((by_column, np.column_stack((proba, X[:, 1])), y))
     cases.append((shift.PriorShiftCorrection(0.2), proba, y))
     classifiers = [
-        r.RecalibratedClassifier(logistic, subgroup_by=1),
-        r.ClassifierScores(logistic),
-        conformal.ConformalClassifier(logistic, conformity_score="aps", **seed),
-        conformal.SelectiveClassifier(logistic, risk=0.5, **seed),
-        ensemble.EnsembleClassifier(logistic, bootstrap=True, **seed),
+        r.RecalibratedClassifier(classifier, subgroup_by=1),
+        r.ClassifierScores(classifier),
+        conformal.ConformalClassifier(classifier, conformity_score="aps", **seed),
+        conformal.SelectiveClassifier(classifier, risk=0.5, **seed),
+        ensemble.EnsembleClassifier(classifier, bootstrap=True, **seed),
         LaplaceLogisticRegression(n_members=3),
         *(
             neural_network.NeuralClassifier(inference=inference, **tiny)
@@ -73,11 +73,11 @@ def fitted_objects():
         ),
     ]
     regressors = [
-        r.RecalibratedRegressor(ridge),
-        conformal.ConformalRegressor(ridge, **seed),
-        conformal.ConformalRegressor(ridge, method="cv+", subgroup_by=1, **seed),
-        conformal.SelectiveRegressor(ridge, tolerance=3, risk=0.3, **seed),
-        ensemble.EnsembleRegressor(ridge, bootstrap=True, **seed),
+        r.RecalibratedRegressor(regressor),
+        conformal.ConformalRegressor(regressor, **seed),
+        conformal.ConformalRegressor(regressor, method="cv+", subgroup_by=1, **seed),
+        conformal.SelectiveRegressor(regressor, tolerance=3, risk=0.3, **seed),
+        ensemble.EnsembleRegressor(regressor, bootstrap=True, **seed),
         neural_network.NeuralRegressor(inference="svi", last_layer=True, **tiny),
         neural_network.NeuralRegressor(head="quantile", **tiny),
     ]
@@ -93,6 +93,6 @@ def fitted_objects():
             warnings.simplefilter("ignore")  # two epochs do not converge
             estimator.fit(data, outcome)
         yield "".join(f"{estimator}{data.shape[1:]}".split()), estimator, data[:5]
-    yield "DensityRatio", shift.DensityRatio(logistic).fit(X, X_target=X + 1), X[:5]
+    yield "DensityRatio", shift.DensityRatio(classifier).fit(X, X_target=X + 1), X[:5]
     yield "accumulator", metrics.CalibrationAccumulator().update(y, proba), None
     yield "scorer", metrics.get_scorer("neg_expected_calibration_error"), proba

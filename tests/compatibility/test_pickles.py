@@ -18,7 +18,6 @@ STORED = {
 }
 
 
-# The promise is for the same scikit-learn, but its linear models are stable enough.
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 @pytest.mark.parametrize("name", STORED)
 def test_opens_and_answers_as_before(name):

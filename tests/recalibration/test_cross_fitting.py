@@ -193,6 +193,7 @@ def test_weights_reach_every_step_and_the_recalibrator(routing):
     expected = PlattScaling().fit(held_out, Y, WEIGHTS).transform(scores)
     with config_context(enable_metadata_routing=routing):
         if routing:
+            inner[-1].set_fit_request(sample_weight=None)
             with pytest.raises(UnsetMetadataPassedError):
                 recalibrated(inner).fit(X, Y, sample_weight=WEIGHTS)
             for step in inner:

@@ -37,7 +37,9 @@ def platt(done):
 
 def applied(done, options=""):
     done(f"apply fix.json cohort.csv -o out.csv {options}")
-    return pd.read_csv("out.csv")
+    # Before pandas 3.1, its own parser can miss the last digit.
+    exact = {"risk_calibrated": lambda cell: float(cell or "nan")}
+    return pd.read_csv("out.csv", converters=exact)
 
 
 @pytest.mark.parametrize(("method", "name"), PROBABILITY_METHODS.items())

@@ -1,6 +1,6 @@
 """Run each asv benchmark at its usual size and at ten times that, and compare.
 
-A benchmark's first parameter is its size.
+A benchmark's first parameter is its size, and its two largest are compared.
 """
 
 import argparse
@@ -47,7 +47,7 @@ def main():
     words = parser.parse_args().words or [""]
     print(f"{'ms':>9}{'time':>7}{'memory':>8}{'n log n':>9}  case")
     too_steep = 0
-    for suite, method, (small, large), options in cases():
+    for suite, method, (*_, small, large), options in cases():
         name = f"{suite.__module__.split('.')[-1]}.{suite.__name__}.{method}{options}"
         if not any(word in name for word in words):
             continue

@@ -9,6 +9,9 @@ from scipy import sparse
 
 from skcalib._kernels._scan import value_range
 
+# From here on, neighbouring integers share a float64.
+_EXACT_INTEGERS = 2**53
+
 
 def as_array(values: Any, name: str) -> np.ndarray:
     """Return ``values`` as an array with at least one row, of whatever type."""
@@ -24,7 +27,28 @@ def as_array(values: Any, name: str) -> np.ndarray:
             f"{name} is empty (shape {array.shape}): it has no "
             f"{'columns' if len(array) else 'rows'}. Pass at least one."
         )
+    if array.dtype.kind == "b" and array.view(np.uint8).max() > 1:
+        # Pillow stores True as 255, and the kernels index with the byte.
+        return array.view(np.uint8) != 0
     return array
+
+
+def from_tensor(values: Any) -> Any:
+    """Return a PyTorch tensor, or a list of them, in NumPy; anything else as it is."""
+    if isinstance(values, list | tuple) and values and _holds_tensors(values):
+        return [from_tensor(entry) for entry in values]
+    if not hasattr(type(values), "detach"):
+        return values
+    tensor = values.detach().cpu().to_dense()
+    if tensor.is_floating_point() and tensor.element_size() < 4:
+        tensor = tensor.float()  # NumPy has no bfloat16
+    return tensor.numpy(force=True)
+
+
+def _holds_tensors(values: Any) -> bool:
+    while isinstance(values, list | tuple) and values:
+        values = values[0]
+    return hasattr(type(values), "detach")
 
 
 def _convert(values: Any, name: str) -> np.ndarray:
@@ -33,10 +57,7 @@ def _convert(values: Any, name: str) -> np.ndarray:
     if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
         row = first_row(np.ma.getmaskarray(values))
         raise ValueError(f"{name} is masked in row {row}. Drop or fill such rows.")
-    if hasattr(type(values), "detach"):  # a PyTorch tensor, wherever it lies
-        values = values.detach().cpu()
-        if values.is_floating_point() and values.element_size() < 4:
-            values = values.float()
+    values = from_tensor(values)
     try:
         array = np.asarray(values)
     except ValueError as error:
@@ -46,7 +67,23 @@ def _convert(values: Any, name: str) -> np.ndarray:
     if array.dtype.kind in "US" and isinstance(values, list | tuple):
         # NumPy would turn the 1 and the NaN of ["a", 1, nan] into text.
         return np.asarray(values, dtype=object)
-    return array
+    return _with_exact_integers(values, array)
+
+
+def _with_exact_integers(values: Any, array: np.ndarray) -> np.ndarray:
+    """Undo the rounding of large integers, which gaps or mixed signs made floats."""
+    is_column = array.ndim in (1, 2) and array.size == len(array)
+    declared = str(getattr(values, "dtype", "")).lower()
+    if array.dtype != np.float64 or not is_column or "float" in declared:
+        return array
+    if not (np.abs(array) >= _EXACT_INTEGERS).any():
+        return array
+    if hasattr(values, "columns"):
+        values = values[next(iter(values.columns))]
+    if hasattr(values, "astype"):  # pandas, whose categories iterate as floats
+        values = values.astype(object)
+    entries = values.to_pylist() if hasattr(values, "to_pylist") else list(values)
+    return np.array(entries, dtype=object).reshape(array.shape)
 
 
 def as_column(array: np.ndarray, name: str, hint: str = "") -> np.ndarray:
@@ -81,7 +118,10 @@ def _numbers_from_objects(array: np.ndarray, name: str) -> np.ndarray:
                 f"{name} must hold real numbers, but row {row} has {plain(entry)!r}. "
                 "Convert it to a numeric type first."
             )
-    return np.array(entries, dtype=np.float64).reshape(array.shape)
+    try:
+        return np.array(entries, dtype=np.float64).reshape(array.shape)
+    except OverflowError as error:
+        raise ValueError(f"{name} holds an integer too large for a float.") from error
 
 
 def _is_real(entry: Any) -> bool:

@@ -62,6 +62,10 @@ def _factorize_objects(array: np.ndarray, name: str) -> Categories:
     entries = array.tolist()
     try:
         distinct = list(dict.fromkeys(entries))
+        if any(isinstance(level, np.number) for level in distinct):
+            # NumPy may compare its integers with others as floats.
+            entries = list(map(plain, entries))
+            distinct = list(dict.fromkeys(entries))
     except TypeError as error:
         raise ValueError(
             f"{name} must hold one number or text per row: {error}."
@@ -79,11 +83,25 @@ def _factorize_objects(array: np.ndarray, name: str) -> Categories:
         ) from error
     position = {level: code for code, level in enumerate(distinct)}
     codes = np.fromiter(map(position.__getitem__, entries), np.intp, len(entries))
-    if all(isinstance(level, numbers.Real | np.bool_) for level in distinct):
-        return Categories(np.array(distinct), codes)
+    if are_numbers(distinct):
+        return Categories(_exact_array(distinct), codes)
     levels = np.empty(len(distinct), array.dtype)
     levels[:] = distinct
     return Categories(levels, codes)
+
+
+def are_numbers(levels: Any) -> bool:
+    """Tell whether all levels are real numbers or booleans."""
+    return all(isinstance(level, numbers.Real | np.bool_) for level in levels)
+
+
+def _exact_array(rising: list[Any]) -> np.ndarray:
+    """Return numbers in a type that keeps them apart, also across 2 ** 63."""
+    levels = np.array(rising)
+    if levels.tolist() == rising:
+        return levels
+    unsigned = all(type(level) is int and 0 <= level < 2**64 for level in rising)
+    return np.array(rising, dtype=np.uint64 if unsigned else object)
 
 
 def _missing(name: str, row: int) -> ValueError:

@@ -6,14 +6,14 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import validate_data
 
-from skcalib._inputs._arrays import refuse_non_finite
+from skcalib._inputs._arrays import from_tensor, refuse_non_finite
 
 
 def read_features(estimator: Any, X: Any, *, reset: bool, **options: Any) -> Any:
     """Return finite numbers, dense or CSR; ``options`` go to ``validate_data``."""
     X = validate_data(
         estimator,
-        X,
+        from_tensor(X),
         reset=reset,
         accept_sparse="csr",
         ensure_all_finite=False,  # its message does not name the row

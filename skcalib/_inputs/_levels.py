@@ -4,11 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from skcalib._inputs._arrays import from_tensor
 from skcalib._inputs._options import check_number
 
 
 def read_levels(confidence_level: Any) -> np.ndarray:
     """Return levels in (0, 1), shaped () for a number and (m,) for a sequence."""
+    confidence_level = from_tensor(confidence_level)
     if np.ndim(confidence_level) == 0:
         return np.array(_read_level(np.asarray(confidence_level)[()]))
     if np.ndim(confidence_level) > 1 or len(confidence_level) == 0:

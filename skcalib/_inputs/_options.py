@@ -6,6 +6,9 @@ from typing import Any
 
 import numpy as np
 
+# The accumulator and the plots keep a table of all bins, however few the rows.
+MAX_BINS = 1_000_000
+
 
 def check_choice(value: Any, name: str, choices: Collection[str]) -> str:
     """Return ``value`` if it is one of the named choices."""
@@ -23,11 +26,19 @@ def check_flag(value: Any, name: str) -> bool:
 
 
 def check_count(value: Any, name: str, minimum: int = 1) -> int:
-    """Return ``value`` if it is an integer of at least ``minimum``."""
+    """Return ``value`` if it is an integer of at least ``minimum``.
+
+    Whatever is called ``n_bins`` is also held to ``MAX_BINS``.
+    """
     is_integer = isinstance(value, numbers.Integral) and not isinstance(value, bool)
     if not is_integer or int(value) < minimum:
         raise ValueError(
             f"{name} must be an integer of at least {minimum}; got {value!r}."
+        )
+    if name == "n_bins" and int(value) > MAX_BINS:
+        raise ValueError(
+            f"n_bins must be at most {MAX_BINS:,}; got {value!r}. Use fewer bins, or "
+            'strategy="distinct" where it is offered, for one bin per value.'
         )
     return int(value)
 

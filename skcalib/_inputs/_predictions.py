@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from skcalib._inputs._arrays import check_same_length, plain
-from skcalib._inputs._categories import Categories, listing
+from skcalib._inputs._categories import Categories, are_numbers, listing
 from skcalib._inputs._labels import (
     LabelNames,
     classes_around_pos_label,
@@ -186,7 +186,7 @@ def _classes_of_one_column(
     classes = resolve_classes(found, 1, labels, _NAMES)
     if pos_label is not None:
         return classes, find_pos_label(classes, pos_label)
-    if classes.dtype.kind not in "fiub":
+    if not are_numbers(classes.tolist()):
         raise ValueError(
             f"y_proba has one column and the labels are {listing(classes)}, so it "
             "could describe either. Pass that class as pos_label."

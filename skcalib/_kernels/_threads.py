@@ -3,6 +3,8 @@
 import functools
 import os
 import threading
+from contextlib import AbstractContextManager
+from pathlib import Path
 
 import joblib
 
@@ -10,8 +12,10 @@ from skcalib._kernels._openmp import max_threads
 
 _VALUES_PER_CHUNK = 1 << 15
 _MAX_CHUNKS = 64
+_FORKED_WITHOUT_EXEC = 0x40  # Linux's PF_FORKNOEXEC
 
 _importing_process = os.getpid()
+_locks: dict[tuple[str, int], AbstractContextManager] = {}
 
 
 def plan(n_rows: int, values_per_row: int = 1, min_rows: int = 1) -> tuple[int, int]:
@@ -26,8 +30,7 @@ def plan(n_rows: int, values_per_row: int = 1, min_rows: int = 1) -> tuple[int, 
 
 def available_threads() -> int:
     """Return how many threads a kernel may start from here."""
-    # GNU OpenMP's thread pool does not survive a fork: using it would hang.
-    if os.getpid() != _importing_process:
+    if is_forked():
         return 1
     # A caller on a worker thread (joblib, Dask) is already using the other cores.
     if threading.current_thread() is not threading.main_thread():
@@ -35,6 +38,29 @@ def available_threads() -> int:
     if "OMP_NUM_THREADS" in os.environ:
         return max_threads()
     return min(max_threads(), _usable_cores())
+
+
+def is_forked() -> bool:
+    """Tell whether this is a forked child, which must keep to one OpenMP thread.
+
+    GNU OpenMP's pool does not survive a fork, and any library may have started it.
+    """
+    return os.getpid() != _importing_process or _imported_after_fork()
+
+
+def process_lock(name: str) -> AbstractContextManager:
+    """Return the named lock. A forked child gets its own: the holder stays behind."""
+    return _locks.setdefault((name, os.getpid()), threading.RLock())
+
+
+@functools.cache
+def _imported_after_fork() -> bool:
+    try:
+        status = Path("/proc/self/stat").read_bytes()
+    except OSError:  # Windows cannot fork, and the OpenMP of macOS survives one
+        return False
+    flags = status.rpartition(b")")[2].split()[6]
+    return bool(int(flags) & _FORKED_WITHOUT_EXEC)
 
 
 @functools.cache

@@ -60,20 +60,51 @@ def test_joblib_workers_do_not_oversubscribe(monkeypatch, backend):
 
 
 FORK = """
-import multiprocessing
-from skcalib.datasets import make_binary_predictions
-from skcalib.metrics import calibration_error
+import multiprocessing, os, signal
+import numpy as np
 
-data = make_binary_predictions(200_000, slope=0.5, random_state=0)
-in_parent = calibration_error(data.y_true, data.y_proba)
-with multiprocessing.get_context("fork").Pool(1) as pool:
-    in_child = pool.apply_async(calibration_error, (data.y_true, data.y_proba))
-    print(in_child.get(timeout=100) == in_parent)
+def measure():
+    from skcalib.metrics import calibration_error
+    p = np.random.default_rng(0).random(200_000)
+    return calibration_error(p > 0.5, p)
+
+def child():
+    signal.alarm(60)
+    assert 0.2 < measure() < 0.4
+    os._exit(0)
+
+def fork_both_ways():
+    process = multiprocessing.get_context("fork").Process(target=child)
+    process.start()
+    process.join()
+    if not (pid := os.fork()):
+        child()
+    print(process.exitcode, os.waitpid(pid, 0)[1])
+
+{first_use}
+fork_both_ways()
+from skcalib._kernels._threads import is_forked
+assert not is_forked()
+measure()
+fork_both_ways()
 """
+FIRST_USES = {
+    "torch": "import sklearn.base, torch; torch.ones(4_000_000).exp().sum()",
+    "sklearn": "from sklearn.cluster import KMeans; KMeans(2).fit(np.eye(600))",
+}
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-def test_a_forked_child_does_not_hang():
+@pytest.mark.parametrize("library", FIRST_USES)
+def test_a_forked_child_does_not_hang_whoever_used_openmp_first(library):
+    pytest.importorskip(library)
     environment = os.environ | {"OMP_NUM_THREADS": "2"}
-    command = [sys.executable, "-c", FORK]
-    assert subprocess.check_output(command, env=environment, text=True) == "True\n"
+    command = [sys.executable, "-c", FORK.format(first_use=FIRST_USES[library])]
+    assert subprocess.check_output(command, env=environment).split() == [b"0"] * 4
+
+
+def test_a_forked_child_finds_the_locks_open(monkeypatch):
+    in_parent = _threads.process_lock("some")
+    assert _threads.process_lock("some") is in_parent
+    monkeypatch.setattr(os, "getpid", lambda: -1)
+    assert _threads.process_lock("some") is not in_parent

@@ -3,9 +3,11 @@
 import io
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
+from skcalib._kernels._threads import process_lock
 from skcalib.report._phrases import DIRECTION_MARKS
 
 _STYLE = {
@@ -23,14 +25,9 @@ def draw_svg(draw: Callable[[Any], Any], size: tuple[float, float], salt: str) -
 
     ``salt`` keeps the ids apart from those of the page's other figures.
     """
-    import matplotlib
     from matplotlib.figure import Figure
 
-    style = {k: v for k, v in matplotlib.rcParamsDefault.items() if k != "backend"}
-    with (
-        matplotlib.rc_context(style | _STYLE | {"svg.hashsalt": salt}),  # type: ignore[arg-type]
-        warnings.catch_warnings(),
-    ):
+    with _own_style(salt), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         warnings.filterwarnings("ignore", "Matplotlib currently does not support")
         figure = Figure(figsize=size, layout="constrained")
@@ -39,6 +36,27 @@ def draw_svg(draw: Callable[[Any], Any], size: tuple[float, float], salt: str) -
         text = io.StringIO()
         figure.savefig(text, format="svg", metadata=_NO_METADATA)
     return _for_inline_use(text.getvalue())
+
+
+@contextmanager
+def _own_style(salt: str) -> Iterator[None]:
+    """Borrow matplotlib's settings, which are global, for one thread at a time.
+
+    ``rc_context`` would also undo what another thread sets in the meantime.
+    """
+    import matplotlib
+
+    settings: Any = matplotlib.rcParams
+    defaults: Any = matplotlib.rcParamsDefault
+    with process_lock("matplotlib"):
+        wanted = {k: v for k, v in defaults.items() if k != "backend"}
+        wanted |= _STYLE | {"svg.hashsalt": salt}
+        before = {k: settings[k] for k, v in wanted.items() if settings[k] != v}
+        settings.update({k: wanted[k] for k in before})
+        try:
+            yield
+        finally:
+            settings.update(before)
 
 
 def _for_inline_use(svg: str) -> str:

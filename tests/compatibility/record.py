@@ -1,10 +1,15 @@
-"""Add to the records of the public API. Nothing that is recorded may break."""
+"""Add to the records of the public API. Nothing that is recorded may break.
+
+With --corrected, the reports' JSON is recorded anew, and each change is printed.
+"""
 
 import json
 import lzma
 import pickle
+import sys
 
 from skcalib.metrics import get_scorer_names
+from tests.compatibility import reports, results
 from tests.compatibility.pickles import answers, current_file, fitted_objects
 from tests.compatibility.signatures import RECORD, current_api, still_callable
 
@@ -28,16 +33,38 @@ def record_signatures():
     )
 
 
-def record_pickles():
-    path = current_file()
+def record_pickles(path, entries):
     stored = pickle.loads(lzma.decompress(path.read_bytes())) if path.exists() else {}
-    for name, fitted, X in fitted_objects():
-        if name not in stored:
-            stored[name] = pickle.dumps(fitted, protocol=4), X, answers(fitted, X)
-    path.parent.mkdir(exist_ok=True)
-    path.write_bytes(lzma.compress(pickle.dumps(stored, protocol=4)))
+    if new := {name: entry for name, entry in entries if name not in stored}:
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(lzma.compress(pickle.dumps(stored | new, protocol=4)))
+
+
+def record_reports(corrected):
+    stored = reports.recorded()
+    for name, make in reports.CASES.items():
+        found = reports.content(make())
+        changes = list(reports.differences(found, stored.setdefault(name, found), name))
+        if corrected and changes:
+            print(*changes, sep="\n")
+            stored[name] = found
+    reports.RECORD.write_bytes(lzma.compress(json.dumps(stored).encode()))
 
 
 if __name__ == "__main__":
     record_signatures()
-    record_pickles()
+    record_pickles(
+        current_file(),
+        (
+            (name, (pickle.dumps(fitted, protocol=4), X, answers(fitted, X)))
+            for name, fitted, X in fitted_objects()
+        ),
+    )
+    record_pickles(
+        results.current_file(),
+        (
+            (name, (pickle.dumps(stored, protocol=4), results.answers(name, stored)))
+            for name, stored in results.stored_objects()
+        ),
+    )
+    record_reports(corrected="--corrected" in sys.argv)

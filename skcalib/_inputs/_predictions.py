@@ -16,6 +16,7 @@ from skcalib._inputs._labels import (
     read_labels,
     resolve_classes,
 )
+from skcalib._inputs._lazy import compute_together
 from skcalib._inputs._options import check_choice
 from skcalib._inputs._probabilities import RowMaxima, as_scores, check_probabilities
 from skcalib._inputs._weights import (
@@ -143,6 +144,9 @@ def read_predictions(
 
     ``kind="auto"`` means binary for one or two columns, else ``many_classes``.
     """
+    y_true, y_proba, sample_weight, groups = compute_together(
+        y_true, y_proba, sample_weight, groups
+    )
     check_choice(kind, "kind", KINDS)
     found = read_labels(y_true, "y_true")
     proba = as_scores(y_proba, "y_proba")

@@ -25,6 +25,7 @@ from skcalib._inputs._labels import (
     resolve_classes,
     warn_of_column_target,
 )
+from skcalib._inputs._lazy import compute_together
 from skcalib._inputs._weights import (
     read_groups,
     read_weights,
@@ -191,6 +192,9 @@ def read_gaussian(
     allow_zero_std: bool = False,
 ) -> GaussianPredictions:
     """Check the arguments of a metric of means and standard deviations."""
+    y_true, y_pred, y_std, sample_weight, groups = compute_together(
+        y_true, y_pred, y_std, sample_weight, groups
+    )
     y, mean = read_numbers(y_true, "y_true"), read_numbers(y_pred, "y_pred")
     std = read_std(y_std)
     weights, codes = _read_aligned(
@@ -213,6 +217,9 @@ def read_intervals(
     y_true: Any, y_interval: Any, *, sample_weight: Any = None, groups: Any = None
 ) -> IntervalPredictions:
     """Check the arguments of a metric of intervals."""
+    y_true, y_interval, sample_weight, groups = compute_together(
+        y_true, y_interval, sample_weight, groups
+    )
     y, (low, high) = read_numbers(y_true, "y_true"), read_bounds(y_interval)
     weights, codes = _read_aligned(sample_weight, groups, y_true=y, y_interval=low)
     return _with_weight(
@@ -229,6 +236,9 @@ def read_sets(
     groups: Any = None,
 ) -> SetPredictions:
     """Check the arguments of a metric of prediction sets."""
+    y_true, y_set, sample_weight, groups = compute_together(
+        y_true, y_set, sample_weight, groups
+    )
     found, members = read_labels(y_true, "y_true"), read_members(y_set)
     weights, group_codes = _read_aligned(
         sample_weight, groups, y_true=found.codes, y_set=members

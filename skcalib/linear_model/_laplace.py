@@ -17,6 +17,7 @@ from skcalib._inputs._arrays import check_same_length
 from skcalib._inputs._categories import listing
 from skcalib._inputs._features import read_features
 from skcalib._inputs._labels import read_labels, warn_of_column_target
+from skcalib._inputs._lazy import compute_together
 from skcalib._inputs._options import check_count, check_flag, check_number
 from skcalib._inputs._random import read_random_state
 from skcalib._inputs._weights import effective_size, read_weights, rows_with_weight
@@ -197,6 +198,7 @@ class LaplaceLogisticRegression(MemberClassifierMixin, BaseEstimator):
     def _read_rows(
         self, X: Any, y: Any, sample_weight: Any
     ) -> tuple[Any, np.ndarray, np.ndarray]:
+        X, y, sample_weight = compute_together(X, y, sample_weight)
         warn_of_column_target(y)
         self.classes_, codes = read_labels(y, "y")
         X = read_features(self, X, reset=True, dtype=np.float64)

@@ -9,15 +9,17 @@ from numpy.typing import ArrayLike
 
 from skcalib._inputs._arrays import as_floats, check_same_length, plain
 from skcalib._inputs._categories import listing
+from skcalib._inputs._lazy import is_dask
 from skcalib._inputs._options import check_choice, check_count
 from skcalib._inputs._predictions import KINDS, Predictions, read_predictions
 from skcalib._inputs._weights import PLAIN_WEIGHTS
 from skcalib._kernels._bins import bin_extremes, binned_sums
+from skcalib._kernels._threads import process_lock
 from skcalib._numerics._binned_error import ErrorNorm
 from skcalib._numerics._binning import STRATEGIES
 from skcalib._numerics._cells import Cells, cell_edges
 from skcalib._numerics._smoothing import GridSums, grid_sums, smooth_error
-from skcalib.metrics._dask import accumulate_chunks, is_dask
+from skcalib.metrics._dask import accumulate_chunks
 
 _SMOOTH = "smooth_calibration_error"
 _L1_STRATEGIES = {
@@ -37,6 +39,9 @@ class CalibrationAccumulator:
     rounding. So do errors in quantile bins if the probabilities are discrete. Otherwise
     a quantile is moved to the end of its cell, and :meth:`bounds` says how much that
     can matter.
+
+    Threads may share one accumulator. The columns of a later data frame are matched
+    to those of the first by name.
 
     Parameters
     ----------
@@ -63,6 +68,8 @@ class CalibrationAccumulator:
     >>> round(first.merge(second).result("expected_calibration_error"), 3)
     0.2
     """
+
+    _names: tuple[Any, ...] = ()  # of the columns in the first data frame
 
     def __init__(
         self,
@@ -92,6 +99,11 @@ class CalibrationAccumulator:
             f"of {self.n_rows:,} rows>"
         )
 
+    def __getstate__(self) -> dict[str, Any]:
+        # So a copy or a pickle never holds half of another thread's batch.
+        with process_lock("accumulator"):
+            return dict(vars(self))
+
     def update(
         self,
         y_true: ArrayLike,
@@ -117,20 +129,23 @@ class CalibrationAccumulator:
         self : object
             This accumulator.
         """
+        so_far = copy.copy(self)
+        options, y_proba = so_far._options(), so_far._in_known_order(y_proba)
         if is_dask(y_true, y_proba, sample_weight):
-            return self.merge(
-                accumulate_chunks(
-                    type(self), self._options(), y_true, y_proba, sample_weight
+            summary = accumulate_chunks(
+                type(self), options, y_true, y_proba, sample_weight
+            )
+        elif _holds_nothing(y_true, y_proba, sample_weight):
+            return self
+        else:
+            del options["n_bins"]
+            summary = self._summarize(
+                read_predictions(
+                    y_true, y_proba, sample_weight=sample_weight, **options
                 )
             )
-        if _holds_nothing(y_true, y_proba, sample_weight):
-            return self
-        options = self._options()
-        del options["n_bins"]
-        batch = read_predictions(
-            y_true, y_proba, sample_weight=sample_weight, **options
-        )
-        return self.merge(self._summarize(batch))
+        summary._names = tuple(getattr(y_proba, "columns", ()))
+        return self.merge(summary)
 
     def merge(self, other: "CalibrationAccumulator") -> Self:
         """Add the rows of another accumulator, which stays as it is.
@@ -147,9 +162,13 @@ class CalibrationAccumulator:
         """
         if not isinstance(other, CalibrationAccumulator):
             raise TypeError(f"other must be a CalibrationAccumulator; got {other!r}.")
-        self._check_agreement(other)
-        if not other.n_rows:
-            return self
+        with process_lock("accumulator"):
+            self._check_agreement(other)
+            if other.n_rows:
+                self._add(other)
+        return self
+
+    def _add(self, other: "CalibrationAccumulator") -> None:
         # No array is changed in place, so two accumulators may share one.
         if self.n_rows:
             self._sums, self._grid = self._sums + other._sums, self._grid + other._grid
@@ -159,8 +178,8 @@ class CalibrationAccumulator:
             self._sums, self._grid = other._sums, other._grid
             self._low, self._high = other._low, other._high
         self._meaning, self._seen = other._meaning, self._seen | other._seen
+        self._names = self._names or other._names
         self.n_rows += other.n_rows
-        return self
 
     def result(self, metric: str = "calibration_error", **metric_params: Any) -> float:
         """Return an error of the rows seen so far.
@@ -178,10 +197,11 @@ class CalibrationAccumulator:
         float
             The error.
         """
-        error, strategy = self._read_metric(metric, metric_params)
+        now = copy.copy(self)
+        error, strategy = now._read_metric(metric, metric_params)
         if metric == _SMOOTH:
-            return error.combine([smooth_error(GridSums(*sums)) for sums in self._grid])
-        return error(cells.bins(self.n_bins, strategy) for cells in self._cells())
+            return error.combine([smooth_error(GridSums(*sums)) for sums in now._grid])
+        return error(cells.bins(self.n_bins, strategy) for cells in now._cells())
 
     def bounds(
         self, metric: str = "calibration_error", **metric_params: Any
@@ -202,11 +222,12 @@ class CalibrationAccumulator:
         low, high : float
             Equal where :meth:`result` is exact.
         """
-        error, strategy = self._read_metric(metric, metric_params)
+        now = copy.copy(self)
+        error, strategy = now._read_metric(metric, metric_params)
         if metric == _SMOOTH or strategy != "quantile":
-            exact = self.result(metric, **metric_params)
+            exact = now.result(metric, **metric_params)
             return exact, exact
-        limits = [cells.quantile_bounds(self.n_bins, error) for cells in self._cells()]
+        limits = [cells.quantile_bounds(self.n_bins, error) for cells in now._cells()]
         low, high = (float(error.combine(side)) for side in zip(*limits, strict=True))
         return low, high
 
@@ -218,6 +239,15 @@ class CalibrationAccumulator:
             "kind": self.kind,
             "n_bins": self.n_bins,
         }
+
+    def _in_known_order(self, y_proba: Any) -> Any:
+        """Return a data frame with its columns in the order of the earlier batches."""
+        names, known = list(getattr(y_proba, "columns", ())), list(self._names)
+        if set(names) != set(known) and self.labels is None:
+            known = self._meaning.get("columns") or []
+        if names != known and len(names) == len(known) and set(names) == set(known):
+            return y_proba[known]
+        return y_proba
 
     def _summarize(self, batch: Predictions) -> Self:
         parts = [
@@ -257,6 +287,13 @@ class CalibrationAccumulator:
                     f"and {other._meaning[aspect]!r}. Give all batches the same "
                     "columns, and set labels, pos_label and kind."
                 )
+        moved = {a for a, b in zip(self._names, other._names, strict=False) if a != b}
+        if moved & set(other._names):
+            raise ValueError(
+                f"The batches have the columns {list(self._names)} and "
+                f"{list(other._names)}. Give all batches the same columns, in the same "
+                "order."
+            )
         if len(seen := self._seen | other._seen) > 2:
             raise ValueError(
                 f"y_true has the classes {listing(sorted(seen, key=str))} across the "

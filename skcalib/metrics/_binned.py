@@ -4,11 +4,12 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from skcalib._inputs._lazy import is_dask
 from skcalib._inputs._predictions import read_predictions
 from skcalib._numerics._binned_error import ErrorNorm
 from skcalib._numerics._binning import bin_predictions
 from skcalib.metrics._accumulator import CalibrationAccumulator
-from skcalib.metrics._dask import count_columns, is_dask
+from skcalib.metrics._dask import count_columns
 
 
 def calibration_error(

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skcalib._inputs._lazy import compute_together
 from skcalib._inputs._options import check_number
 from skcalib._inputs._regression import (
     read_bounds,
@@ -120,6 +121,7 @@ def interval_width(
     >>> interval_width([[0, 2], [1, 5]])
     3.0
     """
+    y_interval, sample_weight = compute_together(y_interval, sample_weight)
     low, high = read_bounds(y_interval)
     return weighted_mean(*weigh_rows(high - low, "y_interval", sample_weight))
 
@@ -182,5 +184,6 @@ def set_size(y_set: ArrayLike, *, sample_weight: ArrayLike | None = None) -> flo
     >>> set_size([[True, True], [True, False]])
     1.5
     """
+    y_set, sample_weight = compute_together(y_set, sample_weight)
     sizes = np.count_nonzero(read_members(y_set), axis=1)
     return weighted_mean(*weigh_rows(sizes, "y_set", sample_weight))

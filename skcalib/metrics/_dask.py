@@ -9,14 +9,10 @@ import numpy as np
 from skcalib._inputs._arrays import as_array, check_same_length
 from skcalib._inputs._extras import require_extra
 from skcalib._inputs._labels import LabelNames, read_labels, resolve_classes
+from skcalib._inputs._lazy import are_columns, check_same_order, is_dask, partitions
 
 _FAN_IN = 8
 _NAMES = LabelNames(y="y_true", scores="y_proba", classes="labels")
-
-
-def is_dask(*arrays: Any) -> bool:
-    """Tell whether any of the arrays is a Dask collection, without importing Dask."""
-    return any(hasattr(type(array), "__dask_graph__") for array in arrays)
 
 
 def count_columns(y_proba: Any) -> int:
@@ -40,7 +36,7 @@ def accumulate_chunks(
     chunks = _aligned_chunks({k: v for k, v in given.items() if v is not None})
     if options["labels"] is None:
         # A chunk may lack classes, so the labels are resolved once for all.
-        levels = compute(*(delayed(_levels)(chunk["y_true"]) for chunk in chunks))
+        levels = compute(*(delayed(_levels)(chunk) for chunk in chunks))
         levels = [level for part in levels for level in part]
         options = options | {"labels": _classes(levels, y_proba)}
     make = functools.partial(make, **options)
@@ -55,23 +51,22 @@ def accumulate_chunks(
     return parts[0].compute()
 
 
-def _aligned_chunks(arrays: dict[str, Any]) -> list[dict[str, Any]]:
-    """Return delayed pieces of the arrays that hold the same rows."""
-    layouts = [getattr(array, "divisions", None) for array in arrays.values()]
-    # Columns of one data frame are aligned already, and need no pass to count rows.
-    if layouts[0] is not None and layouts.count(layouts[0]) == len(layouts):
-        pieces = [array.to_delayed() for array in arrays.values()]
-    else:
-        sized = {name: _as_dask_array(array, name) for name, array in arrays.items()}
-        check_same_length(**sized)
-        rows = max((array.chunks[0] for array in sized.values()), key=len)
-        pieces = [
-            array.rechunk((rows, *array.shape[1:])).to_delayed().ravel()
-            for array in sized.values()
-        ]
-    return [
-        dict(zip(arrays, chunk, strict=True)) for chunk in zip(*pieces, strict=True)
+def _aligned_chunks(arrays: dict[str, Any]) -> list[Any]:
+    """Return delayed tuples of the arrays' pieces that hold the same rows."""
+    from dask import delayed
+
+    check_same_order(*arrays.values())
+    if are_columns(*arrays.values()):  # these need no pass to count their rows
+        return partitions(*arrays.values())
+    sized = {name: _as_dask_array(array, name) for name, array in arrays.items()}
+    check_same_order(*sized.values())
+    check_same_length(**sized)
+    rows = max((array.chunks[0] for array in sized.values()), key=len)
+    pieces = [
+        array.rechunk((rows, *array.shape[1:])).to_delayed().ravel()
+        for array in sized.values()
     ]
+    return [delayed(tuple)(list(chunk)) for chunk in zip(*pieces, strict=True)]
 
 
 def _as_dask_array(values: Any, name: str) -> Any:
@@ -84,7 +79,10 @@ def _as_dask_array(values: Any, name: str) -> Any:
     return values.copy().compute_chunk_sizes() if np.isnan(values.size) else values
 
 
-def _levels(labels: Any) -> list[Any]:
+def _levels(chunk: tuple[Any, ...]) -> list[Any]:
+    labels = np.asarray(chunk[0])
+    if len(chunk) > 2 and len(chunk[2]) == len(labels):
+        labels = labels[np.ravel(chunk[2]) != 0]
     return read_labels(labels, "y_true").levels.tolist() if len(labels) else []
 
 
@@ -96,9 +94,10 @@ def _classes(levels: list[Any], y_proba: Any) -> np.ndarray | None:
     return resolve_classes(found, n_columns, None, _NAMES)
 
 
-def _sum_chunk(make: Callable[[], Any], number: int, chunk: dict[str, Any]) -> Any:
+def _sum_chunk(make: Callable[[], Any], number: int, chunk: tuple[Any, ...]) -> Any:
+    y_true, y_proba, weights = (*chunk, None)[:3]
     try:
-        return make().update(**chunk)
+        return make().update(y_true, y_proba, sample_weight=weights)
     except ValueError as error:
         raise ValueError(f"In chunk {number}: {error}") from error
 

@@ -5,6 +5,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skcalib._inputs._lazy import compute_together
 from skcalib._inputs._options import check_count
 from skcalib._inputs._regression import read_gaussian, read_std, weigh_rows
 from skcalib._numerics._averages import weighted_mean
@@ -267,5 +268,6 @@ def sharpness(y_std: ArrayLike, *, sample_weight: ArrayLike | None = None) -> fl
     >>> sharpness([1.0, 7.0])
     5.0
     """
+    y_std, sample_weight = compute_together(y_std, sample_weight)
     std, weights = weigh_rows(read_std(y_std), "y_std", sample_weight)
     return math.sqrt(weighted_mean(np.square(std), weights))

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skcalib._inputs._arrays import as_array, check_same_length
+from skcalib._inputs._lazy import compute_together
 from skcalib._inputs._options import check_choice, check_count
 from skcalib._inputs._regression import read_gaussian, read_intervals, read_numbers
 from skcalib._numerics._binning import STRATEGIES
@@ -188,6 +189,9 @@ def local_variance_curve(
     >>> curve.root_mean_variance, curve.rmse
     (array([1., 4.]), array([1., 2.]))
     """
+    y_true, y_pred, y_std, sample_weight, by = compute_together(
+        y_true, y_pred, y_std, sample_weight, by
+    )
     binning = _read_binning(n_bins, strategy)
     rows = read_gaussian(y_true, y_pred, y_std, sample_weight=sample_weight)
     key = rows.std if by is None else _read_by(by, y_true, rows.rows)
@@ -241,6 +245,9 @@ def local_coverage_curve(
     >>> curve.center, curve.coverage
     (array([25., 75.]), array([1. , 0.5]))
     """
+    y_true, y_interval, sample_weight, by = compute_together(
+        y_true, y_interval, sample_weight, by
+    )
     binning = _read_binning(n_bins, strategy)
     rows = read_intervals(y_true, y_interval, sample_weight=sample_weight)
     width = rows.high - rows.low

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skcalib._inputs._arrays import as_array, check_same_length
+from skcalib._inputs._lazy import compute_together
 from skcalib._inputs._predictions import Column, read_predictions
 from skcalib._inputs._regression import read_numbers
 from skcalib._numerics._isotonic import pool_ties
@@ -163,6 +164,9 @@ def risk_coverage_curve(
     >>> curve.coverage, curve.risk
     (array([0.5, 1. ]), array([0.  , 0.25]))
     """
+    y_true, y_proba, sample_weight, uncertainty = compute_together(
+        y_true, y_proba, sample_weight, uncertainty
+    )
     predictions = read_predictions(
         y_true,
         y_proba,

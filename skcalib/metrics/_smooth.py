@@ -4,13 +4,13 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from skcalib._inputs._lazy import is_dask
 from skcalib._inputs._options import check_choice
 from skcalib._inputs._predictions import read_predictions
 from skcalib._numerics._averages import weighted_mean, weighted_quantile
 from skcalib._numerics._lowess import lowess_gaps
 from skcalib._numerics._smoothing import grid_sums, smooth_error
 from skcalib.metrics._accumulator import CalibrationAccumulator
-from skcalib.metrics._dask import is_dask
 from skcalib.metrics._one_column import read_column
 
 _QUANTILES = {"median": 0.5, "p90": 0.9}

@@ -9,6 +9,7 @@ from scipy.special import softmax
 
 from skcalib._inputs._categories import listing
 from skcalib._inputs._labels import read_labels, warn_of_column_target
+from skcalib._inputs._lazy import compute_together
 from skcalib.ensemble._mixins import MemberClassifierMixin
 from skcalib.neural_network._base import BaseNetwork
 from skcalib.neural_network._likelihoods import Categorical
@@ -146,6 +147,7 @@ class NeuralClassifier(MemberClassifierMixin, BaseNetwork):
         self : object
             The fitted network.
         """
+        X, y, sample_weight, groups = compute_together(X, y, sample_weight, groups)
         warn_of_column_target(y)
         classes, codes = read_labels(y, "y")
         rows = self._read_rows(X, codes.astype(np.int64), sample_weight, groups)

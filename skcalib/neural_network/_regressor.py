@@ -8,6 +8,7 @@ import torch
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
+from skcalib._inputs._lazy import compute_together
 from skcalib._inputs._options import check_choice, check_flag, check_number
 from skcalib._inputs._quantiles import read_quantiles
 from skcalib._inputs._regression import read_regression_target
@@ -193,6 +194,7 @@ class NeuralRegressor(MemberRegressorMixin, BaseNetwork):
         self : object
             The fitted network.
         """
+        X, y, sample_weight, groups = compute_together(X, y, sample_weight, groups)
         y = read_regression_target(y)
         X, y, weights, groups = self._read_rows(X, y, sample_weight, groups)
         self._read_head()

@@ -11,6 +11,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skcalib._inputs._feature_names import check_input_features
+from skcalib._inputs._lazy import compute_together
 from skcalib._inputs._predictions import both_columns
 from skcalib._inputs._probabilities import as_scores
 from skcalib._inputs._scores import Sample, Scores, read_sample, read_scores
@@ -153,6 +154,7 @@ class BaseRecalibrator(
         self, X: Any, y: Any, sample_weight: Any, classes: Any, groups: Any = None
     ) -> Sample:
         """Check the arguments of ``fit``, and record the classes and the features."""
+        X, y, sample_weight, groups = compute_together(X, y, sample_weight, groups)
         values = as_scores(X, "X")
         sample, self.classes_, self._positive = read_sample(
             values,

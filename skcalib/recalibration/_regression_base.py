@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skcalib._inputs._arrays import as_floats, check_same_length
 from skcalib._inputs._feature_names import check_input_features
+from skcalib._inputs._lazy import compute_together
 from skcalib._inputs._levels import read_levels
 from skcalib._inputs._options import check_flag
 from skcalib._inputs._regression import (
@@ -71,6 +72,7 @@ class BaseRegressionRecalibrator(
         self : object
             The fitted recalibrator.
         """
+        X, y, sample_weight = compute_together(X, y, sample_weight)
         read_levels(self.confidence_level)
         target = read_regression_target(y)
         mean, std = self._read(X, reset=True)

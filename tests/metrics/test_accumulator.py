@@ -1,6 +1,8 @@
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -133,3 +135,48 @@ def test_wrong_questions():
         total.result(n_bins=3)
     with pytest.raises(ValueError, match='kind="marginal"'):
         total.result("adaptive_calibration_error")
+
+
+def test_threads_share_an_accumulator(rng):
+    batches = [(rng.random(20) < i / 300, rng.random(20)) for i in range(300)]
+    total = CalibrationAccumulator()
+
+    def add_and_copy(batch):
+        seen = pickle.loads(pickle.dumps(total.update(*batch)))
+        return seen.n_rows == seen._sums[0, 0].sum()
+
+    with ThreadPoolExecutor(4) as pool:
+        assert all(pool.map(add_and_copy, batches))
+    whole = CalibrationAccumulator().update(
+        *map(np.concatenate, zip(*batches, strict=True))
+    )
+    assert total.n_rows == whole.n_rows
+    assert total.result(norm="l1") == pytest.approx(whole.result(norm="l1"), abs=1e-12)
+
+
+@pytest.mark.parametrize("names", [[0, 1, 2], [5, 7, 9], list("abc"), list("xzy")])
+@pytest.mark.parametrize("classes", [[0, 1, 2], list("abc")])
+@pytest.mark.parametrize("give_labels", [False, True])
+def test_later_columns_are_matched_by_name(names, classes, give_labels, rng):
+    proba, y = rng.dirichlet([1, 2, 4], 90), np.array(classes)[np.arange(90) % 3]
+    first = pd.DataFrame(proba, columns=names)
+    later = first.iloc[:, [2, 0, 1]]
+
+    def start():
+        options = {"labels": classes if give_labels else None, "kind": "marginal"}
+        return CalibrationAccumulator(**options).update(y, first)
+
+    assert start().update(y, later).result() == start().update(y, first).result()
+    renamed = later.set_axis([*later.columns[:2], "other"], axis=1)
+    with pytest.raises(ValueError, match="same columns"):
+        start().update(y, renamed)
+
+
+def test_accumulators_whose_columns_differ_in_order_do_not_merge():
+    frame = pd.DataFrame({"p_well": [0.9, 0.3], "p_ill": [0.1, 0.7]})
+    first, other = (
+        CalibrationAccumulator().update([0, 1], proba)
+        for proba in (frame, frame.iloc[:, ::-1])
+    )
+    with pytest.raises(ValueError, match="same order"):
+        first.merge(other)

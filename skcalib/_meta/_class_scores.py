@@ -9,18 +9,25 @@ from sklearn.frozen import FrozenEstimator
 
 from skcalib._inputs._arrays import as_floats
 from skcalib._inputs._categories import factorize, listing
+from skcalib._inputs._labels import LabelNames, encode_labels
+from skcalib._inputs._predictions import both_columns
+from skcalib._inputs._probabilities import check_probabilities
+from skcalib._meta._ask import ask
 from skcalib._meta._cross_fit import cross_fit
+from skcalib._meta._drift import as_logits, may_drift, without_drift
 from skcalib._meta._folds import Fold
 from skcalib._meta._wrapper import Training
 
 # How far below a row's lowest logit a class lies that the fold has never seen.
 _UNSEEN_LOGIT_GAP = 30.0
+_COMMON_ROWS = 200
+_NAMES = LabelNames(y="y", scores="predict_proba", classes="estimator's classes")
 
 
-def class_scores(estimator: Any, X: Any, method: str) -> np.ndarray:
+def class_scores(estimator: Any, X: Any, method: str, **params: Any) -> np.ndarray:
     """Return ``method(X)`` as (n, K), or (n, 1) for a binary decision function."""
     name = f"{type(estimator).__name__}.{method}"
-    scores = as_floats(getattr(estimator, method)(X), name)
+    scores = as_floats(ask(estimator, method, X, **params), name)
     scores = scores.reshape(len(scores), -1)
     n_classes = len(estimator.classes_)
     is_margin = method == "decision_function"
@@ -33,6 +40,8 @@ def class_scores(estimator: Any, X: Any, method: str) -> np.ndarray:
         raise ValueError(
             f"{name} gave {scores.shape[1]} columns for {n_classes} classes."
         )
+    if scores.shape[1] < n_classes and not is_margin:
+        return both_columns(check_probabilities(scores[:, 0], name)[0], 1)
     return scores
 
 
@@ -67,7 +76,23 @@ def out_of_fold_scores(
             stacklevel=4,
         )
     respond = partial(aligned_scores, method=method, classes=classes)
-    return np.concatenate(cross_fit(estimator, training, folds, respond, n_jobs))
+    scores = np.concatenate(cross_fit(estimator, training, folds, respond, n_jobs))
+    columns = class_columns(training.y, classes)
+    logits = as_logits(scores, method)
+    if unseen.any() or not may_drift(logits, columns, training.weights, folds):
+        return scores
+    # The same models again, since keeping them all could fill the memory.
+    common = np.arange(0, len(codes), len(codes) // _COMMON_ROWS + 1)
+    both = [(train, np.concatenate((test, common))) for train, test in folds]
+    answers = cross_fit(estimator, training, both, respond, n_jobs)
+    scores = np.concatenate([answer[: -len(common)] for answer in answers])
+    shared = np.array([as_logits(answer[-len(common) :], method) for answer in answers])
+    return without_drift(scores, method, shared, folds)
+
+
+def class_columns(y: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """Return the position of each row's label among a model's classes."""
+    return encode_labels(factorize(y, "y"), classes, _NAMES).astype(np.intp)
 
 
 def aligned_scores(

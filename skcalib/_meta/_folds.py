@@ -8,6 +8,7 @@ from sklearn.model_selection import check_cv
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from skcalib._inputs._options import check_count
+from skcalib._meta._parts import library
 
 Fold = tuple[np.ndarray, np.ndarray]
 
@@ -15,6 +16,11 @@ Fold = tuple[np.ndarray, np.ndarray]
 def splits_by_group(cv: Any) -> bool:
     """Tell whether ``cv`` is a splitter that asks for groups."""
     return bool(get_routing_for_object(cv).consumes("split", ["groups"]))
+
+
+def takes_groups(cv: Any) -> bool:
+    """Tell whether to pass groups: other splitters of scikit-learn's warn of them."""
+    return hasattr(cv, "split") and (library(cv) != "sklearn" or splits_by_group(cv))
 
 
 def make_folds(
@@ -37,9 +43,7 @@ def make_folds(
             ]
     splitter = check_cv(cv, y, classifier=classifier)
     params = dict(split_params or {})
-    # scikit-learn's other splitters warn of groups; a user's own may need them.
-    is_foreign = not type(splitter).__module__.startswith("sklearn.")
-    if groups is not None and (is_foreign or splits_by_group(splitter)):
+    if groups is not None and takes_groups(splitter):
         params.setdefault("groups", groups)
     every_row = np.arange(len(y))
     folds = [

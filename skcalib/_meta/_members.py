@@ -7,13 +7,22 @@ import joblib
 import numpy as np
 from sklearn.base import clone
 
+from skcalib._meta._parts import library, parts
+
 _SEED_LIMIT = 2**31 - 1
 
 
 def seed_names(estimator: Any) -> list[str]:
     """Return the estimator's own and nested ``random_state`` parameters."""
-    names = estimator.get_params(deep=True)
-    return sorted(name for name in names if name.split("__")[-1] == "random_state")
+    params = estimator.get_params(deep=True)
+    names = {name for name in params if name.split("__")[-1] == "random_state"}
+    for path, part in {"": estimator, **params}.items():
+        if library(part) == "catboost":  # it lists only the parameters that were set
+            seed = (
+                "random_seed" if "random_seed" in part.get_params() else "random_state"
+            )
+            names.add(f"{path}__{seed}" if path else seed)
+    return sorted(names)
 
 
 def seeded_clone(estimator: Any, rng: np.random.Generator) -> Any:
@@ -49,6 +58,8 @@ def bootstrap_rows(
 
 def have_same_state(members: list[Any]) -> bool:
     """Tell whether fitted members are the same in all but their seeds."""
+    if any(library(part) == "catboost" for part in parts(members[0])):
+        return False  # it takes no parameters once fitted
     names = seed_names(members[0])
     digests = set()
     for member in members:

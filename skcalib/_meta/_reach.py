@@ -1,6 +1,7 @@
 """Reach the estimator inside containers that do not forward its methods."""
 
 import inspect
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -8,18 +9,39 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from skcalib._meta._routing import is_search
+from skcalib._meta._model_input import model_input
+from skcalib._meta._parts import is_sampler, is_search
 
 
 def reach(model: Any, X: Any, subgroups: Any = None) -> tuple[Any, Any]:
     """Return the estimator inside Pipelines, searches and freezes, and its input."""
+    X, (inner, steps) = model_input(model, X), _unwrap(model)
+    for step in steps:
+        if not is_sampler(step):
+            X = step.transform(X, **if_taken(step.transform, subgroups))
+        elif getattr(inner, "_calibrates", False):
+            name = type(inner).__name__
+            warnings.warn(
+                f"{type(step).__name__} also resampled the rows on which {name} was "
+                "calibrated, so its promise does not hold for real rows. Put the "
+                f"sampler inside: {name}(make_pipeline(sampler, model)).",
+                stacklevel=4,
+            )
+    return inner, X
+
+
+def fitted_innermost(model: Any) -> Any:
+    """Return the fitted estimator that predicts."""
+    return _unwrap(model)[0]
+
+
+def _unwrap(model: Any) -> tuple[Any, list[Any]]:
+    steps = []
     while True:
         if isinstance(model, FrozenEstimator):
             model = model.estimator
         elif isinstance(model, Pipeline):
-            for _, step in model.steps[:-1]:
-                if step is not None and step != "passthrough":
-                    X = step.transform(X, **if_taken(step.transform, subgroups))
+            steps += [s for _, s in model.steps[:-1] if s not in (None, "passthrough")]
             model = model[-1]
         elif is_search(model):
             check_is_fitted(model)
@@ -30,7 +52,7 @@ def reach(model: Any, X: Any, subgroups: Any = None) -> tuple[Any, Any]:
                 )
             model = model.best_estimator_
         else:
-            return model, X
+            return model, steps
 
 
 def if_taken(method: Callable[..., Any], subgroups: Any) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Rows of a user's X and of its metadata, whatever the container."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,9 @@ from scipy import sparse
 from sklearn.utils import _safe_indexing, get_tags, indexable
 
 from skcalib._inputs._arrays import check_same_length
+
+# An early-stopping set has rows of its own, even if it has just as many.
+_VALIDATION_SET = re.compile(r"_val$|(^|_)eval_")
 
 
 def count_rows(data: Any) -> int | None:
@@ -47,6 +51,8 @@ def select_params(
 ) -> dict[str, Any]:
     """Return fit parameters, cutting those that have one entry per row."""
     return {
-        name: select_rows(value, rows) if count_rows(value) == n_rows else value
+        name: select_rows(value, rows)
+        if count_rows(value) == n_rows and not _VALIDATION_SET.search(name)
+        else value
         for name, value in params.items()
     }

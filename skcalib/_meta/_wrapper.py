@@ -1,17 +1,22 @@
 """The base of a meta-estimator that hands X to one wrapped estimator."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
-from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone, is_classifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metadata_routing import MetadataRouter
+from sklearn.utils.validation import validate_data
 
 from skcalib._inputs._arrays import as_array, as_column
 from skcalib._inputs._weights import read_groups, read_weights
+from skcalib._meta._balance import warn_if_balancing
 from skcalib._meta._folds import Fold, make_folds
+from skcalib._meta._model_input import in_order, model_input
+from skcalib._meta._parts import library, parts
 from skcalib._meta._routing import Routed, fit_router, route_fit
 from skcalib._meta._rows import as_indexable
 
@@ -44,6 +49,10 @@ class EstimatorWrapper(MetaEstimatorMixin, BaseEstimator):
 
     estimator: Any
     estimator_: Any
+    # The names of the columns of the user's X in fit.
+    _columns: Sequence[Any] = ()
+    # Whether it states something about the population that fit's rows come from.
+    _calibrates = True
 
     @property
     def n_features_in_(self) -> int:
@@ -75,6 +84,16 @@ class EstimatorWrapper(MetaEstimatorMixin, BaseEstimator):
     def _is_frozen(self) -> bool:
         return isinstance(self.estimator, FrozenEstimator)
 
+    def _in_fit_order(self, X: Any) -> Any:
+        """Return new rows with the columns of ``fit``, matched by name."""
+        ordered = in_order(X, self._columns)
+        if ordered is not X and list(map(library, parts(self.estimator))) == [
+            "sklearn"
+        ]:
+            # A plain estimator of scikit-learn's refuses, and its checks ask the same.
+            validate_data(self, X, reset=False, skip_check_array=True)
+        return ordered
+
     def _read_training(
         self,
         X: Any,
@@ -88,6 +107,9 @@ class EstimatorWrapper(MetaEstimatorMixin, BaseEstimator):
         if read_groups(groups) is not None:
             groups = as_column(as_array(groups, "groups"), "groups")
         X = as_indexable(X, y=y, sample_weight=weights, groups=groups)
+        X = model_input(self.estimator, X)
+        if self._calibrates and is_classifier(self):
+            warn_if_balancing(y, weights)
         return Training(
             X, y, weights, groups, route_fit(self, weights, groups, fit_params)
         )

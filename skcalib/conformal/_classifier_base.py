@@ -10,13 +10,12 @@ from sklearn.base import ClassifierMixin, is_regressor
 from sklearn.utils.metaestimators import available_if
 
 from skcalib._inputs._categories import listing
-from skcalib._inputs._labels import LabelNames, encode_labels, read_labels
+from skcalib._inputs._labels import read_labels
 from skcalib._inputs._probabilities import check_logits, check_probabilities
-from skcalib._meta._class_scores import aligned_scores
+from skcalib._meta._ask import predict_column
+from skcalib._meta._class_scores import aligned_scores, class_columns
 from skcalib.conformal._held_out import HeldOutWrapper, Sample
 from skcalib.conformal._splits import take_training, weighted_rows
-
-_NAMES = LabelNames(y="y", scores="predict_proba", classes="estimator's classes")
 
 
 def _has_probabilities(wrapper: Any) -> bool:
@@ -44,7 +43,7 @@ class HeldOutClassifier(ClassifierMixin, HeldOutWrapper):
             The labels.
         """
         features = self._features(X)
-        return self.estimator_.predict(features)
+        return predict_column(self.estimator_, features)
 
     @available_if(_has_probabilities)
     def predict_proba(
@@ -99,8 +98,7 @@ class HeldOutClassifier(ClassifierMixin, HeldOutWrapper):
         # Rows that do not calibrate may hold a class that has no column.
         labels = np.full_like(training.y, training.y[rows[0]])
         labels[rows] = training.y[rows]
-        columns = encode_labels(read_labels(labels, "y"), self.classes_, _NAMES)
-        return rows, columns[rows].astype(np.intp)
+        return rows, class_columns(labels, self.classes_)[rows]
 
     def _probabilities(self, features: Any) -> np.ndarray:
         """Return (n, K) probabilities, or else the softmax of a decision function."""

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skcalib._meta._ask import ask
 from skcalib._meta._reach import reach
 
 
@@ -102,4 +103,4 @@ def _call(
         )
     options = {"confidence_level": confidence_level, "subgroups": subgroups}
     given = {name: value for name, value in options.items() if value is not None}
-    return getattr(inner, method)(features, **given)
+    return ask(inner, method, features, **given)

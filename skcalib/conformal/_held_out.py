@@ -15,6 +15,7 @@ from skcalib._inputs._random import read_random_state
 from skcalib._inputs._regression import read_regression_target
 from skcalib._inputs._subgroups import match_subgroups, read_subgroups
 from skcalib._meta._folds import Fold
+from skcalib._meta._model_input import column_names, model_input
 from skcalib._meta._rows import as_indexable, count_rows
 from skcalib._meta._subgroup_source import find_subgroups
 from skcalib._meta._wrapper import EstimatorWrapper, Training
@@ -109,7 +110,7 @@ class HeldOutWrapper(EstimatorWrapper, metaclass=ABCMeta):
                 f"{type(self).__name__} does not split a precomputed kernel. Fit the "
                 "estimator yourself and wrap it in a FrozenEstimator."
             )
-        self._columns = list(getattr(X, "columns", ()))
+        self._columns = column_names(X)
         sample = Sample(X, training, None if found is None else read_subgroups(found))
         self._fit(sample, read_random_state(self.random_state))
         return self
@@ -173,6 +174,7 @@ class HeldOutWrapper(EstimatorWrapper, metaclass=ABCMeta):
     def _features(self, X: Any) -> Any:
         """Return the X that the estimator sees."""
         check_is_fitted(self)
+        X = self._in_fit_order(X)
         if not self.drop_subgroup:
             return X
         return find_subgroups(X, None, self.subgroup_by, True)[0]
@@ -182,12 +184,13 @@ class HeldOutWrapper(EstimatorWrapper, metaclass=ABCMeta):
     ) -> tuple[Any, list[tuple[int, np.ndarray]]]:
         """Return the estimator's X, and the rows of each subgroup that appears."""
         check_is_fitted(self)
-        X = as_indexable(X)
+        X = as_indexable(self._in_fit_order(X))
         if not (n_rows := count_rows(X)):
             raise ValueError("X has no rows. Pass at least one.")
         features, found = find_subgroups(
             X, subgroups, self.subgroup_by, self.drop_subgroup
         )
+        features = model_input(self.estimator_, features)
         if self.subgroups_ is None:
             if found is not None:
                 raise ValueError(

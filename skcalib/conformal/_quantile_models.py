@@ -7,6 +7,7 @@ from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
 from skcalib._inputs._arrays import as_floats, finite_range
+from skcalib._meta._ask import ask
 from skcalib._meta._mean_and_std import predict_numbers
 from skcalib._meta._reach import innermost, reach
 
@@ -41,11 +42,16 @@ def for_quantile(estimator: Any, quantile: float) -> Any:
         settings = {"alpha": quantile, "loss": "quantile"}
     elif params.get("objective") == "quantile":  # LightGBM
         settings = {"alpha": quantile}
+    elif params.get("objective") == "reg:quantileerror":  # XGBoost
+        settings = {"quantile_alpha": quantile}
+    elif str(params.get("loss_function")).startswith("Quantile"):  # CatBoost
+        settings = {"loss_function": f"Quantile:alpha={quantile}"}
     else:
         raise ValueError(
             f'method="quantile" needs a quantile regressor, which {name} is not. Use '
             "HistGradientBoostingRegressor, GradientBoostingRegressor, "
-            "QuantileRegressor, or a model with predict_quantiles(X, quantiles)."
+            "QuantileRegressor, a booster with its quantile objective, or a model "
+            "with predict_quantiles(X, quantiles)."
         )
     return clone(estimator).set_params(
         **{prefix + key: value for key, value in settings.items()}
@@ -61,7 +67,7 @@ def predict_bands(
     else:
         inner, features = reach(estimator, X)
         name = f"{type(inner).__name__}.predict_quantiles(X, quantiles)"
-        table = as_floats(inner.predict_quantiles(features, quantiles), name)
+        table = as_floats(ask(inner, "predict_quantiles", features, quantiles), name)
         if table.shape[1:] != quantiles.shape:
             raise ValueError(
                 f"{name} must have a column for each of {len(quantiles)} quantiles, "

@@ -11,6 +11,7 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from skcalib._inputs._levels import read_levels
 from skcalib._inputs._options import check_choice
+from skcalib._meta._ask import predict_column
 from skcalib._meta._folds import Fold
 from skcalib._meta._mean_and_std import predict_numbers
 from skcalib._meta._rows import select_rows
@@ -180,7 +181,7 @@ class ConformalRegressor(RegressorMixin, ConformalWrapper):
             Only with ``return_interval=True``.
         """
         features = self._features(X)
-        y_pred = self.estimator_.predict(features)
+        y_pred = predict_column(self.estimator_, features)
         if not return_interval:
             return y_pred
         return y_pred, self.predict_interval(
@@ -341,7 +342,7 @@ def _fit_fold(
     part, rows = take_training(training, fold[0]), fold[1]
     model, spread_model = _fitted(clone(estimator), part), None
     if normalized:
-        spread_model = fit_spread(estimator, spread_estimator, part, seed)
+        spread_model = fit_spread(model, spread_estimator, part, seed)
     X = select_rows(training.X, rows)
     return model, spread_model, rows, *_respond(model, spread_model, normalized, X)
 

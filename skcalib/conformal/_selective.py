@@ -11,6 +11,7 @@ from sklearn.base import RegressorMixin
 from skcalib._inputs._arrays import check_same_length
 from skcalib._inputs._options import check_choice, check_number
 from skcalib._inputs._regression import read_numbers
+from skcalib._meta._ask import predict_column
 from skcalib._meta._mean_and_std import predict_numbers
 from skcalib._meta._rows import count_rows, select_rows
 from skcalib.conformal._classifier_base import HeldOutClassifier
@@ -114,8 +115,10 @@ class SelectiveClassifier(HeldOutClassifier, SelectiveWrapper):
         self, sample: Sample, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
         rows, _ = self._fit_classifier(sample, rng)
-        predicted = self.estimator_.predict(select_rows(sample.training.X, rows))
-        return rows, np.ravel(predicted) != sample.training.y[rows]
+        predicted = predict_column(
+            self.estimator_, select_rows(sample.training.X, rows)
+        )
+        return rows, predicted != sample.training.y[rows]
 
     def _uncertainty(self, features: Any) -> np.ndarray:
         if callable(self.uncertainty):
@@ -127,7 +130,7 @@ class SelectiveClassifier(HeldOutClassifier, SelectiveWrapper):
         if self.uncertainty == "entropy":
             return entr(proba).sum(axis=1)
         # Not always the likeliest class, as under a tuned decision threshold.
-        predicted = np.reshape(self.estimator_.predict(features), (-1, 1))
+        predicted = predict_column(self.estimator_, features)[:, None]
         return proba.sum(axis=1, where=predicted != self.classes_)
 
 
@@ -240,7 +243,7 @@ class SelectiveRegressor(RegressorMixin, SelectiveWrapper):
             The predictions.
         """
         features = self._features(X)
-        return self.estimator_.predict(features)
+        return predict_column(self.estimator_, features)
 
     def _check_options(self) -> None:
         super()._check_options()
@@ -255,7 +258,7 @@ class SelectiveRegressor(RegressorMixin, SelectiveWrapper):
         part = take_training(training, train)
         self.estimator_ = self._fitted_clone(part)
         self.spread_estimator_ = fit_spread(
-            self.estimator, self.spread_estimator, part, int(rng.integers(2**31))
+            self.estimator_, self.spread_estimator, part, int(rng.integers(2**31))
         )
         predicted = predict_numbers(self.estimator_, select_rows(training.X, rows))
         return rows, np.abs(training.y[rows] - predicted) > self.tolerance

@@ -143,7 +143,7 @@ class ConformalWrapper(HeldOutWrapper):
             is_one_level=levels.ndim == 0,
             subgroup_rows=subgroup_rows,
             subgroup_names=self.subgroups_,
-            ratios=self._density_ratios(as_indexable(X)),
+            ratios=self._density_ratios(as_indexable(self._in_fit_order(X))),
             unit=self._unit,
         )
 

@@ -15,6 +15,8 @@ from skcalib._inputs._options import check_count, check_flag
 from skcalib._inputs._random import read_random_state
 from skcalib._inputs._weights import read_groups, take_rows
 from skcalib._meta._members import bootstrap_rows, have_same_state, seeded_clone
+from skcalib._meta._model_input import column_names
+from skcalib._meta._parts import is_sampler, parts
 from skcalib._meta._routing import route_fit
 from skcalib._meta._rows import select_params, select_rows
 from skcalib._meta._wrapper import EstimatorWrapper, Training
@@ -24,6 +26,8 @@ _ROWS_COMPARED = 200
 
 class BaseEnsemble(EstimatorWrapper):
     """Clones of one estimator, each with seeds and perhaps rows of its own."""
+
+    _calibrates = False
 
     def __init__(
         self,
@@ -63,6 +67,7 @@ class BaseEnsemble(EstimatorWrapper):
     ) -> None:
         """Fit ``estimators_``. A bootstrap keeps every class in ``codes``."""
         n_members = check_count(self.n_members, "n_members")
+        self._columns = column_names(training.X)
         # All is drawn here, so that nothing depends on the order in which jobs run.
         root = read_random_state(self.random_state).integers(2**63)
         streams = np.random.default_rng(root).spawn(n_members)
@@ -118,7 +123,7 @@ class BaseEnsemble(EstimatorWrapper):
             name.split("__")[-1] == "cv" and not isinstance(cv, numbers.Integral | None)
             for name, cv in self.estimator.get_params(deep=True).items()
         )
-        if has_own_splitter:
+        if has_own_splitter or any(map(is_sampler, parts(self.estimator))):
             return False
         if get_config()["enable_metadata_routing"]:
             routing = get_routing_for_object(self.estimator)

@@ -10,6 +10,7 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from skcalib._inputs._labels import read_labels, warn_of_column_target
+from skcalib._meta._ask import predict_column
 from skcalib._meta._class_scores import aligned_scores
 from skcalib.ensemble._base import BaseEnsemble
 from skcalib.ensemble._mixins import MemberClassifierMixin
@@ -119,12 +120,13 @@ class EnsembleClassifier(MemberClassifierMixin, BaseEnsemble):
 
     def _member_proba(self, X: Any) -> Iterator[np.ndarray]:
         check_is_fitted(self, "estimators_")
+        X = self._in_fit_order(X)
         members = [self._respond(member, X) for member in self.estimators_]
         yield np.array(members, order="C")
 
     def _respond(self, member: Any, X: Any) -> np.ndarray:
         if not hasattr(member, "predict_proba"):
-            return self._as_response(np.asarray(member.predict(X)))
+            return self._as_response(predict_column(member, X))
         return aligned_scores(member, X, method="predict_proba", classes=self.classes_)
 
     def _as_response(self, y: np.ndarray) -> np.ndarray:

@@ -1,6 +1,5 @@
 """An ensemble of any regressor."""
 
-import inspect
 from collections.abc import Iterator
 from typing import Any, Self
 
@@ -14,7 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from skcalib._inputs._quantiles import read_quantiles
 from skcalib._inputs._regression import read_regression_target
-from skcalib._meta._mean_and_std import mean_and_std, predict_numbers
+from skcalib._meta._ask import ask
+from skcalib._meta._mean_and_std import declares_std, mean_and_std, predict_numbers
 from skcalib._meta._reach import innermost, reach
 from skcalib._numerics._mixture import mixture_quantiles
 from skcalib.ensemble._base import BaseEnsemble
@@ -133,10 +133,11 @@ class EnsembleRegressor(MemberRegressorMixin, BaseEnsemble):
             The quantiles.
         """
         check_is_fitted(self, "estimators_")
+        X = self._in_fit_order(X)
         levels, knots = read_quantiles(quantiles), []
         for member in self.estimators_:
             inner, features = reach(member, X)
-            knots.append(inner.predict_quantiles(features, ndtr(_SCORES)))
+            knots.append(ask(inner, "predict_quantiles", features, ndtr(_SCORES)))
         return mixture_quantiles(np.sort(knots, axis=-1), _SCORES, levels)
 
     def __sklearn_tags__(self) -> Tags:
@@ -147,10 +148,12 @@ class EnsembleRegressor(MemberRegressorMixin, BaseEnsemble):
 
     def _member_means(self, X: Any) -> Iterator[np.ndarray]:
         check_is_fitted(self, "estimators_")
+        X = self._in_fit_order(X)
         yield np.array([self._respond(member, X) for member in self.estimators_])
 
     def _member_moments(self, X: Any) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         check_is_fitted(self, "estimators_")
+        X = self._in_fit_order(X)
         moments = np.array([_moments(member, X) for member in self.estimators_])
         yield moments[:, 0], moments[:, 1]
 
@@ -160,7 +163,7 @@ class EnsembleRegressor(MemberRegressorMixin, BaseEnsemble):
 
 def _moments(member: Any, X: Any) -> tuple[np.ndarray, np.ndarray]:
     inner, features = reach(member, X)
-    if "return_std" in inspect.signature(inner.predict).parameters:
+    if declares_std(inner):
         return mean_and_std(inner, features)
     mean = predict_numbers(inner, features)
     return mean, np.zeros_like(mean)

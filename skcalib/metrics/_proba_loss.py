@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from skcalib._inputs._categories import listing
 from skcalib._inputs._labels import read_labels
+from skcalib._meta._class_scores import class_scores
 from skcalib.metrics._respond import find_method
 
 
@@ -22,7 +23,7 @@ def proba_loss(
 ) -> float:
     """Return ``metric`` of the estimator's probabilities, with its own classes."""
     if subgroups is None and hasattr(estimator, "predict_proba"):
-        y_proba = estimator.predict_proba(X)
+        y_proba = class_scores(estimator, X, "predict_proba")
     else:
         remedy = "Wrap it in RecalibratedClassifier."
         y_proba = find_method(estimator, X, "predict_proba", subgroups, remedy)[1]()

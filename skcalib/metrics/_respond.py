@@ -4,6 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from skcalib._meta._ask import ask
+from skcalib._meta._class_scores import class_scores
 from skcalib._meta._reach import if_taken, reach
 
 
@@ -16,6 +18,8 @@ def find_method(
         raise AttributeError(
             f"This scorer needs {name}, which {type(model).__name__} lacks. {remedy}"
         )
-    method = getattr(model, name)
     # A search may hold candidates that know of subgroups beside some that do not.
-    return model, partial(method, X, **if_taken(method, subgroups))
+    params = if_taken(getattr(model, name), subgroups)
+    if name == "predict_proba":
+        return model, partial(class_scores, model, X, name, **params)
+    return model, partial(ask, model, name, X, **params)

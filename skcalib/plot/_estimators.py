@@ -1,6 +1,5 @@
 """The way from fitted estimators to the arguments of ``from_predictions``."""
 
-import inspect
 from collections.abc import Callable, Mapping
 from operator import itemgetter
 from typing import Any, ClassVar, Self
@@ -9,6 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skcalib._inputs._categories import listing
+from skcalib._meta._ask import ask, has_classes
+from skcalib._meta._class_scores import class_scores
+from skcalib._meta._mean_and_std import mean_and_std
 from skcalib._meta._reach import reach
 from skcalib.plot._base import Display, by_name, for_each
 from skcalib.plot._canvas import draw_legend
@@ -17,26 +19,14 @@ from skcalib.plot._canvas import draw_legend
 def probabilities(estimator: Any, X: Any, params: dict[str, Any]) -> dict[str, Any]:
     """Return a classifier's probabilities and classes."""
     _require(estimator, "predict_proba", "Wrap it in RecalibratedClassifier.")
-    y_proba = estimator.predict_proba(X, **params)
+    y_proba = class_scores(estimator, X, "predict_proba", **params)
     return {"y_proba": y_proba, "labels": estimator.classes_}
 
 
 def normals(estimator: Any, X: Any, params: dict[str, Any]) -> dict[str, Any]:
     """Return a regressor's means and standard deviations."""
-    model, X = reach(estimator, X)
-    remedy = "Use a regressor such as BayesianRidge or EnsembleRegressor."
-    _require(model, "predict", remedy)
-    takes_std = any(
-        argument.name == "return_std" or argument.kind is argument.VAR_KEYWORD
-        for argument in inspect.signature(model.predict).parameters.values()
-    )
-    answer = model.predict(X, return_std=True, **params) if takes_std else None
-    if not isinstance(answer, tuple) or len(answer) != 2:
-        raise TypeError(
-            "This Display needs predict(X, return_std=True), which "
-            f"{type(model).__name__} does not give. {remedy}"
-        )
-    return {"y_pred": answer[0], "y_std": answer[1]}
+    y_pred, y_std = mean_and_std(estimator, X, **params)
+    return {"y_pred": y_pred, "y_std": y_std}
 
 
 def intervals(estimator: Any, X: Any, params: dict[str, Any]) -> dict[str, Any]:
@@ -51,18 +41,19 @@ def intervals(estimator: Any, X: Any, params: dict[str, Any]) -> dict[str, Any]:
             f"This Display draws one level, but confidence_level is {level!r}. Choose "
             'one with predict_params={"confidence_level": ...}.'
         )
-    return {"y_interval": model.predict_interval(X, **params), "interval_level": level}
+    y_interval = ask(model, "predict_interval", X, **params)
+    return {"y_interval": y_interval, "interval_level": level}
 
 
 def probabilities_or_normals(estimator: Any, X: Any, params: dict[str, Any]) -> dict:
     """Return what a classifier or a regressor states of its uncertainty."""
-    respond = probabilities if hasattr(estimator, "classes_") else normals
+    respond = probabilities if has_classes(estimator) else normals
     return respond(estimator, X, params)
 
 
 def any_forecast(estimator: Any, X: Any, params: dict[str, Any]) -> dict[str, Any]:
     """Return a regressor's intervals if it has any, or else as above."""
-    if hasattr(estimator, "classes_"):
+    if has_classes(estimator):
         return probabilities(estimator, X, params)
     model, X = reach(estimator, X)
     respond = intervals if hasattr(model, "predict_interval") else normals

@@ -8,11 +8,14 @@ from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from skcalib._inputs._arrays import as_floats
 from skcalib._inputs._feature_names import check_input_features
 from skcalib._inputs._labels import read_class_target
 from skcalib._inputs._options import check_choice
+from skcalib._meta._ask import ask
 from skcalib._meta._class_scores import class_scores, out_of_fold_scores
 from skcalib._meta._folds import held_out_rows, require_partition
+from skcalib._meta._model_input import column_names
 from skcalib._meta._wrapper import EstimatorWrapper, Training
 
 _COLUMN_PREFIXES = {"predict_proba": "proba", "decision_function": "logit"}
@@ -66,6 +69,8 @@ class ClassifierScores(TransformerMixin, EstimatorWrapper):
     array([[0.99, 0.01],
            [0.  , 1.  ]])
     """
+
+    _calibrates = False
 
     def __init__(
         self,
@@ -171,7 +176,12 @@ class ClassifierScores(TransformerMixin, EstimatorWrapper):
             The scores. A binary decision function has one column, for ``classes_[1]``.
         """
         check_is_fitted(self)
-        return class_scores(self.estimator_, X, self.response_method)
+        X, method = self._in_fit_order(X), self.response_method
+        if "_columns" not in vars(self):
+            # In a stored Pipeline, the next step expects the columns as they come.
+            scores = as_floats(ask(self.estimator_, method, X), method)
+            return scores.reshape(len(scores), -1)
+        return class_scores(self.estimator_, X, method)
 
     def get_feature_names_out(
         self, input_features: ArrayLike | None = None
@@ -204,6 +214,7 @@ class ClassifierScores(TransformerMixin, EstimatorWrapper):
         self, X: Any, y: Any, sample_weight: Any, groups: Any, params: dict[str, Any]
     ) -> Training:
         check_choice(self.response_method, "response_method", _COLUMN_PREFIXES)
+        self._columns = column_names(X)
         return self._read_training(
             X, read_class_target(y), sample_weight, groups, params
         )

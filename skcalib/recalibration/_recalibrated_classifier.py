@@ -10,8 +10,10 @@ from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from skcalib._inputs._labels import read_class_target
 from skcalib._inputs._weights import take_rows
-from skcalib._meta._class_scores import class_scores, out_of_fold_scores
+from skcalib._meta._class_scores import class_columns, class_scores, out_of_fold_scores
+from skcalib._meta._drift import as_logits, faint_outcomes, skill
 from skcalib._meta._folds import held_out_rows
+from skcalib._meta._model_input import column_names
 from skcalib._meta._subgroup_source import find_subgroups
 from skcalib._meta._wrapper import EstimatorWrapper, Training
 from skcalib.recalibration._auto import AutoRecalibrator
@@ -128,7 +130,8 @@ class RecalibratedClassifier(TakesSubgroups, ClassifierMixin, EstimatorWrapper):
         y : array-like of shape (n_samples,)
             The labels.
         sample_weight : array-like of shape (n_samples,), default=None
-            Weights of the rows, for the estimator and the recalibrator.
+            Sampling weights, for the estimator and the recalibrator. Weights that
+            balance the classes belong to the estimator alone, and draw a warning.
         groups : array-like of shape (n_samples,), default=None
             Rows that depend on each other, such as a patient's visits. Each group
             stays on one side of every split.
@@ -143,7 +146,7 @@ class RecalibratedClassifier(TakesSubgroups, ClassifierMixin, EstimatorWrapper):
         self : object
             The fitted classifier.
         """
-        self._columns = list(getattr(X, "columns", ()))
+        self._columns = column_names(X)
         X, subgroups = find_subgroups(X, subgroups, *self._subgroup_source())
         labels = read_class_target(y)
         training = self._read_training(X, labels, sample_weight, groups, fit_params)
@@ -170,6 +173,8 @@ class RecalibratedClassifier(TakesSubgroups, ClassifierMixin, EstimatorWrapper):
             classes=self.classes_,
             **metadata,
         )
+        if subgroups is None and not self._is_frozen:
+            self._keep_ranking(training, scores, rows)
         return self
 
     def predict_proba(
@@ -190,8 +195,11 @@ class RecalibratedClassifier(TakesSubgroups, ClassifierMixin, EstimatorWrapper):
             The probabilities, in the order of ``classes_``.
         """
         check_is_fitted(self, "recalibrator_")
+        X = self._in_fit_order(X)
         X, subgroups = find_subgroups(X, subgroups, *self._subgroup_source())
         scores = self._as_input(self._scores(X), self.recalibrator_)
+        # A stored recalibrator may have been fitted on the events' column alone.
+        scores = scores[:, -self.recalibrator_.n_features_in_ :]
         if isinstance(self.recalibrator_, SubgroupRecalibrator):
             return self.recalibrator_.predict_proba(scores, subgroups=subgroups)
         if subgroups is not None:
@@ -290,6 +298,28 @@ class RecalibratedClassifier(TakesSubgroups, ClassifierMixin, EstimatorWrapper):
             n_jobs=self.n_jobs,
         )
         return scores, held_out_rows(folds)
+
+    def _keep_ranking(
+        self, training: Training, scores: np.ndarray, rows: np.ndarray
+    ) -> None:
+        """Flatten a recalibrator that the folds taught to turn the model round."""
+        method, weights = self._response_method, training.weights
+        columns = class_columns(training.y, self.classes_)
+        held_out = as_logits(scores, method)
+        if skill(held_out, columns[rows], take_rows(weights, rows)) >= 0:
+            return
+        fitted, recalibrator = self._scores(training.X), self.recalibrator_
+        before = as_logits(fitted, method)
+        after = recalibrator.predict_proba(self._as_input(fitted, recalibrator))
+        if skill(after, columns, weights) < 0 < skill(before, columns, weights):
+            prior = np.bincount(columns, weights, len(self.classes_))
+            kept, outcomes, shares = faint_outcomes(before, prior)
+            recalibrator.fit(
+                self._as_input(fitted[kept], recalibrator),
+                self.classes_[outcomes],
+                sample_weight=shares,
+                classes=self.classes_,
+            )
 
     def _scores(self, X: Any) -> np.ndarray:
         return class_scores(self.estimator_, X, self._response_method)

@@ -13,6 +13,7 @@ from skcalib._inputs._weights import take_rows
 from skcalib._meta._cross_fit import cross_fit
 from skcalib._meta._folds import held_out_rows
 from skcalib._meta._mean_and_std import mean_and_std, predict_numbers
+from skcalib._meta._model_input import column_names
 from skcalib._meta._wrapper import EstimatorWrapper
 from skcalib.recalibration._regression_base import BaseRegressionRecalibrator
 from skcalib.recalibration._variance import VarianceScaling
@@ -115,15 +116,15 @@ class RecalibratedRegressor(RegressorMixin, EstimatorWrapper):
             The fitted regressor.
         """
         recalibrator = self._new_recalibrator()
-        target = read_regression_target(y)
+        target, self._columns = read_regression_target(y), column_names(X)
         training = self._read_training(X, target, sample_weight, groups, fit_params)
         self.estimator_ = self._fitted_clone(training)
         if self._is_frozen:
-            rows, parts = np.arange(len(target)), [_columns(self.estimator_, X)]
+            rows, parts = np.arange(len(target)), [_moments(self.estimator_, X)]
         else:
             folds = training.folds(self.cv, classifier=False)
             rows = held_out_rows(folds)
-            parts = cross_fit(self.estimator, training, folds, _columns, self.n_jobs)
+            parts = cross_fit(self.estimator, training, folds, _moments, self.n_jobs)
         self.recalibrator_ = recalibrator.fit(
             np.concatenate(parts), target[rows], take_rows(training.weights, rows)
         )
@@ -150,7 +151,7 @@ class RecalibratedRegressor(RegressorMixin, EstimatorWrapper):
         """
         if not (return_std or return_interval):
             check_is_fitted(self, "recalibrator_")
-            return predict_numbers(self.estimator_, X)
+            return predict_numbers(self.estimator_, self._in_fit_order(X))
         columns = self._predict_columns(X)
         return self.recalibrator_.predict(columns, return_std, return_interval)
 
@@ -217,8 +218,8 @@ class RecalibratedRegressor(RegressorMixin, EstimatorWrapper):
 
     def _predict_columns(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "recalibrator_")
-        return _columns(self.estimator_, X)
+        return _moments(self.estimator_, self._in_fit_order(X))
 
 
-def _columns(estimator: Any, X: Any) -> np.ndarray:
+def _moments(estimator: Any, X: Any) -> np.ndarray:
     return np.column_stack(mean_and_std(estimator, X))

@@ -14,6 +14,7 @@ from skcalib._inputs._arrays import as_array, as_column
 from skcalib._inputs._random import read_random_state
 from skcalib._inputs._tables import copy_of
 from skcalib._inputs._weights import read_weights
+from skcalib._meta._ask import has_classes
 from skcalib._meta._rows import as_indexable, count_rows
 from skcalib.shift._base import check_intensity
 from skcalib.shift._scoring import Metric, find_metric, score_model
@@ -202,7 +203,7 @@ def _read_metrics(metrics: Any, models: dict[str, Any]) -> dict[str, Metric]:
                 f"models must hold fitted estimators, but {name!r} cannot predict."
             )
     if metrics is None:
-        classify = any(hasattr(model, "classes_") for model in models.values())
+        classify = any(map(has_classes, models.values()))
         metrics = _CLASSIFIER_METRICS if classify else _REGRESSOR_METRICS
     named = _by_name(metrics, "metrics", _function_name)
     return {name: find_metric(metric) for name, metric in named.items()}

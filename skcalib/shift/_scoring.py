@@ -10,10 +10,12 @@ from typing import Any
 import numpy as np
 from sklearn import metrics as sklearn_metrics
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
-from sklearn.pipeline import Pipeline
 
 from skcalib import metrics as our_metrics
+from skcalib._meta._ask import has_classes, predict_column
+from skcalib._meta._class_scores import class_scores
 from skcalib._meta._mean_and_std import mean_and_std
+from skcalib._meta._parts import parts
 from skcalib.metrics._respond import find_method
 
 Metric = Callable[..., Any]
@@ -99,7 +101,7 @@ def _arguments(metric: Metric, model: Any) -> list[str]:
     ]
     if names and all(name in _PREDICTIONS for name in names[1:] or names):
         return names if names[0] in _PREDICTIONS else ["y_true", *names[1:]]
-    return ["y_true", "y_proba" if hasattr(model, "classes_") else "y_pred"]
+    return ["y_true", "y_proba" if has_classes(model) else "y_pred"]
 
 
 class _Answers:
@@ -115,7 +117,7 @@ class _Answers:
         parameters = inspect.signature(metric).parameters
         offers = {
             "sample_weight": weights,
-            "labels": getattr(self._model, "classes_", None),
+            "labels": self._model.classes_ if has_classes(self._model) else None,
             "confidence_level": self._level,
         }
         if weights is not None and "sample_weight" not in parameters:
@@ -137,7 +139,7 @@ class _Answers:
                 "lacks. Wrap a classifier in RecalibratedClassifier, or name other "
                 "metrics."
             )
-        return np.asarray(self._model.predict_proba(self._X))
+        return class_scores(self._model, self._X, "predict_proba")
 
     @property
     def y_score(self) -> np.ndarray:
@@ -150,7 +152,7 @@ class _Answers:
         if hasattr(self._model, "predict_proba") and not _has_threshold(self._model):
             likeliest = self.y_proba.argmax(axis=1)
             return np.asarray(self._model.classes_)[likeliest]
-        return self._model.predict(self._X)
+        return predict_column(self._model, self._X)
 
     @property
     def y_std(self) -> np.ndarray:
@@ -175,8 +177,7 @@ class _Answers:
 
 def _has_threshold(model: Any) -> bool:
     """Tell whether a classifier predicts something other than its likeliest class."""
-    if isinstance(model, Pipeline):
-        return _has_threshold(model[-1])
-    if hasattr(model, "best_estimator_"):
-        return _has_threshold(model.best_estimator_)
-    return isinstance(model, FixedThresholdClassifier | TunedThresholdClassifierCV)
+    return any(
+        isinstance(part, FixedThresholdClassifier | TunedThresholdClassifierCV)
+        for part in parts([model, getattr(model, "best_estimator_", None)])
+    )

@@ -1,0 +1,51 @@
+"""The X that a model is given: the user's own, in a form that it reads right."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sklearn.utils import _safe_indexing
+
+from skcalib._inputs._arrays import from_tensor
+from skcalib._meta._parts import library, parts
+
+_ARRAY_LIBRARIES = {"catboost", "imblearn", "lightgbm", "skcalib", "sklearn", "xgboost"}
+
+
+def column_names(X: Any) -> list[Any]:
+    """Return the names of a data frame's columns, or none."""
+    return list(getattr(X, "column_names", getattr(X, "columns", ())))
+
+
+def in_order(X: Any, fitted: Sequence[Any]) -> Any:
+    """Return a data frame with its columns in the order of the names ``fitted``.
+
+    Boosters read columns by position, and so does scikit-learn if names are not text.
+    """
+    # LightGBM keeps names as text, without spaces.
+    given, wanted = (
+        [str(name).replace(" ", "_") for name in names]
+        for names in (column_names(X), fitted)
+    )
+    if given == wanted or len(given) != len(wanted):
+        return X
+    position = {name: index for index, name in enumerate(given)}
+    if len(position) == len(given) and position.keys() == set(wanted):
+        return _safe_indexing(X, [position[name] for name in wanted], axis=1)
+    for name, found in zip(wanted, given, strict=True):
+        if name != found and name in position:
+            raise ValueError(
+                f"X has the column {found!r} where fit had {name!r}, and the columns "
+                "cannot be matched by name. Pass those of fit, in the same order."
+            )
+    return X
+
+
+def model_input(model: Any, X: Any) -> Any:
+    """Return X with the columns of a fitted model, and a tensor without its graph."""
+    if hasattr(X, "columns"):
+        return in_order(X, getattr(model, "feature_names_in_", ()))
+    if not hasattr(type(X), "detach"):
+        return X
+    # Anything else may be a network, which needs the tensor's type and device.
+    takes_arrays = all(library(part) in _ARRAY_LIBRARIES for part in parts(model))
+    return from_tensor(X) if takes_arrays else X.detach()

@@ -2,13 +2,13 @@
 
 import copy
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 from torch import nn
@@ -40,7 +40,12 @@ from skcalib.neural_network._learners import (
 )
 from skcalib.neural_network._likelihoods import Likelihood
 from skcalib.neural_network._options import check_options
-from skcalib.neural_network._runtime import borrowed_state, read_device, seed_layers
+from skcalib.neural_network._runtime import (
+    borrowed_state,
+    limited_threads,
+    read_device,
+    seed_layers,
+)
 from skcalib.neural_network._training import Outcome, Task, plan, train
 
 _DEFAULT_RATES = {"map": 3e-3, "dropout": 3e-3, "svi": 1e-2, "ivon": 0.1}
@@ -56,6 +61,7 @@ class BaseNetwork(BaseEstimator):
 
     module_: nn.Module
     last_layer_: nn.Module | None
+    _default_dtype: torch.dtype | None = None  # during fit; old pickles lack it
 
     def __init__(
         self,
@@ -111,6 +117,13 @@ class BaseNetwork(BaseEstimator):
         tags.input_tags.sparse = tags.input_tags.three_d_array = True
         return tags
 
+    def __sklearn_clone__(self) -> Self:
+        if not isinstance(self.module, nn.Module):
+            return super().__sklearn_clone__()
+        bare = copy.copy(self)
+        bare.module = None  # scikit-learn's deep copy fails on some layers
+        return clone(bare).set_params(module=_modules.copy_network(self.module))
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "module_")
 
@@ -148,6 +161,7 @@ class BaseNetwork(BaseEstimator):
         self._seed = int(rng.integers(2**62))
         X, _, weights, _ = rows
         with borrowed_state(device, self.n_threads):
+            self._default_dtype = torch.get_default_dtype()
             seed_layers(self._seed, device)
             network = self._new_network(X, weights, likelihood).to(device)
             features = self._as_features(X, network, device)
@@ -208,8 +222,11 @@ class BaseNetwork(BaseEstimator):
         """Refuse a network that cannot do the job, and give it its starting weights."""
         # This first pass also gives lazy layers their shapes.
         self.n_outputs_ = _modules.check_width(network, probe, likelihood.widths)
+        _modules.check_initialized(network)
+        _modules.track_statistics(network, probe.device)
         if isinstance(self.module, nn.Module) and self.reset_weights:
             _modules.redraw_weights(network)
+        _modules.check_single_row(network, probe.clone())
         self._last_name = None
         if self.last_layer:
             self._last_name = _modules.find_last_layer(network, probe)
@@ -275,7 +292,7 @@ class BaseNetwork(BaseEstimator):
         self, network: nn.Module, name: str, task: Task, rng: np.random.Generator
     ) -> Outcome:
         """Train a copy of the last layer further, on the fixed output of the rest."""
-        last = copy.deepcopy(network.get_submodule(name))
+        last = _modules.copy_network(network.get_submodule(name))
         if self._dropout:
             last = nn.Sequential(nn.Dropout(self.dropout_rate), last)
         hidden = [
@@ -306,22 +323,28 @@ class BaseNetwork(BaseEstimator):
                 ]
             yield batches, n_rows
 
-    def _member_outputs(self, X: Any) -> Iterator[torch.Tensor]:
-        """Yield float64 outputs, as (members, rows, outputs), for blocks of rows."""
+    def _member_outputs(
+        self, X: Any, read: Callable[[torch.Tensor], torch.Tensor]
+    ) -> Iterator[np.ndarray]:
+        """Yield ``read`` of float64 outputs (members, rows, outputs), in blocks."""
         check_is_fitted(self)
         X, device = self._read_features(X, reset=False), read_device(self.device)
         is_random = self._dropout or self.weight_std_
         n_members = check_count(self.n_members, "n_members") if is_random else 1
         seeds = np.random.default_rng(self._seed).integers(2**62, size=n_members)
-        # Copies, so that predicting changes nothing that another thread could see.
-        network = varying = copy.deepcopy(self.module_).to(device)
-        if self.last_layer_ is not None:
-            varying = copy.deepcopy(self.last_layer_).to(device)
-        set_weights = _sampling.weight_setter(varying, self.weight_std_)
+        default_dtype = self._default_dtype
+        if default_dtype is None and _modules.float_type(self.module_) == torch.float32:
+            default_dtype = torch.float32
+        with limited_threads():
+            # Copies, so that predicting changes nothing that another thread could see.
+            network = varying = _modules.copy_network(self.module_).to(device)
+            if self.last_layer_ is not None:
+                varying = _modules.copy_network(self.last_layer_).to(device)
+            set_weights = _sampling.weight_setter(varying, self.weight_std_)
         blocks, done = self._blocks(network, self._as_features(X, network, device)), 0
         while done < X.shape[0]:
             with (
-                borrowed_state(device, self.n_threads),
+                borrowed_state(device, self.n_threads, default_dtype),
                 _sampling.sampling_mode(varying, self._dropout, shared=self._batches),
             ):
                 batches, n_rows = next(blocks)
@@ -329,11 +352,12 @@ class BaseNetwork(BaseEstimator):
                 for seed in seeds.tolist():
                     set_weights(seed)
                     members.append(_sampling.run_member(varying, batches, seed))
-            outputs = torch.stack(members)[:, :n_rows].cpu().double()
-            if not (finite := outputs.isfinite().all(dim=2).all(dim=0)).all():
-                raise ValueError(
-                    "The network's output is not finite for row "
-                    f"{done + first_row(~finite.numpy())} of X. Is it extreme?"
-                )
+                outputs = torch.stack(members)[:, :n_rows].cpu().double()
+                if not (finite := outputs.isfinite().all(dim=2).all(dim=0)).all():
+                    raise ValueError(
+                        "The network's output is not finite for row "
+                        f"{done + first_row(~finite.numpy())} of X. Is it extreme?"
+                    )
+                block = read(outputs).contiguous().numpy()
             done += n_rows
-            yield outputs
+            yield block

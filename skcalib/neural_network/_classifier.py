@@ -161,6 +161,8 @@ class NeuralClassifier(MemberClassifierMixin, BaseNetwork):
         return self
 
     def _member_proba(self, X: Any) -> Iterator[np.ndarray]:
-        for outputs in self._member_outputs(X):
-            logits = Categorical(len(self.classes_)).logits(outputs)
-            yield softmax(logits.contiguous().numpy(), axis=-1)
+        for logits in self._member_outputs(X, self._logits):
+            yield softmax(logits, axis=-1)
+
+    def _logits(self, outputs: Any) -> Any:
+        return Categorical(len(self.classes_)).logits(outputs)

@@ -9,9 +9,10 @@ from typing import Any
 import torch
 from torch import nn
 
-from skcalib.neural_network._runtime import seed_layers
+from skcalib.neural_network._runtime import limited_threads, seed_layers
 
 EMBEDDINGS = (nn.Embedding, nn.EmbeddingBag)
+_BATCH_NORMS = (nn.BatchNorm1d, nn.BatchNorm2d, nn.BatchNorm3d, nn.SyncBatchNorm)
 
 
 def make_mlp(widths: Sequence[int], dropout_rate: float) -> nn.Sequential:
@@ -42,7 +43,59 @@ def own_copy(module: Any) -> nn.Module:
             f"one; got {built!r:.100}."
         )
     # A function may well return layers that the user still holds.
-    return copy.deepcopy(built)
+    return copy_network(built)
+
+
+def copy_network(network: nn.Module) -> nn.Module:
+    """Return a deep copy, also of the tensors that ``deepcopy`` refuses."""
+    copies: dict[int, Any] = {}
+    with limited_threads():
+        for layer in network.modules():
+            for value in (*vars(layer).values(), *layer.buffers(recurse=False)):
+                if isinstance(value, nn.UninitializedBuffer):  # lazy normalization
+                    like: Any = {"device": value.device, "dtype": value.dtype}
+                    copies[id(value)] = nn.UninitializedBuffer(**like)
+                elif isinstance(value, torch.Tensor) and not value.is_leaf:
+                    copies[id(value)] = value.detach().clone()  # as weight_norm leaves
+        return copy.deepcopy(network, copies)
+
+
+def check_initialized(network: nn.Module) -> None:
+    """Raise if a first pass has left a lazy layer without a shape."""
+    for name, parameter in network.named_parameters():
+        if nn.parameter.is_lazy(parameter):
+            raise ValueError(
+                f"module has a lazy layer that its forward does not reach: {name} has "
+                "no shape. Remove the layer, or give it its sizes."
+            )
+
+
+def track_statistics(network: nn.Module, device: torch.device) -> None:
+    """Give every batch normalization running statistics to predict with.
+
+    Training is the same, and a row's prediction no longer depends on its batch.
+    """
+    for name, layer in network.named_modules():
+        if not isinstance(layer, _BATCH_NORMS) or layer.running_mean is not None:
+            continue
+        if layer.affine and not trainable(layer):
+            raise ValueError(
+                f"The batch normalization {name!r} is frozen and has no running "
+                "statistics, so a row's output would depend on its batch. Unfreeze it, "
+                "or use track_running_stats=True."
+            )
+        # A lazy layer without parameters never learns its width.
+        if not layer.num_features:
+            raise ValueError(
+                f"The batch normalization {name!r} has neither a size nor running "
+                "statistics. Build it with track_running_stats=True."
+            )
+        zeros = torch.zeros(
+            layer.num_features, dtype=float_type(network), device=device
+        )
+        layer.track_running_stats = True
+        layer.running_mean, layer.running_var = zeros, zeros + 1
+        layer.num_batches_tracked = torch.tensor(0, device=device)
 
 
 def trainable(network: nn.Module) -> dict[str, nn.Parameter]:
@@ -72,7 +125,10 @@ def redraw_weights(network: nn.Module) -> None:
     for parameter, old in before:
         if not parameter.requires_grad:
             parameter.copy_(old)
-        elif id(parameter) not in reached and _looks_drawn(old):
+            continue
+        # Under weight_norm, a layer's reset misses the parameters behind its weight.
+        is_missed = id(parameter) not in reached or torch.equal(parameter, old)
+        if is_missed and _looks_drawn(old):
             # Its distribution is unknown, but a shuffle is another draw from it.
             order = torch.randperm(old.numel()).to(old.device)
             parameter.copy_(old.flatten()[order].view_as(old))
@@ -116,6 +172,18 @@ def check_width(network: nn.Module, batch: torch.Tensor, widths: dict[int, str])
             "Change its last layer."
         )
     return width
+
+
+def check_single_row(network: nn.Module, batch: torch.Tensor) -> None:
+    """Raise if the network needs other rows to give one row's output."""
+    try:
+        forward(network.eval(), batch[:1])
+    except (IndexError, RuntimeError, ValueError) as error:
+        raise ValueError(
+            f"module failed on a single row: {error}\nA row's output must not depend "
+            "on its batch. Normalize with running statistics or with LayerNorm, and "
+            "give squeeze an axis."
+        ) from error
 
 
 @torch.no_grad()

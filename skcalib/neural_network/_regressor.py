@@ -256,17 +256,16 @@ class NeuralRegressor(MemberRegressorMixin, BaseNetwork):
 
     def _member_knots(self, X: Any) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Yield each member's quantiles, and the normal scores of their levels."""
-        for outputs in self._member_outputs(X):
-            if self.quantiles_ is None:
-                mean, std = self._gaussian().moments(outputs, outputs.new_zeros(()))
-                knots, scores = (
-                    torch.stack((mean - std, mean + std), -1).numpy(),
-                    np.array([-1, 1]),
-                )
-            else:
-                knots = Quantiles(self.quantiles_).knots(outputs).numpy()
-                scores = ndtri(self.quantiles_)
+        for knots in self._member_outputs(X, self._knots):
+            levels = self.quantiles_
+            scores = np.array([-1, 1]) if levels is None else ndtri(levels)
             yield self.target_mean_ + self.target_scale_ * knots, scores
+
+    def _knots(self, outputs: torch.Tensor) -> torch.Tensor:
+        if self.quantiles_ is not None:
+            return Quantiles(self.quantiles_).knots(outputs)
+        mean, std = self._gaussian().moments(outputs, outputs.new_zeros(()))
+        return torch.stack((mean - std, mean + std), -1)
 
     def _member_moments(self, X: Any) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         return (knot_moments(*block) for block in self._member_knots(X))

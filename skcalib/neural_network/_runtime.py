@@ -1,16 +1,13 @@
 """PyTorch's global state, borrowed for one fit or prediction and then given back."""
 
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import torch
 
 from skcalib._inputs._options import check_count
-
-# Layers draw from the global generator, so threads have to take turns with it.
-_TURN = threading.RLock()
+from skcalib._kernels._threads import is_forked, process_lock
 
 
 def read_device(device: Any) -> torch.device:
@@ -27,25 +24,44 @@ def read_device(device: Any) -> torch.device:
 
 
 @contextmanager
-def borrowed_state(device: torch.device, n_threads: int | None) -> Iterator[None]:
-    """Restore the generators and the number of threads on leaving."""
+def borrowed_state(
+    device: torch.device,
+    n_threads: int | None,
+    default_dtype: torch.dtype | None = None,
+) -> Iterator[None]:
+    """Restore the generators, the threads and the default type on leaving."""
     on_cpu = device.type == "cpu"
     with (
-        _TURN,
+        # Layers draw from the global generator, so threads have to take turns with it.
+        process_lock("torch"),
         torch.random.fork_rng(
             devices=[] if on_cpu else [device],
             device_type="cuda" if on_cpu else device.type,
         ),
+        limited_threads(n_threads),
+        _setting(torch.get_default_dtype, torch.set_default_dtype, default_dtype),
     ):
-        before = torch.get_num_threads()
-        wanted = before if n_threads is None else check_count(n_threads, "n_threads")
-        if wanted != before:
-            torch.set_num_threads(wanted)
-        try:
-            yield
-        finally:
-            if wanted != before:
-                torch.set_num_threads(before)
+        yield
+
+
+def limited_threads(n_threads: int | None = None) -> AbstractContextManager:
+    """Use so many threads, or PyTorch's own number; but one in a forked child."""
+    wanted = None if n_threads is None else check_count(n_threads, "n_threads")
+    return _setting(
+        torch.get_num_threads, torch.set_num_threads, 1 if is_forked() else wanted
+    )
+
+
+@contextmanager
+def _setting(read: Callable, write: Callable, wanted: Any) -> Iterator[None]:
+    before = read()
+    if differs := wanted not in (None, before):
+        write(wanted)
+    try:
+        yield
+    finally:
+        if differs:
+            write(before)
 
 
 def seed_layers(seed: int, device: torch.device) -> None:

@@ -17,6 +17,8 @@ from skcalib.neural_network._modules import forward
 from skcalib.neural_network._runtime import seed_layers
 
 _MASKS = (nn.Dropout, nn.Dropout1d, nn.Dropout2d, nn.Dropout3d)
+# Batch and spectral normalization, which change with each pass in training mode.
+_ADAPTING = ("track_running_stats", "n_power_iterations", "weight_u")
 _BATCHES_PER_BLOCK = 16
 _VALUES_PER_BLOCK = 1 << 24
 _PROBE_SEEDS = (1, 2, 3)
@@ -59,7 +61,7 @@ def sampling_mode(network: nn.Module, dropout: bool, *, shared: bool) -> Iterato
     network.train(dropout)
     with ExitStack() as hooks:
         for layer in network.modules() if dropout else ():
-            if hasattr(layer, "track_running_stats"):
+            if any(hasattr(layer, name) for name in _ADAPTING):
                 layer.eval()
             elif shared and isinstance(layer, _MASKS):
                 layer.eval()

@@ -7,6 +7,8 @@ Pipeline step matter. Zeros add nothing, so sparse rows hash as dense ones do.
 
 import numbers
 import zlib
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,27 +23,38 @@ _NAN_BITS = 0x7FC00000
 
 def row_noise(X: Any, seed: int) -> np.ndarray:
     """Return a number in [0, 1) for each row. Equal rows get equal numbers."""
-    mixed = scramble(_hash_rows(X, seed) + np.uint64(seed))
+    mixed = scramble(_hash_rows(X, partial(_keys, seed)) + np.uint64(seed))
     return (mixed >> np.uint64(11)) * 2.0**-53
 
 
-def _hash_rows(X: Any, seed: int) -> np.ndarray:
+def steady_row_noise(X: Any, seed: int) -> np.ndarray:
+    """Return a number in [0, 1) for each row, which rounding hardly moves.
+
+    It is a sawtooth in each value, with 128 to 256 teeth while the value doubles. So
+    a float32 step moves it by 2e-5, and yet rows that are close do not tie.
+    """
+    offset = scramble(np.array([seed], dtype=np.uint64))
+    turns = _hash_rows(X, partial(_slopes, seed)) + offset
+    return (turns >> np.uint64(11)) * 2.0**-53
+
+
+def _hash_rows(X: Any, keys_of: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
     if sparse.issparse(X):
         matrix = sparse.csr_array(X, copy=True)
         matrix.sum_duplicates()
         running = np.zeros(matrix.nnz + 1, dtype=np.uint64)
-        np.cumsum(_bits(matrix.data) * _keys(matrix.indices, seed), out=running[1:])
+        np.cumsum(_bits(matrix.data) * keys_of(matrix.indices), out=running[1:])
         return np.diff(running[matrix.indptr])
     if hasattr(X, "columns"):
         # Column by column, since one text column would make objects of all numbers.
         hashes = np.zeros(X.shape[0], dtype=np.uint64)
-        for column, key in enumerate(_keys(np.arange(X.shape[1]), seed)):
+        for column, key in enumerate(keys_of(np.arange(X.shape[1]))):
             hashes += _bits(np.asarray(_safe_indexing(X, column, axis=1))) * key
         return hashes
     table = _as_table(X)
     if table is None:
-        return np.concatenate([_hash_rows([row], seed) for row in X])
-    keys = _keys(np.arange(table.shape[1]), seed)
+        return np.concatenate([_hash_rows([row], keys_of) for row in X])
+    keys = keys_of(np.arange(table.shape[1]))
     blocks = gen_batches(len(table), max(1, _VALUES_PER_BLOCK // max(1, len(keys))))
     return np.concatenate([_bits(table[block]) @ keys for block in blocks])
 
@@ -87,10 +100,17 @@ def _text_bits(entry: Any) -> int:
     return zlib.crc32(str(entry).encode(errors="backslashreplace"))
 
 
-def _keys(columns: np.ndarray, seed: int) -> np.ndarray:
+def _keys(seed: int, columns: np.ndarray) -> np.ndarray:
     return scramble(scramble(columns.astype(np.uint64)) + np.uint64(seed)) | np.uint64(
         1
     )
+
+
+def _slopes(seed: int, columns: np.ndarray) -> np.ndarray:
+    """Return 49-bit keys of either sign, so that many columns' steps mostly cancel."""
+    keys = _keys(seed, columns)
+    sizes = keys >> np.uint64(16) | np.uint64(1 << 48)
+    return np.where(keys & np.uint64(2), sizes, -sizes)
 
 
 def scramble(state: np.ndarray) -> np.ndarray:

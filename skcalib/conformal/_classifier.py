@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from skcalib._inputs._levels import read_levels
 from skcalib._inputs._options import check_choice, check_count, check_flag, check_number
 from skcalib._meta._rows import select_rows
-from skcalib._numerics._row_noise import row_noise
+from skcalib._numerics._row_noise import row_noise, steady_row_noise
 from skcalib.conformal._classifier_base import HeldOutClassifier
 from skcalib.conformal._held_out import Sample
 from skcalib.conformal._set_scores import adaptive_scores, lac_scores
@@ -45,8 +45,9 @@ class ConformalClassifier(HeldOutClassifier, ConformalWrapper):
         The share or number of rows, or of groups, that a random split holds out.
     randomized : bool, default=True
         Whether APS and RAPS decide on a set's last class by a draw, which makes the
-        coverage exact. The draw is a hash of the row and the seed, so a row gets the
-        same set in any batch. If False, the last class is always kept.
+        coverage exact. The draw is a function of the row and the seed, so a row gets
+        the same set in any batch, and rounding rarely changes it. If False, the last
+        class is always kept.
     size_penalty : float, default=0.01
         What RAPS adds to the score for each class past ``n_unpenalized``.
     n_unpenalized : int, default=1
@@ -94,6 +95,8 @@ class ConformalClassifier(HeldOutClassifier, ConformalWrapper):
     array([[ True, False, False],
            [False,  True,  True]])
     """
+
+    _steady_draws = False  # a model of release 0.1 keeps its own draws
 
     def __init__(
         self,
@@ -184,7 +187,7 @@ class ConformalClassifier(HeldOutClassifier, ConformalWrapper):
     def _fit(self, sample: Sample, rng: np.random.Generator) -> None:
         seed, by_class = int(rng.integers(2**63)), self.class_conditional
         # New rows must be scored as these were, even after set_params.
-        self._scoring = None
+        self._scoring, self._steady_draws = None, True
         if self.conformity_score != "lac":
             self._scoring = (
                 seed if self.randomized else None,
@@ -206,5 +209,6 @@ class ConformalClassifier(HeldOutClassifier, ConformalWrapper):
         if self._scoring is None:
             return lac_scores(proba)
         seed, penalty, n_unpenalized = self._scoring
-        draws = np.zeros(len(proba)) if seed is None else row_noise(features, seed)
+        draw = steady_row_noise if self._steady_draws else row_noise
+        draws = np.zeros(len(proba)) if seed is None else draw(features, seed)
         return adaptive_scores(proba, draws, penalty, n_unpenalized)

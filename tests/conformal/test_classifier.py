@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
-from skcalib._numerics._row_noise import row_noise
+from skcalib._numerics._row_noise import row_noise, steady_row_noise
 from skcalib.conformal import ConformalClassifier
 from tests.conformal.models import echo, held, true_probabilities
 
@@ -102,12 +102,13 @@ def test_a_randomized_set_depends_on_the_row_and_the_seed_alone(rng):
     assert (first != other).any()
 
 
-def test_draws_are_uniform_and_the_same_in_any_container(rng):
+@pytest.mark.parametrize("draw", [row_noise, steady_row_noise])
+def test_draws_are_uniform_and_the_same_in_any_container(draw, rng):
     X = rng.integers(0, 2, (3000, 40)) * rng.choice([1, 0.1, -7], 40)
     X[0, 0] = np.nan
-    draws = row_noise(X, 5)
+    draws = draw(X, 5)
     assert stats.kstest(draws, "uniform").pvalue > 0.001
-    assert abs(np.corrcoef(draws, row_noise(X, 6))[0, 1]) < 0.06
+    assert abs(np.corrcoef(draws, draw(X, 6))[0, 1]) < 0.06
     for same in (
         X.astype(np.float32),
         np.asfortranarray(X),
@@ -116,8 +117,8 @@ def test_draws_are_uniform_and_the_same_in_any_container(rng):
         pd.DataFrame(X, index=np.arange(3000)[::-1]),
         pl.DataFrame(X),
     ):
-        assert_array_equal(row_noise(same, 5), draws)
-    assert_array_equal(row_noise(X[:20].tolist(), 5), draws[:20])
+        assert_array_equal(draw(same, 5), draws)
+    assert_array_equal(draw(X[:20].tolist(), 5), draws[:20])
 
 
 @pytest.mark.parametrize(
@@ -137,10 +138,11 @@ def test_draws_are_uniform_and_the_same_in_any_container(rng):
         pl.DataFrame({"age": [50, None, 50], "ill": [True, True, None]}),
     ],
 )
-def test_draws_of_odd_rows_ignore_their_batch(X):
-    draws = row_noise(X, 0)
+@pytest.mark.parametrize("draw", [row_noise, steady_row_noise])
+def test_draws_of_odd_rows_ignore_their_batch(draw, X):
+    draws = draw(X, 0)
     assert len(set(draws)) == 3
-    assert_array_equal([row_noise(X[i : i + 1], 0)[0] for i in range(3)], draws)
+    assert_array_equal([draw(X[i : i + 1], 0)[0] for i in range(3)], draws)
 
 
 @pytest.mark.parametrize("score", SCORES)

@@ -12,6 +12,7 @@ from setuptools.errors import CompileError, LinkError
 
 KERNELS = Path("skcalib", "_kernels")
 CHECK_BOUNDS = os.environ.get("SKCALIB_BOUNDSCHECK") == "1"
+SANITIZE = os.environ.get("SKCALIB_SANITIZE") == "1"  # for tests/fuzz
 OPENMP_PROBE = "#include <omp.h>\nint main(void) { return !omp_get_max_threads(); }\n"
 
 
@@ -27,6 +28,9 @@ class BuildKernels(build_ext):
             # Unlike -ffast-math, it changes no value.
             compile_flags = ["-O3", "-g0", "-fno-trapping-math", "-fno-math-errno"]
             link_flags = ["-fopenmp"] if self._has_openmp() else []
+            if SANITIZE:
+                compile_flags += ["-O1", "-g1"]
+                link_flags += ["-fsanitize=address"]
             compile_flags += link_flags
         for extension in self.extensions:
             extension.extra_compile_args += compile_flags

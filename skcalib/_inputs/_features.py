@@ -7,10 +7,12 @@ from scipy import sparse
 from sklearn.utils.validation import validate_data
 
 from skcalib._inputs._arrays import from_tensor, refuse_non_finite
+from skcalib._inputs._column_names import check_columns
 
 
 def read_features(estimator: Any, X: Any, *, reset: bool, **options: Any) -> Any:
     """Return finite numbers, dense or CSR; ``options`` go to ``validate_data``."""
+    check_columns(estimator, X, reset=reset)
     X = validate_data(
         estimator,
         from_tensor(X),

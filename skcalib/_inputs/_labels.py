@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.exceptions import DataConversionWarning
 
-from skcalib._inputs._arrays import as_array, first_row, plain
+from skcalib._inputs._arrays import as_array, check_same_length, first_row, plain
 from skcalib._inputs._categories import Categories, factorize, listing
+from skcalib._inputs._column_names import classes_by_name
+from skcalib._inputs._label_doubts import doubt_of_order, ignore_labels, warn_of_doubt
 
 
 class LabelNames(NamedTuple):
@@ -18,12 +20,19 @@ class LabelNames(NamedTuple):
     classes: str
 
 
-def read_labels(y: Any, name: str) -> Categories:
-    """Return the classes that appear in ``y``, sorted, and each row's code."""
+def read_labels(y: Any, name: str, weights: np.ndarray | None = None) -> Categories:
+    """Return the classes that appear in ``y``, sorted, and each row's code.
+
+    A row of weight 0 has no label: whatever it holds, it gets another row's code.
+    """
     if y is None:
         raise ValueError(
             f"This requires {name} to be passed, but the target y is None."
         )
+    if weights is not None and weights.min() == 0:
+        y = as_array(y, name).copy()
+        check_same_length(**{name: y}, sample_weight=weights)
+        y[weights == 0] = y[weights.argmax()]
     found = factorize(
         y, name, " For one-hot labels pass their argmax; multilabel is not supported."
     )
@@ -36,6 +45,58 @@ def read_labels(y: Any, name: str) -> Categories:
                 f"value {found.levels[found.codes[row]]:.6g}. Check the order of the "
                 "arguments."
             )
+    return found
+
+
+def name_columns(
+    found: Categories,
+    y: Any,
+    scores: Any,
+    n_columns: int,
+    given: Any,
+    weights: np.ndarray | None,
+    names: LabelNames,
+) -> tuple[Categories, Any]:
+    """Return the labels, and the columns' classes if given or named, else None.
+
+    ``found`` was read from ``y``. That and ``scores`` are as the user passed them.
+    """
+    if given is None:
+        given = classes_by_name(scores, found)
+    if given is not None:
+        return found, given
+    if len(found.levels) < max(n_columns, 2) and weights is not None:
+        found = _with_weightless_classes(found, y, n_columns, names)
+    if len(found.levels) == n_columns > 1 and (
+        doubt := doubt_of_order(y, scores, found.levels)
+    ):
+        warn_of_doubt(doubt, found.levels, names.classes)
+    return found, None
+
+
+def _with_weightless_classes(
+    found: Categories, y: Any, n_columns: int, names: LabelNames
+) -> Categories:
+    """Let rows of weight 0 name the absent classes, where nothing else does."""
+    try:
+        every = read_labels(y, names.y)
+    except ValueError:
+        return found
+    levels = every.levels
+    if len(levels) != max(n_columns, 2) or len(ignore_labels(levels)):
+        return found
+    implied = _implied_classes(found.levels, n_columns)
+    classes = levels if implied is None else implied
+    if implied is None:
+        found, counted = every, levels.dtype.kind in "iu" and np.ptp(levels) < n_columns
+        is_plain = n_columns <= 2 or counted
+    else:
+        is_plain = np.array_equal(
+            implied.searchsorted(found.levels), levels.searchsorted(found.levels)
+        )
+    if not is_plain:
+        absent = "Some labels appear only in rows of weight 0"
+        warn_of_doubt(absent, classes, names.classes)
     return found
 
 
@@ -65,7 +126,11 @@ def resolve_classes(
     if given is not None:
         return _check_given_classes(given, n_classes, n_columns, names)
     present = found.levels
+    ignored = ignore_labels(present)
+    doubt = f"{names.y} holds {listing(ignored)}, which may mark rows to ignore"
     if len(present) == n_classes:
+        if len(ignored):
+            warn_of_doubt(f"{doubt} (give those weight 0)", present, names.classes)
         return present
     if len(present) > n_classes:
         raise ValueError(
@@ -73,7 +138,21 @@ def resolve_classes(
             f"{names.scores} has {n_columns} column{'s' * (n_columns > 1)}. "
             "Pass one column per class, or judge one class against the rest by "
             f"passing {names.y} == that class."
+            + (f" {doubt}: give those weight 0." if len(ignored) else "")
         )
+    if (implied := _implied_classes(present, n_columns)) is not None:
+        return implied
+    raise ValueError(
+        f"{names.scores} describes {n_classes} classes, but {names.y} holds only "
+        f"{listing(present)}, so its columns cannot be matched to them. Pass "
+        f"{names.classes}= with every class in column order, such as the model's "
+        "classes_."
+    )
+
+
+def _implied_classes(present: np.ndarray, n_columns: int) -> np.ndarray | None:
+    """Return all classes, if those that are present leave no choice."""
+    n_classes = max(n_columns, 2)
     if present.dtype.kind == "b" and n_classes == 2:
         return np.array([False, True])
     if present.dtype.kind in "fiu":
@@ -81,12 +160,7 @@ def resolve_classes(
             return np.array([min(present[0], 0), 1], dtype=present.dtype)
         if present[0] == 0 and present[-1] < n_classes:
             return np.arange(n_classes, dtype=np.result_type(present.dtype, np.int32))
-    raise ValueError(
-        f"{names.scores} describes {n_classes} classes, but {names.y} holds only "
-        f"{listing(present)}, so its columns cannot be matched to them. Pass "
-        f"{names.classes}= with every class in column order, such as the model's "
-        "classes_."
-    )
+    return None
 
 
 def _check_given_classes(

@@ -13,6 +13,7 @@ from skcalib._inputs._labels import (
     classes_around_pos_label,
     encode_labels,
     find_pos_label,
+    name_columns,
     read_labels,
     resolve_classes,
 )
@@ -148,13 +149,16 @@ def read_predictions(
         y_true, y_proba, sample_weight, groups
     )
     check_choice(kind, "kind", KINDS)
-    found = read_labels(y_true, "y_true")
-    proba = as_scores(y_proba, "y_proba")
     weights, group_codes = read_weights(sample_weight), read_groups(groups)
+    found = read_labels(y_true, "y_true", weights)
+    proba = as_scores(y_proba, "y_proba")
+    n_columns = proba[0].size
+    found, labels = name_columns(
+        found, y_true, y_proba, n_columns, labels, weights, _NAMES
+    )
     check_same_length(
         y_true=found.codes, y_proba=proba, sample_weight=weights, groups=group_codes
     )
-    n_columns = 1 if proba.ndim == 1 else proba.shape[1]
     if kind == "auto":
         kind = "binary" if n_columns <= 2 else many_classes
     proba, maxima = check_probabilities(proba, "y_proba", sum_to_one=kind != "marginal")

@@ -11,11 +11,13 @@ from skcalib._inputs._arrays import (
     first_row,
     refuse_non_finite,
 )
-from skcalib._kernels._scan import scan_rows
+from skcalib._kernels._scan import scan_rows, value_range
 
 # Each tolerance has room for the rounding of a float32 that lies exactly on it.
 RANGE_TOLERANCE = 1e-4 + 2e-7
 SUM_TOLERANCE = 0.02 + 2e-7
+# Where the largest logit lies outside these sizes, fits look for masks, and rescale.
+ORDINARY_LOGITS = (2.0**-20, 2.0**12)
 
 
 class RowMaxima(NamedTuple):
@@ -35,11 +37,21 @@ def as_scores(values: Any, name: str) -> np.ndarray:
     return array.reshape(-1) if array.size == len(array) else array
 
 
-def check_logits(logits: np.ndarray, name: str) -> None:
-    """Raise unless canonical logits are finite."""
-    finite_range(
-        logits, name, "If it is the log of a probability of 0, pass the probabilities."
-    )
+def check_logits(logits: np.ndarray, name: str) -> tuple[np.ndarray, float]:
+    """Return canonical logits as finite numbers, and the largest size among them.
+
+    An infinity that rules a class out becomes a number whose differences are finite.
+    """
+    low, high = value_range(logits.reshape(-1))
+    largest = 1e300 if logits.dtype == np.float64 else 1e37
+    if -largest <= low <= high <= largest:
+        return logits, max(-low, high)
+    refuse_non_finite(np.where(np.isinf(logits), 0, logits), name)
+    if logits.ndim == 2:
+        hint = "Only -inf can mask a class, and each row needs one that is not masked."
+        refuse_non_finite(logits.max(axis=1), name, hint)
+    logits = logits.clip(-largest, largest)
+    return logits, float(np.abs(logits).max())
 
 
 def check_probabilities(

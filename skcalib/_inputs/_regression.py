@@ -21,6 +21,7 @@ from skcalib._inputs._arrays import (
 from skcalib._inputs._labels import (
     LabelNames,
     encode_labels,
+    name_columns,
     read_labels,
     resolve_classes,
     warn_of_column_target,
@@ -239,9 +240,13 @@ def read_sets(
     y_true, y_set, sample_weight, groups = compute_together(
         y_true, y_set, sample_weight, groups
     )
-    found, members = read_labels(y_true, "y_true"), read_members(y_set)
-    weights, group_codes = _read_aligned(
-        sample_weight, groups, y_true=found.codes, y_set=members
+    weights, group_codes = read_weights(sample_weight), read_groups(groups)
+    found, members = read_labels(y_true, "y_true", weights), read_members(y_set)
+    found, labels = name_columns(
+        found, y_true, y_set, members.shape[1], labels, weights, _SET_NAMES
+    )
+    check_same_length(
+        y_true=found.codes, y_set=members, sample_weight=weights, groups=group_codes
     )
     classes = resolve_classes(found, members.shape[1], labels, _SET_NAMES)
     codes = encode_labels(found, classes, _SET_NAMES)

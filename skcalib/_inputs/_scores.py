@@ -6,19 +6,24 @@ from typing import Any, Self
 
 import numpy as np
 
-from skcalib._inputs._arrays import check_same_length
+from skcalib._inputs._arrays import check_same_length, first_row
 from skcalib._inputs._labels import (
     LabelNames,
     classes_around_pos_label,
     encode_labels,
     find_pos_label,
+    name_columns,
     read_labels,
     resolve_classes,
     warn_of_column_target,
 )
 from skcalib._inputs._options import check_choice
 from skcalib._inputs._predictions import contiguous_columns, events_of
-from skcalib._inputs._probabilities import check_logits, check_probabilities
+from skcalib._inputs._probabilities import (
+    ORDINARY_LOGITS,
+    check_logits,
+    check_probabilities,
+)
 from skcalib._inputs._weights import (
     read_groups,
     read_weights,
@@ -38,6 +43,7 @@ class Scores:
 
     values: np.ndarray
     is_logit: bool
+    reach: float = 1.0  # for logits from a user, the largest size among them
 
     @property
     def is_binary(self) -> bool:
@@ -47,6 +53,13 @@ class Scores:
     def take(self, rows: Any) -> Self:
         """Return the given rows."""
         return replace(self, values=np.ascontiguousarray(self.values[rows]))
+
+    def lifted(self, exponent: int) -> Self:
+        """Return the logits times ``2 ** exponent``, as far as floats reach."""
+        with np.errstate(over="ignore"):
+            values = np.ldexp(self.values, exponent, dtype=np.float64)
+        values = values.clip(-1e300, 1e300)
+        return replace(self, values=values, reach=float(np.abs(values).max()))
 
     def proba(self) -> np.ndarray:
         """Return the scores as probabilities."""
@@ -108,8 +121,9 @@ class Sample:
 def read_scores(values: np.ndarray, input_type: str, positive: int) -> Scores:
     """Check the result of ``as_scores``, and reduce two columns to the positive one."""
     is_logit = check_choice(input_type, "input_type", INPUT_TYPES) == "logit"
+    reach = 1.0
     if is_logit:
-        check_logits(values, "X")
+        values, reach = check_logits(values, "X")
     else:
         values, _ = check_probabilities(
             values, "X", logit_remedy='set input_type="logit"'
@@ -117,27 +131,31 @@ def read_scores(values: np.ndarray, input_type: str, positive: int) -> Scores:
     if values.ndim == 2 and values.shape[1] == 2:
         own, other = values[:, positive], values[:, 1 - positive]
         values = np.subtract(own, other, dtype=np.float64) if is_logit else own.copy()
-    return Scores(values, is_logit)
+    return Scores(values, is_logit, reach)
 
 
 def read_sample(
     values: np.ndarray,
     y: Any,
     *,
+    X: Any = None,
     input_type: str,
     pos_label: Any = None,
     sample_weight: Any = None,
     classes: Any = None,
     groups: Any = None,
 ) -> tuple[Sample, np.ndarray, int]:
-    """Check a recalibrator's ``fit``. Return the sample, the classes, the positive."""
+    """Check a recalibrator's ``fit``. Return the sample, the classes, the positive.
+
+    ``values`` is ``as_scores(X)``. The names of X's columns may be the classes.
+    """
     warn_of_column_target(y)
-    found = read_labels(y, "y")
     weights, group_codes = read_weights(sample_weight), read_groups(groups)
+    found, n_columns = read_labels(y, "y", weights), values[0].size
+    found, classes = name_columns(found, y, X, n_columns, classes, weights, _NAMES)
     check_same_length(
         X=values, y=found.codes, sample_weight=weights, groups=group_codes
     )
-    n_columns = 1 if values.ndim == 1 else values.shape[1]
     if classes is None and n_columns == 1:
         classes = classes_around_pos_label(found, pos_label)
     classes = resolve_classes(found, n_columns, classes, _NAMES)
@@ -151,6 +169,25 @@ def read_sample(
     codes = encode_labels(found, classes, _NAMES)
     if scores.is_binary:
         codes = events_of(codes, positive)
+    if scores.reach >= ORDINARY_LOGITS[1]:
+        _refuse_impossible_labels(values, codes, positive, weights)
     sample = Sample(scores, codes, weights, group_codes)
     kept = rows_with_weight(weights)
     return sample if kept is None else sample.take(kept), classes, positive
+
+
+def _refuse_impossible_labels(
+    logits: np.ndarray, codes: np.ndarray, positive: int, weights: np.ndarray | None
+) -> None:
+    if logits.ndim == 1:
+        own = np.where(codes, logits, -logits)
+    else:
+        columns = codes ^ (1 - positive) if logits.shape[1] == 2 else codes
+        own = logits[np.arange(len(codes)), columns]
+    impossible = (own == -np.inf) & (True if weights is None else weights > 0)
+    if impossible.any():
+        raise ValueError(
+            f"X has an infinite value in row {first_row(impossible)}, which rules out "
+            "the class that occurred there. Check the mask and the label, or give the "
+            "row weight 0."
+        )

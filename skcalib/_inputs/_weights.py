@@ -9,6 +9,8 @@ from skcalib._inputs._categories import factorize
 
 # Beyond these, squares may leave a float's range, so weights are rescaled.
 PLAIN_WEIGHTS = (1e-50, 1e50)
+# A row with this multiple of all other weight has its way, to as many digits.
+_MOST_DOMINANT = 1e6
 
 
 def read_weights(sample_weight: Any, name: str = "sample_weight") -> np.ndarray | None:
@@ -35,6 +37,19 @@ def rows_with_weight(weights: np.ndarray | None) -> np.ndarray | None:
     if weights is None or weights.min() > 0:
         return None
     return np.flatnonzero(weights)
+
+
+def tempered(weights: np.ndarray | None) -> np.ndarray | None:
+    """Return weights among which a solver can still see the lighter rows."""
+    if weights is None or weights.max() < (1 - 1 / _MOST_DOMINANT) * weights.sum():
+        return weights
+    lighter = weights.copy()
+    lighter[weights.argmax()] = 0
+    if not lighter.any():
+        return weights
+    lighter /= lighter.sum()
+    lighter[weights.argmax()] = _MOST_DOMINANT
+    return lighter
 
 
 def read_groups(groups: Any, name: str = "groups") -> np.ndarray | None:

@@ -74,7 +74,7 @@ cdef vectorized _add_rows(
             for i in range(size):
                 slots[i] = <unsigned int>search_cell(&grid, slots[i], values[i])
         for i in range(size):
-            slots[i] += slots[i] + events[i]
+            slots[i] += slots[i] + (events[i] != 0)
         if weights:
             for i in range(size):
                 first = sums + N_SUMS * <size_t>slots[i]
@@ -177,6 +177,8 @@ def step_function(
     const floating[::1] values, const double[::1] edges, const double[::1] heights
 ):
     """Return the height of each value's bin. There is one more height than edges."""
+    if heights.shape[0] != edges.shape[0] + 1:
+        raise ValueError("The fitted edges and values differ in length. Fit again.")
     cdef Py_ssize_t i, n = values.shape[0]
     cdef int n_threads = plan(n)[1]
     cdef Grid grid
@@ -208,6 +210,8 @@ def interpolate(
     const floating[::1] values, const double[::1] knots, const double[::1] heights
 ):
     """Interpolate linearly between knots, and hold the end heights beyond them."""
+    if not 0 < heights.shape[0] == knots.shape[0]:
+        raise ValueError("The fitted knots and values differ in length. Fit again.")
     cdef Py_ssize_t i, n = values.shape[0]
     cdef int n_threads = plan(n)[1]
     cdef Grid grid

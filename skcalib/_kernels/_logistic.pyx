@@ -98,7 +98,8 @@ cdef vectorized _add_block(
         smaller = odds[i] * larger
         residuals[i] = signs[i] * (larger if margin > 0 else smaller)
         curvatures[i] = larger * smaller
-        losses[i] = max(margin, 0.0)
+        # The second term is what 1 + odds rounds away, which a huge weight magnifies.
+        losses[i] = max(margin, 0.0) + (odds[i] - ((1 + odds[i]) - 1)) * larger
     for i in range(n):
         losses[i] += log_positive(1 + odds[i])
     if weights:

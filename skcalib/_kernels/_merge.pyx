@@ -19,8 +19,8 @@ def split_by_event(const floating[::1] scores, const unsigned char[::1] events):
         for i in range(n):
             # Writing to both ends and moving one avoids a branch that cannot be predicted.
             out[front] = out[back] = scores[i]
-            front += 1 - events[i]
-            back -= events[i]
+            front += events[i] == 0
+            back -= events[i] != 0
     return result[:front], result[front:]
 
 
@@ -46,9 +46,10 @@ def merge_into_blocks(
                 <double>present[j] if j < n_present else INFINITY,
             )
             i_before, j_before = i, j
-            while i < n_absent and absent[i] == score:
+            # Unlike ==, this also moves past a NaN, so the blocks cannot outrun the rows.
+            while i < n_absent and not absent[i] > score:
                 i += 1
-            while j < n_present and present[j] == score:
+            while j < n_present and not present[j] > score:
                 j += 1
             events = j - j_before
             rows = events + (i - i_before)

@@ -181,6 +181,8 @@ cdef vectorized _softmax_rows(
 
 def affine_softmax(floating[:, ::1] x, const double[:, ::1] coef, const double[::1] bias):
     """Overwrite x with softmax(x @ coef + bias). A coef of one row is a diagonal."""
+    if not coef.shape[1] == bias.shape[0] == x.shape[1] or coef.shape[0] not in (1, x.shape[1]):
+        raise ValueError("The fitted coefficients do not match the columns. Fit again.")
     cdef Py_ssize_t chunk, start, n_chunks, n = x.shape[0], width = x.shape[1]
     cdef int n_threads
     n_chunks, n_threads = plan(n, width)

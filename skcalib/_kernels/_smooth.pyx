@@ -114,7 +114,7 @@ def lowess(
                 and x[ends[window + 1]] - center <= center - x[window]
             ):
                 window += 1
-            first, last = window, ends[window]
+            first, last = window, min(max(ends[window], window), n - 1)
             radius = max(center - x[first], x[last] - center)
             while last + 1 < n and x[last + 1] - center <= radius:
                 last += 1

@@ -30,16 +30,18 @@ def fit_affine(
     *,
     last_block: str,
     design_effect: float = 1.0,
+    masked: np.ndarray | None = None,
 ) -> tuple[AffineMap, np.ndarray]:
     """Return the map, and each block's prior standard deviation.
 
-    ``x`` holds (n, K) logits, whose best inverse temperature is ``scale``.
+    ``x`` holds (n, K) logits, whose best inverse temperature is ``scale``. Its
+    ``masked`` entries are 0, and get no probability.
     """
     if weights is not None or design_effect != 1:
         weights = np.ones(len(x)) if weights is None else weights
         size = effective_size(weights, len(x)) / design_effect
         weights = weights * (size / weights.sum())
-    loss = AffineLoss(x, codes, weights, scale)
+    loss = AffineLoss(x, codes, weights, scale, masked)
     spread = float(np.ptp(x[:: len(x) // 500 + 1], axis=1).mean())
     # So wide that it matters only where the classes separate.
     variance = {"scale": max(scale, 10 / spread if spread else 0) ** 2}

@@ -19,6 +19,7 @@ Blocks = dict[str, np.ndarray]
 
 _VALUES_PER_SLICE = 1 << 18
 _TINY = 1e-100
+_NEVER = -1e300
 
 
 class AffineMap(NamedTuple):
@@ -48,8 +49,14 @@ class AffineLoss:
     """The summed log loss on (n, K) logits, as a function of the blocks."""
 
     def __init__(
-        self, x: np.ndarray, codes: np.ndarray, weights: np.ndarray | None, scale: float
+        self,
+        x: np.ndarray,
+        codes: np.ndarray,
+        weights: np.ndarray | None,
+        scale: float,
+        masked: np.ndarray | None = None,
     ) -> None:
+        self.masked = masked  # the entries that have no probability, whatever the map
         self.x, self.codes, self.weights, self.scale = x, codes, weights, scale
         # Slopes and pairs act on x less its mean where the class is in doubt, so that
         # they do not do the work of the bias.
@@ -60,11 +67,11 @@ class AffineLoss:
         slopes, pairs, bias = self.as_map(point)
         gradient = {}
         if pairs is None:
-            loss, sums = scaling_pass(self.x, self.codes, self.weights, slopes, bias)
+            loss, sums = self._pass(slopes, bias)
         else:
             loss, sums, r_x = 0.0, np.zeros((5, len(bias))), np.zeros_like(pairs)
-            for x, codes, weights in self._slices():
-                mixed = product(x, pairs)
+            for x, codes, weights, rows in self._slices():
+                mixed = self._mask(product(x, pairs), rows)
                 part = scaling_pass(x, codes, weights, slopes, bias, mixed)
                 loss, sums = loss + part[0], sums + part[1]
                 r_x += product(x.T, mixed)
@@ -91,9 +98,7 @@ class AffineLoss:
         slopes, _, bias = self.as_map(point)
         if block == "pairs":
             return self._evidence_of_pairs(slopes, bias)
-        r, r_x, v, v_x, v_xx = scaling_pass(
-            self.x, self.codes, self.weights, slopes, bias, curvature=True
-        )[1]
+        r, r_x, v, v_x, v_xx = self._pass(slopes, bias, curvature=True)[1]
         if block == "bias":
             return Evidence(r, v, v)
         return Evidence(*self._centered(block, r, r_x, v, v_x, v_xx), v)
@@ -101,11 +106,25 @@ class AffineLoss:
     def scale_curvature(self, point: Blocks) -> np.ndarray:
         """Return roughly the second derivative in the scale, from a subsample."""
         slopes, _, bias = self.as_map(point)
-        x = self.x[:: len(self.x) // 500 + 1].astype(np.float64)
-        proba = softmax(x * slopes + bias, 1, 0)
+        rows = slice(None, None, len(self.x) // 500 + 1)
+        x = self.x[rows].astype(np.float64)
+        proba = softmax(self._mask(x * slopes + bias, rows), 1, 0)
         x -= (proba * x).sum(axis=1, keepdims=True)
         total = total_weight(self.weights, len(self.x))
         return np.array([(proba * x**2).sum(axis=1).mean() * total])
+
+    def _pass(
+        self, slopes: np.ndarray, bias: np.ndarray, curvature: bool = False
+    ) -> tuple[float, np.ndarray]:
+        mixed = None if self.masked is None else self.masked * _NEVER
+        return scaling_pass(
+            self.x, self.codes, self.weights, slopes, bias, mixed, curvature
+        )
+
+    def _mask(self, logits: np.ndarray, rows: slice) -> np.ndarray:
+        if self.masked is not None:
+            logits[self.masked[rows]] = _NEVER
+        return logits
 
     def _centered(self, block: str, *sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the gradient and the curvature from the sums of ``scaling_pass``."""
@@ -118,9 +137,9 @@ class AffineLoss:
     def _evidence_of_pairs(self, slopes: np.ndarray, bias: np.ndarray) -> Evidence:
         r, v, x_sum = np.zeros((3, len(bias)))
         r_x, v_x, v_xx, x_x = np.zeros((4, len(bias), len(bias)))
-        for x, codes, weights in self._slices():
+        for x, codes, weights, rows in self._slices():
             weight = 1.0 if weights is None else weights[:, np.newaxis]
-            residuals = softmax(x * slopes + bias, 1, 0)
+            residuals = softmax(self._mask(x * slopes + bias, rows), 1, 0)
             variances = residuals * (1 - residuals) * weight
             residuals[np.arange(len(x)), codes] -= 1
             residuals *= weight
@@ -139,7 +158,9 @@ class AffineLoss:
         squares = np.square(x_x - np.outer(x_sum, x_sum) / total) + _TINY
         return Evidence(gradient, curvature, v, squares.sum() / squares.trace())
 
-    def _slices(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray | None]]:
+    def _slices(
+        self,
+    ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray | None, slice]]:
         for rows in row_slices(*self.x.shape):
             x = self.x[rows].astype(np.float64, copy=False)
-            yield x, self.codes[rows], take_rows(self.weights, rows)
+            yield x, self.codes[rows], take_rows(self.weights, rows), rows

@@ -3,18 +3,28 @@
 import numpy as np
 
 from skcalib._inputs._predictions import Column
-from skcalib._inputs._weights import total_weight
+from skcalib._inputs._weights import tempered, total_weight
 from skcalib._kernels._logistic import logistic_pass, sigmoid
 from skcalib._numerics._logistic import (
+    FAINTEST_RANGE,
+    LEAST_SPREAD,
     SEPARATION_RIDGE,
     classes_overlap,
     fit_logistic,
     fit_platt,
 )
+from skcalib._numerics._masks import (
+    count_contradicted,
+    least_slope,
+    split_masked,
+    warn_of_contradicted,
+)
 from skcalib._numerics._newton import warn_unless_converged
 
 # Settles the two slopes where the scores take too few values to tell them apart.
 _FAINT_RIDGE = 1e-10
+# So near 0, log(p) and log(1 - p) are one straight line, lost in their rounding.
+_STRAIGHT = 1e-6
 
 
 def beta_features(logits: np.ndarray) -> np.ndarray:
@@ -28,24 +38,41 @@ def beta_features(logits: np.ndarray) -> np.ndarray:
 
 def beta_curve(logits: np.ndarray, a: float, b: float, c: float) -> np.ndarray:
     """Return sigmoid(a * log(p) - b * log(1 - p) + c)."""
+    if a == b:
+        return sigmoid(logits, a, c)
     low, high = beta_features(logits)
-    return sigmoid(a * low + b * high, 1.0, c)
+    with np.errstate(over="ignore"):  # a steep curve at a masked logit
+        return sigmoid(a * low + b * high, 1.0, c)
 
 
 def fit_beta(column: Column) -> tuple[float, float, float]:
     """Return a >= 0, b >= 0 and c of the highest likelihood, always finite."""
-    logits, events, weights = column
+    if not (parts := split_masked(column)):
+        return _fit_beta(column)
+    kept, masked, depth = parts
+    warn_of_contradicted(count_contradicted(masked))
+    a, b, c = _fit_beta(kept)
+    return max(a, least_slope(depth)), max(b, least_slope(depth)), c
+
+
+def _fit_beta(column: Column) -> tuple[float, float, float]:
+    logits, events, weights = column = column._replace(weights=tempered(column.weights))
+    if abs(logits[0]) < _STRAIGHT and np.abs(logits).max() < _STRAIGHT:
+        slope, intercept = fit_platt(column)
+        if slope > 0:
+            return slope, slope, intercept
     width = np.ptp(logits)
-    if width == 0 or np.ptp(events) == 0:
+    if width < FAINTEST_RANGE or np.ptp(events) == 0:
         return 0.0, 0.0, constant_log_odds(column)
     features = beta_features(logits)
+    # Dividing by the range first keeps the sums from overflowing.
+    features /= width
     center = np.average(features, axis=1, weights=weights)
     features -= center[:, np.newaxis]
-    # Dividing by the range first keeps the squares from overflowing.
-    features /= width
     spread = np.sqrt(np.average(features.sum(axis=0) ** 2, weights=weights))
     if spread == 0:
         return 0.0, 0.0, constant_log_odds(column)
+    spread = max(spread, LEAST_SPREAD)
     features /= spread
     ridge = _FAINT_RIDGE if classes_overlap(logits, events) else SEPARATION_RIDGE
 
@@ -64,8 +91,9 @@ def fit_beta(column: Column) -> tuple[float, float, float]:
                 + ridge * fit[:2] @ fit[:2] / 2
             ),
         )
-    slopes = coef[:2] / width / spread
-    return float(slopes[0]), float(slopes[1]), float(coef[2] - slopes @ center)
+    slopes = coef[:2] / spread
+    a, b = slopes / width
+    return float(a), float(b), float(coef[2] - slopes @ center)
 
 
 def constant_log_odds(column: Column) -> float:

@@ -15,6 +15,8 @@ from skcalib._kernels._bins import binned_sums
 
 STRATEGIES = ("quantile", "uniform", "distinct")
 
+_FEW_BINS = 10_000
+
 
 @dataclass(frozen=True)
 class Bins:
@@ -34,10 +36,18 @@ def bin_edges(
 ) -> np.ndarray:
     """Return the float64 inner edges that ``strategy`` gives these values."""
     if strategy == "uniform":
-        return np.arange(1, n_bins) / n_bins
+        return uniform_edges(values, n_bins)
     if strategy == "distinct":
         return np.unique(values)[:-1].astype(np.float64)
     return quantile_edges(values, weights, n_bins)
+
+
+def uniform_edges(values: np.ndarray, n_bins: int) -> np.ndarray:
+    """Return the edges j / n_bins; of very many, only those next to a value."""
+    if n_bins <= max(_FEW_BINS, 4 * len(values)):
+        return np.arange(1, n_bins) / n_bins
+    nearest = np.rint(values.astype(np.float64) * n_bins)
+    return np.unique(np.add.outer(nearest, [-1, 0, 1]).clip(1, n_bins - 1)) / n_bins
 
 
 def quantile_edges(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skcalib._numerics._binned_error import ErrorNorm
-from skcalib._numerics._binning import Bins, bin_edges, bins_from_sums, quantile_ranks
+from skcalib._numerics._binning import Bins, bins_from_sums, quantile_ranks
 
 _EVEN_CELLS = 4_096
 _CELLS_PER_OCTAVE = 32
@@ -18,7 +18,7 @@ def cell_edges(n_bins: int) -> np.ndarray:
     """
     mantissas = 1 + np.arange(_CELLS_PER_OCTAVE) / _CELLS_PER_OCTAVE
     tail = np.ldexp(mantissas, np.arange(-64, -7)[:, np.newaxis]).ravel()
-    even = [bin_edges(tail, None, n, "uniform") for n in (n_bins, _EVEN_CELLS)]
+    even = [np.arange(1, n) / n for n in (n_bins, _EVEN_CELLS)]
     edges = np.unique(np.concatenate(([0], tail, 1 - tail, *even)))
     return edges[edges < 1]
 
@@ -33,7 +33,7 @@ class Cells(NamedTuple):
     def bins(self, n_bins: int, strategy: str) -> Bins:
         """Return the bins. A cell that a quantile falls in goes to the lower one."""
         if strategy == "uniform":
-            edges = bin_edges(self.high, None, n_bins, strategy)
+            edges = np.arange(1, n_bins) / n_bins
         elif strategy == "quantile":
             edges = self.high[np.unique(self._cuts(n_bins))]
         elif (self.low == self.high).all():

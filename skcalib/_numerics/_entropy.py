@@ -57,6 +57,9 @@ def variation_error(predictions: Predictions, n_bins: int, variation: str) -> fl
     matrix, labels = predictions.matrix(), predictions.codes.astype(np.intc, copy=False)
     values = of_row(matrix)
     bins = assign_bins(values, bin_edges(values, None, n_bins, "uniform"))
+    if n_bins > len(bins):  # number the bins that hold a row, and keep only those
+        filled, bins = np.unique(bins, return_inverse=True)
+        n_bins = len(filled)
     predicted, observed = np.zeros((2, n_bins, matrix.shape[1]))
     step = max(_VALUES_PER_SORT // matrix.shape[1], 1)
     for start in range(0, len(matrix), step):

@@ -3,8 +3,14 @@
 import numpy as np
 
 from skcalib._inputs._predictions import Column
-from skcalib._inputs._weights import take_rows, total_weight
+from skcalib._inputs._weights import take_rows, tempered, total_weight
 from skcalib._kernels._logistic import logistic_pass
+from skcalib._numerics._masks import (
+    count_contradicted,
+    least_slope,
+    split_masked,
+    warn_of_contradicted,
+)
 from skcalib._numerics._newton import (
     Minimum,
     minimize_newton,
@@ -14,6 +20,10 @@ from skcalib._numerics._newton import (
 
 # The ridge, on the mean loss and standardized scores, of a fit that has no maximum.
 SEPARATION_RIDGE = 1e-6
+# Scores closer than this are equal: no float holds the slope that parts them.
+FAINTEST_RANGE = 1e-290
+# One huge weight leaves no spread, so it counts as this share of the range.
+LEAST_SPREAD = 1e-4
 _ONE_CLASS_LOG_ODDS = float(np.log(1e6))
 
 
@@ -65,7 +75,23 @@ def classes_overlap(scores: np.ndarray, events: np.ndarray) -> bool:
 
 def fit_platt(column: Column) -> tuple[float, float]:
     """Return the slope and the intercept for float64 logits, always finite."""
-    logits, events, weights = column
+    if parts := split_masked(column):
+        kept, masked, depth = parts
+        slope, intercept = _fit_platt(kept)
+        n_wrong = count_contradicted(masked)
+        if slope >= 0:
+            warn_of_contradicted(n_wrong)
+            return max(slope, least_slope(depth)), intercept
+        if n_wrong == len(masked.events):  # all scores run the other way
+            return min(slope, -least_slope(depth)), intercept
+        if n_wrong == 0:  # only the masks run the right way, and they rule
+            flat = kept._replace(scores=np.zeros(len(kept.events)))
+            return least_slope(depth), _fit_platt(flat)[1]
+    return _fit_platt(column)
+
+
+def _fit_platt(column: Column) -> tuple[float, float]:
+    logits, events, weights = column._replace(weights=tempered(column.weights))
     overlap = classes_overlap(logits, events)
     if not overlap and events.min() == events.max():
         return 0.0, _ONE_CLASS_LOG_ODDS * (1 if events[0] else -1)
@@ -87,9 +113,10 @@ def _center_and_scale(
     if rows and np.ptp(logits[rows]) > 0:
         logits, weights = logits[rows], take_rows(weights, rows)
     low, high = logits.min(), logits.max()
-    if low == high:
+    if high - low < FAINTEST_RANGE:
         return low, 1.0
-    center = np.average(logits, weights=weights)
-    # Dividing by the range first keeps the squares from overflowing.
-    spread = np.average(((logits - center) / (high - low)) ** 2, weights=weights)
-    return center, (high - low) * np.sqrt(spread)
+    # Dividing by the range first keeps the sums from overflowing.
+    shares = (logits - low) / (high - low)
+    center = np.average(shares, weights=weights)
+    spread = np.sqrt(np.average((shares - center) ** 2, weights=weights))
+    return low + (high - low) * center, (high - low) * max(spread, LEAST_SPREAD)

@@ -72,7 +72,7 @@ def local_means(
     if strategy == "uniform":
         finite = by[by < np.inf]
         low, high = (finite.min(), finite.max()) if len(finite) else (0.0, 0.0)
-        edges = low + (high - low) * bin_edges(by, None, n_bins, strategy)
+        edges = low + (high - low) * (np.arange(1, n_bins) / n_bins)
     else:
         edges = bin_edges(by, weights, n_bins, strategy)
     bins = assign_bins(by, edges)

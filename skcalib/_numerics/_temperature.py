@@ -2,13 +2,17 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
+from skcalib._inputs._probabilities import ORDINARY_LOGITS
 from skcalib._inputs._scores import Sample, Scores
-from skcalib._inputs._weights import take_rows, total_weight
+from skcalib._inputs._weights import take_rows, tempered, total_weight
 from skcalib._kernels._logistic import logistic_pass
 from skcalib._kernels._softmax import temperature_pass
+from skcalib._numerics._logistic import FAINTEST_RANGE
+from skcalib._numerics._masks import least_slope, mask_depth, warn_of_contradicted
 from skcalib._numerics._newton import (
     MAX_STEPS,
     warm_start_rows,
@@ -26,6 +30,10 @@ _WARM_START_TOLERANCE = 1e-4
 _LABEL_NOISE = 1e-6
 # When the scores carry no information, the logits shrink to this spread.
 _FLAT_SPREAD = 1e-6
+# A slope that makes all logits equal, except that masked ones stay masked.
+_ALMOST_0 = 1e-290
+_LEAST_VARIANCE = 1e-100
+_LEAST_SLOPE = 1e-307  # so that the temperature is finite
 
 
 def fit_inverse_temperature(sample: Sample, clip: float) -> float:
@@ -33,9 +41,36 @@ def fit_inverse_temperature(sample: Sample, clip: float) -> float:
     scores = sample.scores
     if scores.is_binary:
         scores = Scores(next(scores.log_odds(clip)), is_logit=True)
-    slope, converged = _fit(scores, sample.codes, sample.weights, clip)
+    unit, depth = 1.0, math.inf
+    if not ORDINARY_LOGITS[0] < sample.scores.reach < ORDINARY_LOGITS[1]:
+        sample, unit, depth = _tamed(replace(sample, scores=scores))
+        scores = sample.scores
+    slope, converged = _fit(scores, sample.codes, tempered(sample.weights), clip)
     warn_unless_converged(converged, "the temperature")
-    return slope
+    return max(slope / unit, least_slope(depth), _LEAST_SLOPE)
+
+
+def _tamed(sample: Sample) -> tuple[Sample, float, float]:
+    """Return logits of ordinary size, their unit, and the depth of any mask."""
+    values = sample.scores.values.astype(np.float64)
+    if values.ndim == 2:
+        values -= values.max(axis=1, keepdims=True)
+    depths = np.abs(values)
+    depth = mask_depth(depths)
+    masked = depths >= depth
+    unit = max(float(depths.max(where=~masked, initial=0)), FAINTEST_RANGE)
+    if values.ndim == 2:
+        wrong = left_out = masked[np.arange(len(sample)), sample.codes]
+    else:
+        wrong, left_out = masked & ((values > 0) != sample.codes), masked
+    if left_out.all():  # so these are no masks
+        masked[:], left_out[:], wrong[:] = False, False, False
+        unit, depth = float(depths.max()), math.inf
+    warn_of_contradicted(np.count_nonzero(wrong))
+    unit = unit if depths.any() else 1.0
+    values = np.divide(values, unit, out=np.full_like(values, -1e300), where=~masked)
+    sample = replace(sample, scores=Scores(values, is_logit=True))
+    return sample.take(np.flatnonzero(~left_out)), unit, depth
 
 
 def _fit(
@@ -62,7 +97,9 @@ def _fit(
         few = scores.take(rows), codes[rows].copy(), take_rows(weights, rows)
         start, _ = _fit(*few, clip, _WARM_START_TOLERANCE)
         tolerance = max(tolerance, _LARGE_INPUT_TOLERANCE)
-    pull = -_LABEL_NOISE * derivatives(0)[0] if _all_right(scores, codes) else 0.0
+    pull = (
+        -_LABEL_NOISE * derivatives(_ALMOST_0)[0] if _all_right(scores, codes) else 0.0
+    )
     return _find_root(derivatives, start, pull, tolerance)
 
 
@@ -99,8 +136,8 @@ def _find_root(
             return slope + step, True
         if low == 0 and slope + step <= slope / reach and not tried_zero:
             tried_zero = True
-            at_zero, variance = derivatives(0)[:2]
-            flat = _FLAT_SPREAD / math.sqrt(variance)
+            at_zero, variance = derivatives(_ALMOST_0)[:2]
+            flat = _FLAT_SPREAD / math.sqrt(max(variance, _LEAST_VARIANCE))
             if at_zero + pull + variance * flat >= 0:
                 return flat, True
         if max(low, slope / reach) < slope + step < min(high, slope * reach):

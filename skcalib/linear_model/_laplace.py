@@ -26,6 +26,7 @@ from skcalib._numerics._laplace import balanced_draws, class_contrasts, fit_post
 from skcalib._numerics._newton import warn_unless_converged
 from skcalib.ensemble._mixins import MemberClassifierMixin
 
+_MAX_CLASSES, _MAX_COEFFICIENTS = 1_000, 16_000
 _INTERVAL_DRAWS = 4_000
 _VALUES_PER_BLOCK = 1 << 18
 # A training row whose log odds are less certain than this has no say in the fit.
@@ -200,14 +201,20 @@ class LaplaceLogisticRegression(MemberClassifierMixin, BaseEstimator):
     ) -> tuple[Any, np.ndarray, np.ndarray]:
         X, y, sample_weight = compute_together(X, y, sample_weight)
         warn_of_column_target(y)
-        self.classes_, codes = read_labels(y, "y")
         X = read_features(self, X, reset=True, dtype=np.float64)
         weights = read_weights(sample_weight)
+        self.classes_, codes = read_labels(y, "y", weights)
         check_same_length(X=range(X.shape[0]), y=codes, sample_weight=weights)
         weights = np.ones(len(codes)) if weights is None else weights
         if (kept := rows_with_weight(weights)) is not None:
-            present, codes = np.unique(codes[kept], return_inverse=True)
-            X, weights, self.classes_ = X[kept], weights[kept], self.classes_[present]
+            X, codes, weights = X[kept], codes[kept], weights[kept]
+        n_classes, n_columns = len(self.classes_), X.shape[1]
+        if n_classes > _MAX_CLASSES or (n_classes - 1) * n_columns > _MAX_COEFFICIENTS:
+            raise ValueError(
+                f"y has {n_classes:,} classes and X {n_columns:,} columns, but a full "
+                f"covariance is limited to {_MAX_CLASSES:,} classes and "
+                f"{_MAX_COEFFICIENTS:,} coefficients. Use fewer, or EnsembleClassifier."
+            )
         if len(self.classes_) < 2:
             raise ValueError(
                 f"y has only one class with any weight, {listing(self.classes_)}. "

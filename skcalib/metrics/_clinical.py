@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skcalib._inputs._arrays import first_offender
+from skcalib._inputs._arrays import first_offender, from_tensor
 from skcalib._inputs._options import check_clip
 from skcalib._inputs._predictions import Column
 from skcalib._inputs._regression import read_numbers
@@ -252,6 +252,7 @@ def net_benefit(
     >>> net_benefit([0, 0, 1, 1], [0.1, 0.2, 0.4, 0.8], thresholds=[0.2, 0.5])
     array([0.4375, 0.25  ])
     """
+    thresholds = from_tensor(thresholds)
     cuts = read_numbers(
         [thresholds] if np.ndim(thresholds) == 0 else thresholds, "thresholds"
     )

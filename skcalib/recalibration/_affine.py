@@ -5,13 +5,20 @@ from typing import Any, ClassVar
 import numpy as np
 
 from skcalib._inputs._options import check_choice, check_clip
+from skcalib._inputs._probabilities import ORDINARY_LOGITS
 from skcalib._inputs._scores import Sample, Scores
 from skcalib._kernels._logistic import sigmoid
 from skcalib._kernels._scaling import affine_softmax, centered_logits
 from skcalib._numerics._affine import BLOCKS, fit_affine
+from skcalib._numerics._affine_loss import AffineMap
 from skcalib._numerics._floor import floor_for_zeros
+from skcalib._numerics._logistic import FAINTEST_RANGE
 from skcalib._numerics._temperature import fit_inverse_temperature
 from skcalib.recalibration._base import BaseRecalibrator
+
+_MAX_MATRIX_CLASSES = 2_000
+# The exponential of minus this is the least that a float holds.
+_UNDERFLOW = 745
 
 
 class _BaseAffineScaling(BaseRecalibrator):
@@ -32,6 +39,12 @@ class _BaseAffineScaling(BaseRecalibrator):
         self.clip = clip
 
     def _fit(self, sample: Sample) -> None:
+        if self._last_block == "pairs" and len(self.classes_) > _MAX_MATRIX_CLASSES:
+            raise ValueError(
+                f"MatrixScaling has a weight for each pair of classes, and takes at "
+                f"most {_MAX_MATRIX_CLASSES:,} classes; X has {len(self.classes_):,}. "
+                "Use VectorScaling."
+            )
         if isinstance(self.clip, str):
             check_choice(self.clip, "clip, unless it is a number,", ["auto"])
             self.clip_ = floor_for_zeros(sample)
@@ -40,13 +53,7 @@ class _BaseAffineScaling(BaseRecalibrator):
         scale = fit_inverse_temperature(sample, self.clip_)
         self.temperature_ = 1 / scale
         is_binary = sample.scores.is_binary
-        (slopes, pairs, bias), prior_std = fit_affine(
-            self._logits(sample.scores),
-            sample.codes.astype(np.intc, copy=False),
-            sample.weights,
-            scale,
-            last_block="bias" if is_binary else self._last_block,
-        )
+        (slopes, pairs, bias), prior_std = self._fit_map(sample, scale)
         if is_binary:
             slopes, bias = slopes[1:], np.diff(bias)
         self.coef_, self.intercept_ = slopes, bias
@@ -55,19 +62,68 @@ class _BaseAffineScaling(BaseRecalibrator):
         self.prior_std_ = np.zeros(BLOCKS.index(self._last_block) + 1)
         self.prior_std_[: len(prior_std)] = prior_std
 
+    def _fit_map(self, sample: Sample, scale: float) -> tuple[AffineMap, np.ndarray]:
+        scores, masked = sample.scores, self._masked(sample.scores)
+        if masked is not None:
+            # A row whose outcome is masked, or is the only one left, tells nothing.
+            own = (
+                masked if scores.is_binary else masked[range(len(sample)), sample.codes]
+            )
+            rows = np.flatnonzero(~own)
+            if len(rows):
+                sample = sample.take(rows)
+            masked = masked[rows] if len(rows) and not scores.is_binary else None
+        x, unit = self._logits(sample.scores, masked), 1.0
+        if not ORDINARY_LOGITS[0] < scores.reach < ORDINARY_LOGITS[1]:
+            unit = max(float(np.abs(x).max()), FAINTEST_RANGE) if x.any() else 1.0
+            x = np.divide(x, unit, dtype=np.float64)
+        (slopes, pairs, bias), prior_std = fit_affine(
+            x,
+            sample.codes.astype(np.intc, copy=False),
+            sample.weights,
+            scale * unit,
+            last_block="bias" if scores.is_binary else self._last_block,
+            masked=masked,
+        )
+        prior_std[1:] /= unit
+        pairs = None if pairs is None else pairs / unit
+        return AffineMap(slopes / unit, pairs, bias), prior_std
+
     def _calibrate(self, scores: Scores) -> np.ndarray:
         if scores.is_binary:
             log_odds = next(scores.log_odds(self.clip_))
             return sigmoid(log_odds, self.coef_.item(), self.intercept_.item())
-        proba = self._logits(scores)
+        masked = self._masked(scores)
+        proba = self._logits(scores, masked)
         coef = np.atleast_2d(self.coef_.T)
         affine_softmax(proba, np.ascontiguousarray(coef), self.intercept_)
+        if masked is not None:
+            rows = masked.any(axis=1)
+            left = np.maximum(proba[rows], np.finfo(proba.dtype).tiny) * ~masked[rows]
+            proba[rows] = left / left.sum(axis=1, keepdims=True)
         return proba
 
-    def _logits(self, scores: Scores) -> np.ndarray:
+    def _masked(self, scores: Scores) -> np.ndarray | None:
+        """Return the logits that the temperature leaves no probability, if any."""
+        depth = max(ORDINARY_LOGITS[1], _UNDERFLOW * self.temperature_)
+        if 2 * scores.reach < depth:
+            return None
+        values = scores.values.astype(np.float64, copy=False)
+        top = 0 if scores.is_binary else values.max(axis=1, keepdims=True)
+        masked = np.abs(values - top) >= depth
+        return masked if masked.any() else None
+
+    def _logits(self, scores: Scores, masked: np.ndarray | None) -> np.ndarray:
         if scores.is_binary:
             return np.outer(next(scores.log_odds(self.clip_)), [-0.5, 0.5])
-        return centered_logits(scores.values, self.clip_)
+        logits = centered_logits(scores.values, self.clip_)
+        if masked is not None:
+            # A masked class stands at the mean of the others, and so moves nothing.
+            rows = masked.any(axis=1)
+            values, kept = scores.values[rows].astype(np.float64), ~masked[rows]
+            values -= values.mean(axis=1, keepdims=True, where=kept)
+            logits[rows] = np.where(kept, values, 0)
+        return logits
 
 
 class VectorScaling(_BaseAffineScaling):

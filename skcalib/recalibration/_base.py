@@ -1,7 +1,9 @@
 """The base class of the recalibrators: it checks input and restores shapes."""
 
+import math
 from abc import ABCMeta, abstractmethod
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +12,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin, clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from skcalib._inputs._arrays import from_tensor
+from skcalib._inputs._column_names import check_columns
 from skcalib._inputs._feature_names import check_input_features
 from skcalib._inputs._lazy import compute_together
 from skcalib._inputs._predictions import both_columns
@@ -19,6 +23,8 @@ from skcalib.recalibration._sample_warnings import (
     warn_if_reversed,
     warn_of_absent_classes,
 )
+
+_FAINTEST_LOGIT = 1e-250
 
 
 class BaseRecalibrator(
@@ -35,6 +41,9 @@ class BaseRecalibrator(
 
     # Whether a class without rows is pushed toward probability 0, and so warned of.
     _fits_each_class = True
+    # Logits that are too small to compute with are multiplied by 2 ** _lift.
+    _lift = 0
+    _fits_a_scale = True
 
     @abstractmethod
     def _fit(self, sample: Sample) -> None:
@@ -67,7 +76,7 @@ class BaseRecalibrator(
             Weights of the rows. A weight of 0 drops a row.
         classes : array-like of shape (n_classes,), default=None
             The class of each column, such as the model's ``classes_``. By default
-            the sorted labels of ``y``.
+            the columns' names, if they are the labels, or else the sorted labels.
 
         Returns
         -------
@@ -159,6 +168,7 @@ class BaseRecalibrator(
         sample, self.classes_, self._positive = read_sample(
             values,
             y,
+            X=X,
             input_type=self.input_type,
             pos_label=self.pos_label,
             sample_weight=sample_weight,
@@ -166,7 +176,16 @@ class BaseRecalibrator(
             groups=groups,
         )
         validate_data(self, X, skip_check_array=True, ensure_2d=False)
+        check_columns(self, X, reset=True, classes=self.classes_)
         self.n_features_in_ = values[0].size
+        vars(self).pop("_lift", None)
+        faintest = _FAINTEST_LOGIT
+        if self._fits_each_class and not sample.scores.is_binary:
+            # Log-odds against the rest would all round to -log(n_classes - 1).
+            faintest = 1_000 * float(np.finfo(values.dtype).eps)
+        if self._fits_a_scale and 0 < sample.scores.reach < faintest:
+            self._lift = -math.frexp(sample.scores.reach)[1]
+            sample = replace(sample, scores=sample.scores.lifted(self._lift))
         if sample.scores.is_binary:
             warn_if_reversed(sample, self.classes_[self._positive])
         if self._fits_each_class:
@@ -177,7 +196,9 @@ class BaseRecalibrator(
         """Check new scores against the fit, and return them with the shape of X."""
         if not hasattr(self, "classes_"):
             check_is_fitted(self)
+        X = from_tensor(X)
         if type(X) is not np.ndarray or hasattr(self, "feature_names_in_"):
+            check_columns(self, X, reset=False, classes=self.classes_)
             validate_data(self, X, skip_check_array=True, ensure_2d=False, reset=False)
         values = as_scores(X, "X")
         if values[0].size != self.n_features_in_:
@@ -186,7 +207,8 @@ class BaseRecalibrator(
                 f"expecting {self.n_features_in_} features as input. Pass the same "
                 "columns of scores as in fit, with one row per sample."
             )
-        return read_scores(values, self.input_type, self._positive), np.shape(X)
+        scores = read_scores(values, self.input_type, self._positive)
+        return scores.lifted(self._lift) if self._lift else scores, np.shape(X)
 
     def _fit_part(self, part: Any, name: str, sample: Sample) -> "BaseRecalibrator":
         """Fit a clone of another recalibrator on rows that are already checked."""

@@ -46,6 +46,10 @@ def check_fitted(estimator: Any, attributes: dict[str, Any]) -> None:
             and all(isinstance(name, str) for name in names),
             "feature_names_in_ must name every column",
         )
+    if "_column_names" in attributes:
+        fitted.entries("_column_names", attributes["n_features_in_"])
+    if "_lift" in attributes:
+        fitted.integer("_lift", *range(1100))
     fitted.require(not fitted.left, f"it has no attributes {sorted(fitted.left)}")
 
 

@@ -16,8 +16,13 @@ _ENTRIES: dict[str, tuple[type, ...]] = {
     "str": (str,),
     "object": _SCALARS,
 }
-# The file's name for the one private attribute: the column of the positive class.
-_POSITIVE = "positive_column"
+# The file's names for the private attributes.
+_IN_FILE = {
+    "_positive": "positive_column",
+    "_column_names": "column_names",
+    "_lift": "logit_exponent",
+}
+_FROM_FILE = {name: private for private, name in _IN_FILE.items()}
 _REMEDIES = {
     "subgroup_by": "Set it to None, and pass subgroups when predicting.",
     "random_state": "Fit with an integer seed.",
@@ -43,9 +48,9 @@ def encode(value: Any, name: str) -> Any:
 
 def _encode_estimator(estimator: Any) -> dict[str, Any]:
     fitted = {
-        _POSITIVE if name == "_positive" else name: encode(value, name)
+        _IN_FILE.get(name, name): encode(value, name)
         for name, value in sorted(vars(estimator).items())
-        if name == "_positive" or (name.endswith("_") and not name.startswith("_"))
+        if name in _IN_FILE or (name.endswith("_") and not name.startswith("_"))
     }
     params = estimator.get_params(deep=False)
     return {
@@ -107,8 +112,7 @@ def _decode_estimator(name: Any, params: Any, fitted: Any) -> Any:
     estimator = kind(**{key: decode(value) for key, value in params.items()})
     if fitted is not None:
         attributes = {
-            "_positive" if key == _POSITIVE else key: decode(value)
-            for key, value in fitted.items()
+            _FROM_FILE.get(key) or key: decode(value) for key, value in fitted.items()
         }
         check_fitted(estimator, attributes)
         vars(estimator).update(attributes)

@@ -9,7 +9,8 @@ from scipy.special import ndtri
 from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from skcalib._inputs._arrays import as_floats, check_same_length
+from skcalib._inputs._arrays import as_floats, check_same_length, from_tensor
+from skcalib._inputs._column_names import check_columns
 from skcalib._inputs._feature_names import check_input_features
 from skcalib._inputs._lazy import compute_together
 from skcalib._inputs._levels import read_levels
@@ -165,7 +166,7 @@ class BaseRegressionRecalibrator(
             The values below which the target falls with those probabilities.
         """
         mean, std = self._read(X)
-        levels = read_numbers(np.atleast_1d(quantiles), "quantiles")
+        levels = read_numbers(np.atleast_1d(from_tensor(quantiles)), "quantiles")
         if levels.min() <= 0 or levels.max() >= 1:
             raise ValueError(f"quantiles must lie in (0, 1); got {quantiles!r}.")
         return mean[:, np.newaxis] + self._offsets(std, levels)
@@ -206,5 +207,6 @@ class BaseRegressionRecalibrator(
                 f"got shape {values.shape}. Pass numpy.column_stack((mean, std))."
             )
         validate_data(self, X, skip_check_array=True, reset=reset)
+        check_columns(self, X, reset=reset)
         mean, std = values.T.copy()
         return read_numbers(mean, "X[:, 0]"), read_std(std, "X[:, 1]")

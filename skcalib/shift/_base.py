@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from skcalib._inputs._column_names import check_columns
 from skcalib._inputs._options import check_choice, check_number
 from skcalib._inputs._random import read_random_state
 from skcalib._inputs._tables import copy_of, in_container_of
@@ -70,6 +71,7 @@ class BaseShift(
         check_intensity(self.intensity)
         data = self._read(X)
         validate_data(self, X if hasattr(X, "columns") else data, skip_check_array=True)
+        check_columns(self, X, reset=True)
         self._fit(data)
         self.seed_ = int(read_random_state(self.random_state).integers(2**31))
         return self
@@ -90,6 +92,7 @@ class BaseShift(
         check_is_fitted(self, "seed_")
         intensity = check_intensity(self.intensity)
         if hasattr(X, "columns"):
+            check_columns(self, X, reset=False)
             validate_data(self, X, skip_check_array=True, reset=False)
             data = self._read(X)
         else:

@@ -13,8 +13,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import ClassifierTags, Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from skcalib._inputs._arrays import as_array
+from skcalib._inputs._arrays import as_array, from_tensor
 from skcalib._inputs._categories import listing
+from skcalib._inputs._column_names import check_columns
 from skcalib._inputs._labels import read_labels, warn_of_column_target
 from skcalib._inputs._options import check_number
 from skcalib._inputs._probabilities import check_probabilities
@@ -107,6 +108,7 @@ class DensityRatio(MetaEstimatorMixin, BaseEstimator):
         if self.max_ratio is not None:
             check_number(self.max_ratio, "max_ratio", 0)
         X, is_target = _pool(X, y, X_target)
+        check_columns(self, X, reset=True)
         self.estimator_ = self._new_estimator(sparse.issparse(X))
         if not hasattr(self.estimator_, "predict_proba"):
             raise TypeError(
@@ -134,6 +136,8 @@ class DensityRatio(MetaEstimatorMixin, BaseEstimator):
             Positive ratios, whose mean over the source is about 1.
         """
         check_is_fitted(self, "n_source_")
+        check_columns(self, X, reset=False)
+        X = from_tensor(X)
         scores = class_scores(self.estimator_, X, "predict_proba")
         proba, _ = check_probabilities(scores, "The estimator's predict_proba(X)")
         source, target = np.maximum(proba, _LEAST_PROBABILITY, dtype=np.float64).T
@@ -165,15 +169,15 @@ def _pool(X: Any, y: Any, X_target: Any) -> tuple[Any, np.ndarray]:
             "Pass the new population as fit(X, X_target=...), or else mark its rows "
             "in X with y=1. One of the two is needed, and not both."
         )
-    X = as_indexable(X)
+    X = as_indexable(from_tensor(X))
     if X_target is not None:
-        X_target = as_indexable(X_target)
+        X_target = as_indexable(from_tensor(X_target))
         sizes = [count_rows(X) or 0, count_rows(X_target) or 0]
         if 0 in sizes:
             raise ValueError("X and X_target must both have rows, but one is empty.")
         return _stack(X, X_target), np.repeat([False, True], sizes)
     is_table = sparse.issparse(y) or as_array(y, "y").shape[1:] not in ((), (1,))
-    if is_table or count_rows(as_indexable(y)) != count_rows(X):
+    if is_table or count_rows(as_indexable(from_tensor(y))) != count_rows(X):
         raise ValueError(
             "y must mark each row of X as source (0) or target (1). Pass the rows of "
             "the new population by keyword: fit(X, X_target=...)."

@@ -5,8 +5,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skcalib._inputs._arrays import as_floats
-from skcalib._inputs._categories import listing
+from skcalib._inputs._arrays import as_array, as_floats
+from skcalib._inputs._categories import factorize, listing
+from skcalib._inputs._column_names import classes_by_name
 from skcalib._inputs._options import check_number
 from skcalib._inputs._probabilities import as_scores
 from skcalib._inputs._scores import Sample, Scores
@@ -67,7 +68,7 @@ class PriorShiftCorrection(BaseRecalibrator):
     array([0.1, 0.5])
     """
 
-    _fits_each_class = False
+    _fits_each_class = _fits_a_scale = False
 
     def __init__(
         self,
@@ -120,9 +121,14 @@ class PriorShiftCorrection(BaseRecalibrator):
                     "Pass y or classes."
                 )
             values = as_scores(X, "X")
+            if classes is None and hasattr(self.source_prevalence, "items"):
+                named = factorize(
+                    list(dict(self.source_prevalence)), "source_prevalence"
+                )
+                classes = classes_by_name(X, named)
             classes = np.arange(max(2, values[0].size)) if classes is None else classes
             # The labels are not counted, so any class can stand in for them.
-            y = np.repeat(np.asarray(classes)[:1], len(values))
+            y = np.repeat(as_array(classes, "classes")[:1], len(values))
         sample = self._read_sample(X, y, sample_weight, classes)
         if X_target is None:
             self._fit(sample)

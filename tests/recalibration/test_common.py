@@ -213,6 +213,6 @@ def test_mistakes(recalibrator):
     with pytest.raises(ValueError, match=r"X has a missing value .* row 1"):
         recalibrator.transform([0.5, np.nan])
     with pytest.raises(ValueError, match="X has an infinite value"):
-        recalibrator.set_params(input_type="logit").fit([0, -np.inf], [1, 0])
+        recalibrator.set_params(input_type="logit").fit([0, -np.inf], [0, 1])
     with pytest.raises(ValueError, match="input_type must be one of"):
         recalibrator.set_params(input_type="auto").fit(P, Y)

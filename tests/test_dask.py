@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+from contextlib import contextmanager
 from pathlib import Path
 
 import joblib
@@ -17,6 +18,7 @@ from skcalib import metrics
 from skcalib.datasets import make_binary_predictions, make_multiclass_predictions
 from skcalib.ensemble import EnsembleClassifier
 from skcalib.recalibration import RecalibratedClassifier, ScalingBinning
+from tests.inputs.test_dask_rows import RESHAPES, assert_stays_aligned, stays
 
 da = pytest.importorskip("dask.array")
 dd = pytest.importorskip("dask.dataframe")
@@ -31,8 +33,8 @@ BINARY = make_binary_predictions(20_000, slope=0.6, random_state=0)
 X, Y = make_classification(300, random_state=0)
 
 
-@pytest.fixture(scope="module")
-def client():
+@contextmanager
+def two_workers():
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with (
         distributed.LocalCluster(
@@ -40,6 +42,21 @@ def client():
         ) as cluster,
         distributed.Client(cluster) as client,
     ):
+        client.wait_for_workers(2, timeout=120)
+        yield client
+
+
+@pytest.fixture(scope="module")
+def client():
+    """A cluster that tests share, so none may harm it."""
+    with two_workers() as client:
+        yield client
+
+
+@pytest.fixture
+def own_client():
+    """A cluster for one test, whose lost worker need never come back."""
+    with two_workers() as client:
         yield client
 
 
@@ -83,13 +100,18 @@ def test_a_filtered_data_frame_with_text_labels(client):
     assert_allclose(errors, errors[0])
 
 
+@pytest.mark.parametrize("reshape", ["set_index", "merge", "broadcast"])
+def test_rows_stay_aligned_on_workers(client, reshape, tmp_path):
+    assert_stays_aligned(RESHAPES[reshape](*stays(tmp_path)))
+
+
 def test_an_error_names_its_chunk(client):
     proba = da.from_array(np.array([0.1, 0.2, 0.3, np.nan]), chunks=2)
     with pytest.raises(ValueError, match=r"In chunk 1: .* row 1"):
         metrics.calibration_error([0, 1, 0, 1], proba)
 
 
-def test_a_metric_survives_a_lost_worker(client, tmp_path):
+def test_a_metric_survives_a_lost_worker(own_client, tmp_path):
     def pass_on(block, block_id=None):
         if block_id == (12,):
             die_once(tmp_path / "died")
@@ -132,20 +154,19 @@ def cross_fitted(model, n_jobs):
 
 
 @pytest.mark.parametrize("build", [cross_fitted, ensemble])
-def test_joblib_fits_on_workers_and_survives_losing_one(client, build, tmp_path):
-    assert_same_on_workers(client, build, tmp_path)
+def test_joblib_fits_on_workers_and_survives_losing_one(own_client, build, tmp_path):
+    assert_same_on_workers(build, tmp_path)
     assert len(list(tmp_path.glob("*.pid"))) >= 2
 
 
 def test_a_search_runs_on_workers(client, tmp_path):
     # No worker dies here: joblib keeps a search's arrays on one worker only.
     (tmp_path / "died").touch()
-    assert_same_on_workers(client, search, tmp_path)
+    assert_same_on_workers(search, tmp_path)
     assert list(tmp_path.glob("*.pid"))
 
 
-def assert_same_on_workers(client, build, tmp_path):
-    client.wait_for_workers(2)
+def assert_same_on_workers(build, tmp_path):
     expected = build(GaussianNB(), None).fit(X, Y).predict_proba(X)
     with joblib.parallel_config(backend="dask"):
         fitted = build(NotesItsProcess(tmp_path), -1).fit(X, Y)

@@ -7,7 +7,9 @@ KERNELS := $(wildcard $(addprefix skcalib/_kernels/*.,pyx pxd h))
 TORCH ?= torch==2.13.0
 
 INSTALL_demo := --editable ".[report]"
-INSTALL_dev := --editable ".[report,torch,dask,test,doc]" "$(TORCH)" $(PINS)
+INSTALL_dev := --editable ".[report,dask,test,doc]" $(PINS)
+# Intel Macs and macOS 13 have no such wheel. Their tests run without the networks.
+OPTIONAL_dev := "$(TORCH)" tqdm $(PINS)
 INSTALL_bench := --editable ".[report,torch,bench]" "$(TORCH)"
 # Later pyarrow, which Dask brings, needs NumPy 2.
 OLDEST := joblib==1.4.2 mapie==1.4.0 numpy==1.26.4 scikit-learn==1.7.0 scipy==1.13.0 pyarrow==19.0.1
@@ -57,4 +59,6 @@ $(BIN)/python:
 
 $(VENV)/.has-%: pyproject.toml setup.py $(KERNELS) | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --no-compile $(INSTALL_$*)
+	$(if $(OPTIONAL_$*),$(BIN)/python -m pip install --quiet --no-compile $(OPTIONAL_$*) \
+		|| echo "PyTorch cannot be installed here: the networks' tests are left out.")
 	touch $@

@@ -1,4 +1,7 @@
 import os
+import sys
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +14,43 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+NEED_TORCH = [
+    Path(__file__).parent / path
+    for path in (
+        "doc/guide/neural_networks.rst",
+        "skcalib/neural_network",
+        "tests/neural_network",
+    )
+]
+
+# On macOS the boosters load only with Homebrew's libomp. Without it they count as
+# missing, so that pytest.importorskip skips their tests.
+for booster in ("lightgbm", "xgboost") if sys.platform == "darwin" else ():
+    try:
+        import_module(booster)
+    except (ImportError, OSError, ValueError):
+        sys.modules[booster] = None
+
+
+class NeedsTorch(pytest.File):
+    def collect(self):
+        pytest.skip("needs PyTorch")
+
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail a test that skips")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collect_file(file_path, parent):
+    found = yield
+    if (
+        found
+        and any(map(file_path.is_relative_to, NEED_TORCH))
+        and not find_spec("torch")
+    ):
+        return [NeedsTorch.from_parent(parent, path=file_path)]
+    return found
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)

@@ -7,7 +7,7 @@ import numpy as np
 import sklearn
 
 import skcalib
-from skcalib import conformal, ensemble, metrics, neural_network, recalibration, shift
+from skcalib import conformal, ensemble, metrics, recalibration, shift
 from skcalib.linear_model import LaplaceLogisticRegression
 from tests.compatibility.models import LeastSquares, NearestMean
 
@@ -36,6 +36,8 @@ def answers(stored, X):
 
 def fitted_objects():
     """Yield a name, a fitted object and some input for it."""
+    from skcalib import neural_network
+
     rng = np.random.default_rng(0)
     X = rng.normal(size=(120, 2))
     X[:, 1] = X[:, 1] > 0

@@ -4,16 +4,18 @@ import dataclasses
 import importlib
 import inspect
 import pkgutil
+from importlib.util import find_spec
 from pathlib import Path
 
 import skcalib
 
 RECORD = Path(__file__).with_name("signatures.json")
+UNAVAILABLE = () if find_spec("torch") else ("neural_network",)
 
 
 def public_objects():
     for package in pkgutil.iter_modules(skcalib.__path__):
-        if package.name.startswith("_"):
+        if package.name.startswith(("_", *UNAVAILABLE)):
             continue
         module = importlib.import_module(f"skcalib.{package.name}")
         for name in getattr(module, "__all__", []):

@@ -22,6 +22,8 @@ STORED = {
 @pytest.mark.parametrize("name", STORED)
 def test_opens_and_answers_as_before(name):
     pickled, X, expected = STORED[name]
+    if b"skcalib.neural_network" in pickled:
+        pytest.importorskip("torch")
     found = answers(pickle.loads(pickled), X)
     for method, answer in expected.items():
         if np.asarray(answer).dtype.kind == "f":

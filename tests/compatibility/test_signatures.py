@@ -9,12 +9,18 @@ import pytest
 from skcalib.metrics import get_scorer_names
 from tests.compatibility.signatures import (
     RECORD,
+    UNAVAILABLE,
     current_api,
     public_objects,
     still_callable,
 )
 
 RECORDED, CURRENT = json.loads(RECORD.read_text()), current_api()
+RECORDED["signatures"] = {
+    name: old
+    for name, old in RECORDED["signatures"].items()
+    if not name.startswith(UNAVAILABLE)
+}
 
 
 def test_no_recorded_call_breaks():

@@ -6,9 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from skcalib._inputs._arrays import as_array, check_same_length
+from skcalib._inputs._arrays import as_array, as_column, as_floats, check_same_length
 from skcalib._inputs._extras import require_extra
-from skcalib._inputs._labels import LabelNames, read_labels, resolve_classes
+from skcalib._inputs._labels import (
+    LabelNames,
+    name_columns,
+    read_labels,
+    resolve_classes,
+)
 from skcalib._inputs._lazy import are_columns, check_same_order, is_dask, partitions
 
 _FAN_IN = 8
@@ -29,20 +34,17 @@ def accumulate_chunks(
     sample_weight: Any,
 ) -> Any:
     """Return the accumulator ``make(**options)`` of all rows."""
-    require_extra("dask", "dask.array")
+    require_extra("dask", "dask.array", "pandas")
     from dask import compute, delayed
 
     given = {"y_true": y_true, "y_proba": y_proba, "sample_weight": sample_weight}
     chunks = _aligned_chunks({k: v for k, v in given.items() if v is not None})
     if options["labels"] is None:
         # A chunk may lack classes, so the labels are resolved once for all.
-        levels = compute(*(delayed(_levels)(chunk) for chunk in chunks))
-        levels = [level for part in levels for level in part]
-        options = options | {"labels": _classes(levels, y_proba)}
+        distinct = compute(*_each(_distinct_labels, chunks))
+        options = options | {"labels": _classes(distinct, y_proba)}
     make = functools.partial(make, **options)
-    parts = [
-        delayed(_sum_chunk)(make, number, chunk) for number, chunk in enumerate(chunks)
-    ]
+    parts = _each(functools.partial(_sum, make), chunks)
     while len(parts) > 1:
         parts = [
             delayed(_merge_all)(make, parts[start : start + _FAN_IN])
@@ -79,27 +81,54 @@ def _as_dask_array(values: Any, name: str) -> Any:
     return values.copy().compute_chunk_sizes() if np.isnan(values.size) else values
 
 
-def _levels(chunk: tuple[Any, ...]) -> list[Any]:
-    labels = np.asarray(chunk[0])
-    if len(chunk) > 2 and len(chunk[2]) == len(labels):
-        labels = labels[np.ravel(chunk[2]) != 0]
-    return read_labels(labels, "y_true").levels.tolist() if len(labels) else []
+def _distinct_labels(labels: Any, _: Any, weights: Any) -> Any:
+    """Return a frame of the chunk's labels, each with weight 1 or 0 or both."""
+    import pandas as pd
+
+    if not len(labels):
+        return None
+    check_same_length(y_true=labels, sample_weight=weights)
+    if not isinstance(labels, pd.Series):  # which may declare an order
+        labels = as_column(as_array(labels, "y_true"), "y_true")
+    rows = pd.DataFrame({"label": labels, "weight": 1.0})
+    if weights is not None:
+        rows["weight"] = 1.0 * (as_floats(weights, "sample_weight").ravel() != 0)
+    if rows["weight"].any():  # an error then names the row within its chunk
+        read_labels(labels, "y_true", rows["weight"].to_numpy())
+    return rows.drop_duplicates()
 
 
-def _classes(levels: list[Any], y_proba: Any) -> np.ndarray | None:
-    found = read_labels(levels, "y_true")
-    n_columns = count_columns(y_proba)
+def _classes(distinct: tuple[Any, ...], y_proba: Any) -> np.ndarray | None:
+    """Resolve the classes as all rows at once would, or leave it to the chunks."""
+    import pandas as pd
+
+    if not any(rows is not None and rows["weight"].any() for rows in distinct):
+        return None
+    rows, n_columns = pd.concat(distinct), count_columns(y_proba)
+    y, weights = rows["label"], rows["weight"].to_numpy()
+    found = read_labels(y, "y_true", weights)
+    found, named = name_columns(found, y, y_proba, n_columns, None, weights, _NAMES)
     if n_columns == 1 and len(found.levels) == 1:
         return None
-    return resolve_classes(found, n_columns, None, _NAMES)
+    return resolve_classes(found, n_columns, named, _NAMES)
 
 
-def _sum_chunk(make: Callable[[], Any], number: int, chunk: tuple[Any, ...]) -> Any:
-    y_true, y_proba, weights = (*chunk, None)[:3]
+def _each(function: Callable[..., Any], chunks: list[Any]) -> list[Any]:
+    """Return delayed calls on each chunk's labels, probabilities and weights."""
+    from dask import delayed
+
+    return [delayed(_call)(function, *numbered) for numbered in enumerate(chunks)]
+
+
+def _call(function: Callable[..., Any], number: int, chunk: tuple[Any, ...]) -> Any:
     try:
-        return make().update(y_true, y_proba, sample_weight=weights)
+        return function(*(*chunk, None)[:3])
     except ValueError as error:
         raise ValueError(f"In chunk {number}: {error}") from error
+
+
+def _sum(make: Callable[[], Any], y_true: Any, y_proba: Any, weights: Any) -> Any:
+    return make().update(y_true, y_proba, sample_weight=weights)
 
 
 def _merge_all(make: Callable[[], Any], parts: list[Any]) -> Any:

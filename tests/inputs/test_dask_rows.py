@@ -212,6 +212,28 @@ def test_an_index_and_a_dict_of_columns_stay_aligned(shuffled):
     assert_allclose(site, loaded.sort_values("row").index[named["row"]])
 
 
+@pytest.mark.parametrize("classes", [[0, 1, 2], [5, 7, 9], list("abc")])
+@pytest.mark.parametrize("lazy_labels", [False, True])
+def test_chunks_read_names_and_weightless_labels_as_all_rows_do(
+    classes, lazy_labels, rng
+):
+    proba, codes = rng.dirichlet([1, 2, 4], 90), np.arange(90) // 30
+    table = pd.DataFrame(proba, columns=classes).assign(y=np.take(classes, codes), w=1)
+    table.loc[:9, ["y", "w"]] = [classes[1] * 100, 0]
+    frame, error = dd.from_pandas(table, npartitions=9), metrics.calibration_error
+    rows, columns = frame if lazy_labels else table, classes[1:] + classes[:1]
+    options = {"strategy": "uniform", "kind": "marginal"}
+    found = error(rows.y, frame[columns], sample_weight=rows.w, **options)
+    assert found == pytest.approx(error(codes[10:], proba[10:], **options))
+
+
+def test_a_declared_order_is_pointed_out_in_chunks_too():
+    grades = pd.Categorical.from_codes(np.arange(9) % 3, ["low", "mid", "high"], True)
+    y = dd.from_pandas(pd.DataFrame({"y": grades, **dict.fromkeys("pqr", 1 / 3)}), 2)
+    with pytest.warns(UserWarning, match="declared"):
+        metrics.expected_calibration_error(y.y, y[list("pqr")])
+
+
 def test_two_files_align_by_position(frames, tmp_path):
     other, _ = stays(tmp_path)
     error = metrics.expected_calibration_error

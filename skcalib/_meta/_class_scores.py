@@ -29,7 +29,7 @@ def class_scores(estimator: Any, X: Any, method: str, **params: Any) -> np.ndarr
     name = f"{type(estimator).__name__}.{method}"
     scores = as_floats(ask(estimator, method, X, **params), name)
     scores = scores.reshape(len(scores), -1)
-    n_classes = len(estimator.classes_)
+    n_classes = len(getattr(estimator, "classes_", ())) or max(scores.shape[1], 2)
     is_margin = method == "decision_function"
     if is_margin and n_classes > 2 and _is_one_vs_one(estimator):
         raise ValueError(

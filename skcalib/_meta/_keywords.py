@@ -64,13 +64,21 @@ def group_keywords(estimator: Any) -> list[str]:
         if is_search(estimator) and isinstance(estimator.estimator, Pipeline):
             return own + group_keywords(estimator.estimator)
         estimator = estimator.estimator
-    for part in parts(estimator):
-        if splits_by_group(getattr(part, "cv", None)):
-            raise TypeError(
-                f"groups reach the cv of {type(part).__name__} only by metadata "
-                f"routing. Turn it on with {ROUTING_ON}."
-            )
+    refuse_group_splitters(estimator)
     return own
+
+
+def refuse_group_splitters(estimator: Any) -> None:
+    """Raise if an estimator that gets no groups holds a splitter that needs them."""
+    for part in parts(estimator, routed=True):
+        if splits_by_group(getattr(part, "cv", None)):
+            # A stack does not route to its splitter.
+            is_stack = _sklearn_class(part).startswith("Stacking")
+            routing = "" if is_stack else f", or turn on routing with {ROUTING_ON}"
+            raise TypeError(
+                f"groups cannot reach the cv of {type(part).__name__}. Give it a cv "
+                f"that needs none, such as 5{routing}."
+            )
 
 
 def _by_step(pipeline: Pipeline, find: Callable[[Any], list[str]]) -> list[list[str]]:

@@ -11,6 +11,11 @@ from skcalib._meta._parts import library, parts
 _ARRAY_LIBRARIES = {"catboost", "imblearn", "lightgbm", "skcalib", "sklearn", "xgboost"}
 
 
+def is_tensor(X: Any) -> bool:
+    """Tell whether this is a PyTorch tensor, without importing PyTorch."""
+    return hasattr(type(X), "detach")
+
+
 def column_names(X: Any) -> list[Any]:
     """Return the names of a data frame's columns, or none."""
     return list(getattr(X, "column_names", getattr(X, "columns", ())))
@@ -42,9 +47,15 @@ def in_order(X: Any, fitted: Sequence[Any]) -> Any:
 
 def model_input(model: Any, X: Any) -> Any:
     """Return X with the columns of a fitted model, and a tensor without its graph."""
-    if hasattr(X, "columns"):
-        return in_order(X, getattr(model, "feature_names_in_", ()))
-    if not hasattr(type(X), "detach"):
+    names = getattr(model, "feature_names_in_", None) if hasattr(X, "columns") else None
+    return without_graph(model, X) if names is None else in_order(X, names)
+
+
+def without_graph(model: Any, X: Any) -> Any:
+    """Return a tensor detached, and as an array if the model computes on arrays."""
+    if isinstance(X, list) and X and is_tensor(X[0]):
+        return [without_graph(model, row) for row in X]
+    if not is_tensor(X):
         return X
     # Anything else may be a network, which needs the tensor's type and device.
     takes_arrays = all(library(part) in _ARRAY_LIBRARIES for part in parts(model))

@@ -3,18 +3,27 @@
 from collections.abc import Iterator
 from typing import Any
 
-from sklearn.model_selection import TunedThresholdClassifierCV
+from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 
 
-def parts(estimator: Any) -> Iterator[Any]:
-    """Yield the estimator, and every estimator or function in its parameters."""
+def parts(estimator: Any, *, routed: bool = False) -> Iterator[Any]:
+    """Yield the estimator, and every estimator or function in its parameters.
+
+    ``routed`` leaves out what is frozen, or inside a wrapper that routes for itself.
+    """
     if isinstance(estimator, list | tuple):
         for entry in estimator:
-            yield from parts(entry)
+            yield from parts(entry, routed=routed)
+    elif routed and isinstance(estimator, FrozenEstimator):
+        return
     elif hasattr(estimator, "fit") or callable(estimator):
         yield estimator
+        if routed and library(estimator) == "skcalib":
+            return
         if hasattr(estimator, "get_params") and not isinstance(estimator, type):
-            yield from parts(list(estimator.get_params(deep=False).values()))
+            values = list(estimator.get_params(deep=False).values())
+            yield from parts(values, routed=routed)
 
 
 def library(part: Any) -> str:
@@ -25,7 +34,12 @@ def library(part: Any) -> str:
 def is_search(estimator: Any) -> bool:
     """Tell whether this is a hyperparameter search, such as GridSearchCV."""
     looks_so = all(hasattr(estimator, name) for name in ("estimator", "cv", "refit"))
-    return looks_so and not isinstance(estimator, TunedThresholdClassifierCV)
+    return looks_so and not is_thresholded(estimator)
+
+
+def is_thresholded(estimator: Any) -> bool:
+    """Tell whether this only moves the decision threshold of a classifier."""
+    return isinstance(estimator, FixedThresholdClassifier | TunedThresholdClassifierCV)
 
 
 def is_sampler(step: Any) -> bool:

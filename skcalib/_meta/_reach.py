@@ -10,7 +10,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from skcalib._meta._model_input import model_input
-from skcalib._meta._parts import is_sampler, is_search
+from skcalib._meta._parts import is_sampler, is_search, is_thresholded
 
 
 def reach(model: Any, X: Any, subgroups: Any = None) -> tuple[Any, Any]:
@@ -43,6 +43,8 @@ def _unwrap(model: Any) -> tuple[Any, list[Any]]:
         elif isinstance(model, Pipeline):
             steps += [s for _, s in model.steps[:-1] if s not in (None, "passthrough")]
             model = model[-1]
+        elif is_thresholded(model):
+            model = getattr(model, "estimator_", model.estimator)
         elif is_search(model):
             check_is_fitted(model)
             if not hasattr(model, "best_estimator_"):

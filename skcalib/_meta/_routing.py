@@ -15,7 +15,12 @@ from sklearn.utils.metadata_routing import (
 )
 from sklearn.utils.validation import has_fit_parameter
 
-from skcalib._meta._keywords import ROUTING_ON, group_keywords, weight_keywords
+from skcalib._meta._keywords import (
+    ROUTING_ON,
+    group_keywords,
+    refuse_group_splitters,
+    weight_keywords,
+)
 from skcalib._meta._parts import is_sampler, parts
 
 _FIND_KEYWORDS = {"sample_weight": weight_keywords, "groups": group_keywords}
@@ -63,6 +68,8 @@ def route_fit(
         routed = process_routing(owner, "fit", **given, **fit_params)
         fit = dict(routed["estimator"]["fit"])
         _refuse_resampled(estimator, given.keys() & fit.keys(), routing=True)
+        if groups is not None and "groups" not in fit:
+            refuse_group_splitters(estimator)
         if sample_weight is not None:
             _check_weighted(estimator, "sample_weight" in fit)
     return Routed(fit, dict(routed.get("splitter", {}).get("split", {})))
@@ -83,9 +90,8 @@ def _by_keyword(estimator: Any, given: dict[str, Any]) -> dict[str, Any]:
 
 def _check_weighted(estimator: Any, is_routed: bool) -> None:
     """Speak up where routing leaves a model without weights that it never declined."""
-    takers = [
-        part for part in parts(estimator) if has_fit_parameter(part, "sample_weight")
-    ]
+    inside = parts(estimator, routed=True)
+    takers = [part for part in inside if has_fit_parameter(part, "sample_weight")]
     for part in takers:
         if not hasattr(part, "get_metadata_routing"):
             raise TypeError(
@@ -103,7 +109,7 @@ def _check_weighted(estimator: Any, is_routed: bool) -> None:
 
 def _refuse_resampled(estimator: Any, keys: Iterable[str], *, routing: bool) -> None:
     """Raise if a step behind a sampler would get values for the rows before it."""
-    for key, pipeline in product(keys, parts(estimator)):
+    for key, pipeline in product(keys, parts(estimator, routed=True)):
         steps = [step for _, step in getattr(pipeline, "steps", ())]
         samplers = [index for index, step in enumerate(steps) if is_sampler(step)]
         if samplers and any(

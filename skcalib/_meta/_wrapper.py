@@ -15,7 +15,7 @@ from skcalib._inputs._arrays import as_array, as_column
 from skcalib._inputs._weights import read_groups, read_weights
 from skcalib._meta._balance import warn_if_balancing
 from skcalib._meta._folds import Fold, make_folds
-from skcalib._meta._model_input import in_order, model_input
+from skcalib._meta._model_input import in_order, without_graph
 from skcalib._meta._parts import library, parts
 from skcalib._meta._routing import Routed, fit_router, route_fit
 from skcalib._meta._rows import as_indexable
@@ -107,7 +107,7 @@ class EstimatorWrapper(MetaEstimatorMixin, BaseEstimator):
         if read_groups(groups) is not None:
             groups = as_column(as_array(groups, "groups"), "groups")
         X = as_indexable(X, y=y, sample_weight=weights, groups=groups)
-        X = model_input(self.estimator, X)
+        X = without_graph(self.estimator, X)
         if self._calibrates and is_classifier(self):
             warn_if_balancing(y, weights)
         return Training(

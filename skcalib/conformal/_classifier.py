@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skcalib._inputs._arrays import from_tensor
 from skcalib._inputs._levels import read_levels
 from skcalib._inputs._options import check_choice, check_count, check_flag, check_number
 from skcalib._meta._rows import select_rows
@@ -210,5 +211,7 @@ class ConformalClassifier(HeldOutClassifier, ConformalWrapper):
             return lac_scores(proba)
         seed, penalty, n_unpenalized = self._scoring
         draw = steady_row_noise if self._steady_draws else row_noise
-        draws = np.zeros(len(proba)) if seed is None else draw(features, seed)
+        draws = (
+            np.zeros(len(proba)) if seed is None else draw(from_tensor(features), seed)
+        )
         return adaptive_scores(proba, draws, penalty, n_unpenalized)

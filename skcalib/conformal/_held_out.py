@@ -15,7 +15,7 @@ from skcalib._inputs._random import read_random_state
 from skcalib._inputs._regression import read_regression_target
 from skcalib._inputs._subgroups import match_subgroups, read_subgroups
 from skcalib._meta._folds import Fold
-from skcalib._meta._model_input import column_names, model_input
+from skcalib._meta._model_input import column_names, without_graph
 from skcalib._meta._rows import as_indexable, count_rows
 from skcalib._meta._subgroup_source import find_subgroups
 from skcalib._meta._wrapper import EstimatorWrapper, Training
@@ -190,7 +190,7 @@ class HeldOutWrapper(EstimatorWrapper, metaclass=ABCMeta):
         features, found = find_subgroups(
             X, subgroups, self.subgroup_by, self.drop_subgroup
         )
-        features = model_input(self.estimator_, features)
+        features = without_graph(self.estimator, features)
         if self.subgroups_ is None:
             if found is not None:
                 raise ValueError(

@@ -53,7 +53,7 @@ class ConformalRegressor(RegressorMixin, ConformalWrapper):
         rows for both, with a model per fold, and ``"jackknife+"`` with a model per
         row or group. ``"quantile"`` splits, and corrects the quantiles of a model with
         ``predict_quantiles(X, quantiles)``, or of clones of a scikit-learn regressor
-        with a quantile loss, whose median is then the prediction.
+        or booster with a quantile loss, whose median is then the prediction.
     cv : int, splitter or iterable of (train, test), default=None
         For ``"cv+"``, the folds: by default 5, shuffled. For a split, None draws
         ``calibration_size`` at random, an integer k draws one k-th, and a splitter's

@@ -9,7 +9,7 @@ from sklearn.frozen import FrozenEstimator
 from skcalib._meta._cross_fit import cross_fit
 from skcalib._meta._folds import held_out_rows
 from skcalib._meta._mean_and_std import declares_std, mean_and_std, predict_numbers
-from skcalib._meta._model_input import model_input
+from skcalib._meta._model_input import without_graph
 from skcalib._meta._reach import innermost
 from skcalib._meta._wrapper import Training
 from skcalib.conformal._splits import shuffled_folds
@@ -47,7 +47,7 @@ def fit_spread(
     if spread_estimator is None:
         params = spread_params(estimator, training.routed.fit)
         return clone(estimator).fit(training.X, residuals, **params)
-    X = model_input(spread_estimator, training.X)
+    X = without_graph(spread_estimator, training.X)
     return clone(spread_estimator).fit(X, residuals)
 
 

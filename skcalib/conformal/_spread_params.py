@@ -41,7 +41,7 @@ def spread_params(model: Any, params: dict[str, Any]) -> dict[str, Any]:
         if value is None or names[key] not in _ROWS_OF.keys() | _PAIRS:
             continue
         rows_key = keys.get(_ROWS_OF.get(names[key], ""), key)
-        judge = _judge(model, key, rows_key)
+        judge = _judge(model, key, names[rows_key])
         if names[key] in _PAIRS:
             is_one = isinstance(value, tuple) and not isinstance(value[0], tuple)
             pairs = [value] if is_one or not isinstance(value, list | tuple) else value
@@ -57,7 +57,7 @@ def spread_params(model: Any, params: dict[str, Any]) -> dict[str, Any]:
     return changed
 
 
-def _judge(model: Any, key: str, rows_key: str) -> Any:
+def _judge(model: Any, key: str, rows_name: str) -> Any:
     """Return the fitted estimator that takes the early-stopping rows as they are."""
     if any(hasattr(part, "regressor") for part in parts(model)):
         raise _refusal(key, "the regressor transforms its target")
@@ -66,7 +66,7 @@ def _judge(model: Any, key: str, rows_key: str) -> Any:
     )
     return (
         model
-        if any(rows_key in keys for keys in transformed)
+        if any(rows_name in names for names in transformed)
         else fitted_innermost(model)
     )
 

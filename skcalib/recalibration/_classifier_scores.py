@@ -144,7 +144,8 @@ class ClassifierScores(TransformerMixin, EstimatorWrapper):
         Returns
         -------
         ndarray of shape (n_samples, n_classes) or (n_samples, 1)
-            Each row's scores from a model that was fitted without it.
+            Each row's scores from a model that was fitted without it. If the models'
+            intercepts drift enough to spoil the ranking, the drift is taken out.
         """
         training = self._read(X, y, sample_weight, groups, fit_params)
         self._fit_all_rows(training)

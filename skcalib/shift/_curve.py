@@ -15,6 +15,7 @@ from skcalib._inputs._random import read_random_state
 from skcalib._inputs._tables import copy_of
 from skcalib._inputs._weights import read_weights
 from skcalib._meta._ask import has_classes
+from skcalib._meta._model_input import is_tensor
 from skcalib._meta._rows import as_indexable, count_rows
 from skcalib.shift._base import check_intensity
 from skcalib.shift._scoring import Metric, find_metric, score_model
@@ -144,7 +145,8 @@ def _score_shift(
         settings = dict.fromkeys(_parameters_named(shift, "intensity"), intensity)
         X = clone(shift).set_params(**settings).fit_transform(X)
     elif shift is not None:
-        X = shift(copy_of(X), intensity)  # the function may write to its input
+        # The function may write to its input.
+        X = shift(X.detach().clone() if is_tensor(X) else copy_of(X), intensity)
     if count_rows(X) != len(y):
         raise ValueError(
             f"The shift {shift!r} gave {count_rows(X)} rows for {len(y)}. A shift must "

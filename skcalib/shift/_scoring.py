@@ -9,13 +9,12 @@ from typing import Any
 
 import numpy as np
 from sklearn import metrics as sklearn_metrics
-from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 
 from skcalib import metrics as our_metrics
 from skcalib._meta._ask import has_classes, predict_column
 from skcalib._meta._class_scores import class_scores
 from skcalib._meta._mean_and_std import mean_and_std
-from skcalib._meta._parts import parts
+from skcalib._meta._parts import is_thresholded, parts
 from skcalib.metrics._respond import find_method
 
 Metric = Callable[..., Any]
@@ -177,7 +176,5 @@ class _Answers:
 
 def _has_threshold(model: Any) -> bool:
     """Tell whether a classifier predicts something other than its likeliest class."""
-    return any(
-        isinstance(part, FixedThresholdClassifier | TunedThresholdClassifierCV)
-        for part in parts([model, getattr(model, "best_estimator_", None)])
-    )
+    chosen = getattr(model, "best_estimator_", None)
+    return any(map(is_thresholded, parts([model, chosen])))

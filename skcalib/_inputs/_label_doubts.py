@@ -12,7 +12,7 @@ from skcalib._inputs._column_names import given_names, name_as_text
 
 def ignore_labels(levels: np.ndarray) -> np.ndarray:
     """Return the labels that stand apart from column numbers, as -100 or 255 do."""
-    if levels.dtype.kind not in "fiu":
+    if levels.dtype.kind not in "fiu" or 0 <= levels[0] <= levels[-1] < 99:
         return levels[:0]
     values, count = levels.astype(np.float64), len(levels)
     # Signs, and a mask of 0 and 255, are classes.

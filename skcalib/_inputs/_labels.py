@@ -10,6 +10,7 @@ from skcalib._inputs._arrays import as_array, check_same_length, first_row, plai
 from skcalib._inputs._categories import Categories, factorize, listing
 from skcalib._inputs._column_names import classes_by_name
 from skcalib._inputs._label_doubts import doubt_of_order, ignore_labels, warn_of_doubt
+from skcalib._inputs._weights import read_weights
 
 
 class LabelNames(NamedTuple):
@@ -111,10 +112,10 @@ def warn_of_column_target(y: Any) -> None:
         )
 
 
-def read_class_target(y: Any) -> np.ndarray:
+def read_class_target(y: Any, sample_weight: Any = None) -> np.ndarray:
     """Return the ``y`` of a wrapped classifier as a plain array of its labels."""
     warn_of_column_target(y)
-    levels, codes = read_labels(y, "y")
+    levels, codes = read_labels(y, "y", read_weights(sample_weight))
     return levels[codes]
 
 
@@ -126,10 +127,11 @@ def resolve_classes(
     if given is not None:
         return _check_given_classes(given, n_classes, n_columns, names)
     present = found.levels
-    ignored = ignore_labels(present)
-    doubt = f"{names.y} holds {listing(ignored)}, which may mark rows to ignore"
+    doubt = ""
+    if len(ignored := ignore_labels(present)):
+        doubt = f"{names.y} holds {listing(ignored)}, which may mark rows to ignore"
     if len(present) == n_classes:
-        if len(ignored):
+        if doubt:
             warn_of_doubt(f"{doubt} (give those weight 0)", present, names.classes)
         return present
     if len(present) > n_classes:
@@ -138,7 +140,7 @@ def resolve_classes(
             f"{names.scores} has {n_columns} column{'s' * (n_columns > 1)}. "
             "Pass one column per class, or judge one class against the rest by "
             f"passing {names.y} == that class."
-            + (f" {doubt}: give those weight 0." if len(ignored) else "")
+            + (f" {doubt}: give those weight 0." if doubt else "")
         )
     if (implied := _implied_classes(present, n_columns)) is not None:
         return implied

@@ -8,7 +8,7 @@ from skcalib._inputs._arrays import as_column, as_floats, finite_range, first_of
 from skcalib._inputs._categories import factorize
 
 # Beyond these, squares may leave a float's range, so weights are rescaled.
-PLAIN_WEIGHTS = (1e-50, 1e50)
+PLAIN_WEIGHTS = (np.float64(1e-50), np.float64(1e50))
 # A row with this multiple of all other weight has its way, to as many digits.
 _MOST_DOMINANT = 1e6
 
@@ -73,4 +73,6 @@ def effective_size(weights: np.ndarray | None, n_rows: int) -> float:
     """Return sum(w) ** 2 / sum(w ** 2): how many unweighted rows are as precise."""
     if weights is None:
         return float(n_rows)
-    return float(weights.sum() ** 2 / np.square(weights).sum())
+    if 0 < (total := weights.sum()) < PLAIN_WEIGHTS[0]:  # rows beside a huge weight
+        weights, total = weights / total, 1.0
+    return float(total**2 / np.square(weights).sum())

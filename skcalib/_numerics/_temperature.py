@@ -66,7 +66,7 @@ def _tamed(sample: Sample) -> tuple[Sample, float, float]:
     if left_out.all():  # so these are no masks
         masked[:], left_out[:], wrong[:] = False, False, False
         unit, depth = float(depths.max()), math.inf
-    warn_of_contradicted(np.count_nonzero(wrong))
+    warn_of_contradicted(int(wrong.sum()))
     unit = unit if depths.any() else 1.0
     values = np.divide(values, unit, out=np.full_like(values, -1e300), where=~masked)
     sample = replace(sample, scores=Scores(values, is_logit=True))

@@ -19,6 +19,7 @@ from skcalib._inputs._lazy import compute_together
 from skcalib._inputs._predictions import both_columns
 from skcalib._inputs._probabilities import as_scores
 from skcalib._inputs._scores import Sample, Scores, read_sample, read_scores
+from skcalib._inputs._weights import tempered
 from skcalib.recalibration._sample_warnings import (
     warn_if_reversed,
     warn_of_absent_classes,
@@ -178,7 +179,7 @@ class BaseRecalibrator(
         validate_data(self, X, skip_check_array=True, ensure_2d=False)
         check_columns(self, X, reset=True, classes=self.classes_)
         self.n_features_in_ = values[0].size
-        vars(self).pop("_lift", None)
+        self.__dict__.pop("_lift", None)
         faintest = _FAINTEST_LOGIT
         if self._fits_each_class and not sample.scores.is_binary:
             # Log-odds against the rest would all round to -log(n_classes - 1).
@@ -187,7 +188,8 @@ class BaseRecalibrator(
             self._lift = -math.frexp(sample.scores.reach)[1]
             sample = replace(sample, scores=sample.scores.lifted(self._lift))
         if sample.scores.is_binary:
-            warn_if_reversed(sample, self.classes_[self._positive])
+            visible = replace(sample, weights=tempered(sample.weights))
+            warn_if_reversed(visible, self.classes_[self._positive])
         if self._fits_each_class:
             warn_of_absent_classes(sample, self.classes_, self._positive)
         return sample

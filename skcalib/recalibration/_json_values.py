@@ -40,6 +40,8 @@ def encode(value: Any, name: str) -> Any:
     dtype = "str" if value.dtype.kind in "UT" else value.dtype.name
     if dtype not in _ENTRIES:
         raise _cannot_save(name, f"an array of {dtype}")
+    if value.dtype.kind == "f" and not np.isfinite(value).all():
+        raise _cannot_save(name, "a value that is not finite")
     values = value.tolist()
     if dtype == "object":
         values = [_encode_scalar(entry, name) for entry in values]

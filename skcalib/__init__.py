@@ -1,7 +1,24 @@
 """Measure, prove and repair the calibration of a model's uncertainty.
 
-Import from the subpackages, as in scikit-learn: ``skcalib.metrics``,
-``skcalib.recalibration`` and so on.
+The names are in the subpackages, which load on first use, as in scikit-learn.
 """
 
+import importlib
+from types import ModuleType
+
 __version__ = "0.1.0"
+_SUBPACKAGES = (
+    *("conformal", "datasets", "ensemble", "linear_model", "metrics"),
+    *("model_selection", "neural_network", "plot", "recalibration", "report"),
+    *("shift", "verification"),
+)
+
+
+def __getattr__(name: str) -> ModuleType:
+    if name not in _SUBPACKAGES:
+        raise AttributeError(f"module 'skcalib' has no attribute {name!r}")
+    return importlib.import_module(f"skcalib.{name}")
+
+
+def __dir__() -> list[str]:
+    return [*_SUBPACKAGES, "__version__"]

@@ -1,6 +1,6 @@
 """Run the command line as ``python -m skcalib``."""
 
-from skcalib.cli._main import main
+from skcalib.cli import main
 
 if __name__ == "__main__":
     raise SystemExit(main())

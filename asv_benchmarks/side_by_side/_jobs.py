@@ -287,6 +287,12 @@ def small_metric():
     return small_call(lambda: metrics.calibration_error(y, p))
 
 
+@job("calibration slope, 1,000 rows")
+def small_slope():
+    y, p = binary(1_000)
+    return small_call(lambda: metrics.calibration_slope(y, p))
+
+
 @job("default transform, 1 row")
 def small_transform():
     y, p = binary(1_000)

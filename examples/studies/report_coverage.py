@@ -83,8 +83,11 @@ def estimates(report):
 
 
 # Recalibration and curves are not under study, and would take most of the time.
-@mock.patch("skcalib.report._curves.reliability", mock.Mock(side_effect=lambda *_: {}))
-@mock.patch("skcalib.report._gains._LEAST_ROWS", np.inf)
+@mock.patch(
+    "skcalib.report._outcomes._classifier.reliability",
+    mock.Mock(side_effect=lambda *_: {}),
+)
+@mock.patch("skcalib.report._analysis._gains._LEAST_ROWS", np.inf)
 def run(setting, n_repetitions):
     """Return the intervals' coverage, and how often miscalibration is declared."""
     kind, n_rows, weighted, options = SETTINGS[setting]

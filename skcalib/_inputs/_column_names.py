@@ -2,18 +2,20 @@
 
 from typing import Any
 
+import numpy as np
+
 from skcalib._inputs._arrays import plain
 from skcalib._inputs._categories import Categories, listing
 
 
-def column_names(X: Any) -> list[Any] | None:
-    """Return the names of a frame's columns, or None if it is no frame."""
-    return [plain(name) for name in X.columns] if hasattr(X, "columns") else None
+def column_names(X: Any) -> list[Any]:
+    """Return the names of a data frame's columns, or none."""
+    return list(map(plain, getattr(X, "column_names", getattr(X, "columns", ()))))
 
 
 def given_names(X: Any) -> list[Any] | None:
     """Return the names of two or more columns, unless pandas merely counted them."""
-    names = column_names(X) or []
+    names = column_names(X)
     counted = names == list(range(len(names)))
     return None if len(names) < 2 or (counted and hasattr(X.columns, "step")) else names
 
@@ -41,9 +43,9 @@ def name_as_text(name: Any) -> str:
     return {"false": "0", "true": "1"}.get(text.lower(), text)
 
 
-def check_column_order(names: list[Any] | None, expected: list[Any] | None) -> None:
-    """Raise if a name that is expected stands in another place. None is no names."""
-    if names is None or expected is None or names == expected:
+def check_column_order(names: list[Any], expected: list[Any]) -> None:
+    """Raise if a name that is expected stands in another place."""
+    if names == expected:
         return
     place = {name_as_text(name): index for index, name in enumerate(expected)}
     if any(place.get(name_as_text(name), at) != at for at, name in enumerate(names)):
@@ -58,7 +60,7 @@ def check_columns(estimator: Any, X: Any, *, reset: bool, classes: Any = None) -
     names, labels = column_names(X), [] if classes is None else classes.tolist()
     if reset:
         vars(estimator).pop("_column_names", None)
-        if names is None or len(names) < 2 or all(isinstance(n, str) for n in names):
+        if len(names) < 2 or all(isinstance(n, str) for n in names):
             return
         if not names == labels == list(range(len(names))):
             estimator._column_names = list(map(name_as_text, names))
@@ -68,3 +70,19 @@ def check_columns(estimator: Any, X: Any, *, reset: bool, classes: Any = None) -
         given = given_names(X) or []
         if set(map(name_as_text, given)) == set(map(name_as_text, labels)):
             check_column_order(given, labels)
+
+
+def check_input_features(transformer: Any, input_features: Any) -> None:
+    """Raise if the names contradict what a fitted transformer saw."""
+    if input_features is None:
+        return
+    names = np.asarray(input_features, dtype=object)
+    seen = getattr(transformer, "feature_names_in_", None)
+    if seen is not None and not np.array_equal(seen, names):
+        raise ValueError("input_features is not equal to feature_names_in_.")
+    expected = getattr(transformer, "n_features_in_", len(names))
+    if len(names) != expected:
+        raise ValueError(
+            "input_features should have length equal to number of features "
+            f"({expected}), got {len(names)}."
+        )

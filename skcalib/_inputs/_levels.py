@@ -1,4 +1,4 @@
-"""A ``confidence_level`` that may be one number or several."""
+"""Confidence levels and quantiles, which may be one number or several."""
 
 from typing import Any
 
@@ -28,3 +28,16 @@ def _read_level(level: Any) -> float:
     elif isinstance(level, np.generic):
         level = level.item()
     return check_number(level, "confidence_level", 0, 1)
+
+
+def read_quantiles(quantiles: Any) -> np.ndarray:
+    """Return one level or a flat list of levels in (0, 1), as an (m,) array."""
+    levels = np.atleast_1d(from_tensor(quantiles))
+    if levels.ndim > 1 or levels.size == 0:
+        raise ValueError(
+            "quantiles must be a number or a flat list of at least one; "
+            f"got {quantiles!r}."
+        )
+    return np.array(
+        [check_number(level, "Each of quantiles", 0, 1) for level in levels.tolist()]
+    )

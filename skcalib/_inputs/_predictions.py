@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,16 +20,16 @@ from skcalib._inputs._labels import (
 from skcalib._inputs._lazy import compute_together
 from skcalib._inputs._options import check_choice
 from skcalib._inputs._probabilities import RowMaxima, as_scores, check_probabilities
+from skcalib._inputs._rows import Rows
 from skcalib._inputs._weights import (
     read_groups,
     read_weights,
     rows_with_weight,
-    take_rows,
 )
 from skcalib._kernels._scan import scan_rows
 
 KINDS = ("auto", "binary", "top-label", "marginal")
-_NAMES = LabelNames(y="y_true", scores="y_proba", classes="labels")
+METRIC_NAMES = LabelNames(y="y_true", scores="y_proba", classes="labels")
 _COLUMNS_PER_COPY = 16
 
 
@@ -42,7 +42,7 @@ class Column(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Predictions:
+class Predictions(Rows):
     """Checked predictions. Rows of weight 0 are gone; ``rows`` lists those kept."""
 
     proba: np.ndarray  # (n,) for classes[positive], or (n, K)
@@ -51,21 +51,32 @@ class Predictions:
     positive: int
     kind: str  # never "auto"
     weights: np.ndarray | None = None
-    groups: np.ndarray | None = None  # numbers from 0; gaps after take()
+    groups: np.ndarray | None = None
     maxima: RowMaxima | None = None
-    rows: np.ndarray | None = None  # positions in the caller's arrays; None for all
+    rows: np.ndarray | None = None
 
-    def take(self, rows: np.ndarray) -> Self:
-        """Return the given rows, by position, with the labels as already resolved."""
-        return replace(
-            self,
-            proba=self.proba[rows],
-            codes=self.codes[rows],
-            weights=take_rows(self.weights, rows),
-            groups=take_rows(self.groups, rows),
-            maxima=self.maxima and RowMaxima(*(part[rows] for part in self.maxima)),
-            rows=rows if self.rows is None else self.rows[rows],
-        )
+    @property
+    def task(self) -> str:
+        """Which measures apply."""
+        return "binary" if self.kind == "binary" else "multiclass"
+
+    def against_rest(self, column: int) -> "Predictions":
+        """Return one class's probabilities as a binary model whose event is 1."""
+        scores, events, weights = self.class_column(column)
+        design = weights, self.groups, None, self.rows
+        return Predictions(scores, events, np.arange(2), 1, "binary", *design)
+
+    def numbered(self) -> "Predictions":
+        """Return these with numbers for classes, of which a binary event's is 1."""
+        if self.kind == "binary":
+            return self.against_rest(self.positive)
+        return replace(self, classes=np.arange(len(self.classes)))
+
+    def judged(self) -> Column:
+        """Return the event's probabilities, or for many classes the top label's."""
+        if self.kind == "binary":
+            return self.class_column(self.positive)
+        return self.top_label()
 
     def matrix(self) -> np.ndarray:
         """Return the probabilities as (n, K), in the order of ``classes``."""
@@ -93,13 +104,16 @@ class Predictions:
 
     def columns(self) -> Iterator[Column]:
         """Yield what ``kind`` judges: one column, or one per class if marginal."""
-        if self.kind == "binary":
-            yield self.class_column(self.positive)
-        elif self.kind == "top-label":
-            yield self.top_label()
+        if self.kind != "marginal":
+            yield self.judged()
         else:
             for column, proba in enumerate(contiguous_columns(self.matrix())):
                 yield Column(proba, events_of(self.codes, column), self.weights)
+
+    def class_columns(self) -> Iterator[Column]:
+        """Yield the event's column, or for many classes that of each."""
+        is_binary = self.kind == "binary"
+        return (self if is_binary else replace(self, kind="marginal")).columns()
 
     def column_labels(self) -> np.ndarray:
         """Return the class of each of ``columns()``, or None for the top label."""
@@ -114,6 +128,13 @@ def both_columns(proba: np.ndarray, positive: int) -> np.ndarray:
     matrix[:, positive] = proba
     np.subtract(1, matrix[:, positive], out=matrix[:, 1 - positive])
     return matrix
+
+
+def proba_of_label(proba: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Return the float64 probability that each row gives to its own label."""
+    if proba.ndim == 2:
+        return proba[np.arange(len(codes)), codes].astype(np.float64)
+    return np.where(codes, proba, np.subtract(1, proba, dtype=np.float64))
 
 
 def events_of(codes: np.ndarray, column: int) -> np.ndarray:
@@ -133,12 +154,11 @@ def contiguous_columns(matrix: np.ndarray) -> Iterator[np.ndarray]:
 def read_predictions(
     y_true: Any,
     y_proba: Any,
-    *,
     sample_weight: Any = None,
     pos_label: Any = None,
     labels: Any = None,
-    groups: Any = None,
     kind: str = "auto",
+    groups: Any = None,
     many_classes: str = "top-label",
 ) -> Predictions:
     """Check the arguments of a classification metric.
@@ -154,7 +174,7 @@ def read_predictions(
     proba = as_scores(y_proba, "y_proba")
     n_columns = proba[0].size
     found, labels = name_columns(
-        found, y_true, y_proba, n_columns, labels, weights, _NAMES
+        found, y_true, y_proba, n_columns, labels, weights, METRIC_NAMES
     )
     check_same_length(
         y_true=found.codes, y_proba=proba, sample_weight=weights, groups=group_codes
@@ -166,14 +186,29 @@ def read_predictions(
     if n_columns == 1:
         classes, positive = _classes_of_one_column(found, labels, pos_label)
     else:
-        classes = resolve_classes(found, n_columns, labels, _NAMES)
+        classes = resolve_classes(found, n_columns, labels, METRIC_NAMES)
         positive = _positive_of_matrix(classes, pos_label, kind)
-    codes = encode_labels(found, classes, _NAMES)
+    codes = encode_labels(found, classes, METRIC_NAMES)
     predictions = Predictions(
         proba, codes, classes, positive, kind, weights, group_codes, maxima
     )
     kept = rows_with_weight(weights)
     return predictions if kept is None else predictions.take(kept)
+
+
+def read_column(
+    y_true: Any,
+    y_proba: Any,
+    sample_weight: Any,
+    pos_label: Any,
+    labels: Any,
+    kind: str,
+) -> Column:
+    """Check the arguments of a metric of one column: the event's or the top label's."""
+    check_choice(kind, "kind", ("auto", "binary", "top-label"))
+    return read_predictions(
+        y_true, y_proba, sample_weight, pos_label, labels, kind
+    ).judged()
 
 
 def _classes_of_one_column(
@@ -191,7 +226,7 @@ def _classes_of_one_column(
                 f"y_proba describes (pos_label={pos_label!r}). Pass that class as "
                 "pos_label."
             )
-    classes = resolve_classes(found, 1, labels, _NAMES)
+    classes = resolve_classes(found, 1, labels, METRIC_NAMES)
     if pos_label is not None:
         return classes, find_pos_label(classes, pos_label)
     if not are_numbers(classes.tolist()):

@@ -3,10 +3,11 @@
 Numbers are float64 here, since a difference of two float32 values loses digits.
 """
 
-from dataclasses import dataclass, fields, replace
-from typing import Any, Self, TypeVar
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import numpy as np
+from scipy.special import ndtri
 
 from skcalib._inputs._arrays import (
     as_array,
@@ -27,6 +28,7 @@ from skcalib._inputs._labels import (
     warn_of_column_target,
 )
 from skcalib._inputs._lazy import compute_together
+from skcalib._inputs._rows import Rows
 from skcalib._inputs._weights import (
     read_groups,
     read_weights,
@@ -38,23 +40,12 @@ _SET_NAMES = LabelNames(y="y_true", scores="y_set", classes="labels")
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Rows:
-    """Arrays with one entry per row. Rows of weight 0 are gone."""
+class _Rows(Rows):
+    """Rows of weight 0 are gone."""
 
     weights: np.ndarray | None = None
-    groups: np.ndarray | None = None  # numbers from 0; gaps after take()
-    rows: np.ndarray | None = None  # positions in the caller's arrays; None for all
-
-    def take(self, rows: np.ndarray) -> Self:
-        """Return the given rows, by position."""
-        taken = {
-            field.name: take_rows(getattr(self, field.name), rows)
-            for field in fields(self)
-            if field.name != "classes"
-        }
-        if self.rows is None:
-            taken["rows"] = rows
-        return replace(self, **taken)
+    groups: np.ndarray | None = None
+    rows: np.ndarray | None = None
 
 
 _RowsT = TypeVar("_RowsT", bound=_Rows)
@@ -67,6 +58,11 @@ class GaussianPredictions(_Rows):
     y: np.ndarray
     mean: np.ndarray
     std: np.ndarray
+    task = "regression"
+
+    def covered(self, level: float) -> np.ndarray:
+        """Return whether each central normal interval of a level holds its target."""
+        return np.abs(self.z_scores()) <= ndtri((1 + level) / 2)
 
     def residuals(self) -> np.ndarray:
         """Return y - mean."""
@@ -86,9 +82,10 @@ class IntervalPredictions(_Rows):
     y: np.ndarray
     low: np.ndarray
     high: np.ndarray
+    task = "interval"
 
-    def covered(self) -> np.ndarray:
-        """Return whether each interval holds its target."""
+    def covered(self, level: float | None = None) -> np.ndarray:
+        """Return whether each interval holds its target, whatever level it claims."""
         return (self.low <= self.y) & (self.y <= self.high)
 
 
@@ -99,6 +96,7 @@ class SetPredictions(_Rows):
     codes: np.ndarray
     members: np.ndarray
     classes: np.ndarray
+    task = "set"
 
     def covered(self) -> np.ndarray:
         """Return whether each set holds its label."""
@@ -187,7 +185,6 @@ def read_gaussian(
     y_true: Any,
     y_pred: Any,
     y_std: Any,
-    *,
     sample_weight: Any = None,
     groups: Any = None,
     allow_zero_std: bool = False,

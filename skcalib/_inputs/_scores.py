@@ -24,11 +24,11 @@ from skcalib._inputs._probabilities import (
     check_logits,
     check_probabilities,
 )
+from skcalib._inputs._rows import Rows
 from skcalib._inputs._weights import (
     read_groups,
     read_weights,
     rows_with_weight,
-    take_rows,
 )
 from skcalib._kernels._logistic import logit, sigmoid
 from skcalib._kernels._softmax import one_vs_rest_log_odds, softmax
@@ -38,7 +38,7 @@ _NAMES = LabelNames(y="y", scores="X", classes="classes")
 
 
 @dataclass(frozen=True)
-class Scores:
+class Scores(Rows):
     """Checked scores: (n,) for the positive one of two classes, else (n, K > 2)."""
 
     values: np.ndarray
@@ -49,10 +49,6 @@ class Scores:
     def is_binary(self) -> bool:
         """Whether there are two classes."""
         return self.values.ndim == 1
-
-    def take(self, rows: Any) -> Self:
-        """Return the given rows."""
-        return replace(self, values=np.ascontiguousarray(self.values[rows]))
 
     def lifted(self, exponent: int) -> Self:
         """Return the logits times ``2 ** exponent``, as far as floats reach."""
@@ -86,7 +82,7 @@ class Scores:
 
 
 @dataclass(frozen=True)
-class Sample:
+class Sample(Rows):
     """Scores with what was observed. Rows of weight 0 are gone."""
 
     scores: Scores
@@ -94,20 +90,6 @@ class Sample:
     weights: np.ndarray | None = None
     groups: np.ndarray | None = None
     rows: np.ndarray | None = None  # positions in the caller's arrays; None for all
-
-    def __len__(self) -> int:
-        return len(self.codes)
-
-    def take(self, rows: np.ndarray) -> Self:
-        """Return the given rows, by position."""
-        return replace(
-            self,
-            scores=self.scores.take(rows),
-            codes=self.codes[rows],
-            weights=take_rows(self.weights, rows),
-            groups=take_rows(self.groups, rows),
-            rows=rows if self.rows is None else self.rows[rows],
-        )
 
     def events(self) -> Iterator[np.ndarray]:
         """Yield the events that go with each of the scores' columns."""

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import clone
 
 from skcalib._meta._parts import library, parts
+from skcalib._meta._rows import GroupIndex
 
 _SEED_LIMIT = 2**31 - 1
 
@@ -43,17 +44,17 @@ def bootstrap_rows(
 ) -> np.ndarray:
     """Return the rows of units drawn with replacement, in their original order.
 
-    ``unit`` numbers each row's patient from 0 up. For each class in ``codes`` that the
+    ``unit`` numbers each row's group from 0 up. For each class in ``codes`` that the
     draw misses, one unit that holds it is added.
     """
-    n_units = int(unit.max()) + 1
-    times = np.bincount(rng.integers(n_units, size=n_units), minlength=n_units)
+    index = GroupIndex.of(np.arange(len(unit)), unit)
+    drawn = index.draw(rng)
     if codes is not None:
-        for missed in np.setdiff1d(codes, codes[times[unit] > 0]):
+        for missed in np.setdiff1d(codes, codes[index.rows_of(drawn)]):
             holders = unit[codes == missed]
-            if not times[holders].any():
-                times[rng.choice(holders)] = 1
-    return np.repeat(np.arange(len(unit)), times[unit])
+            if not np.isin(holders, drawn).any():
+                drawn = np.append(drawn, rng.choice(holders))
+    return np.sort(index.rows_of(drawn))
 
 
 def have_same_state(members: list[Any]) -> bool:

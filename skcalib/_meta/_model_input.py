@@ -6,6 +6,7 @@ from typing import Any
 from sklearn.utils import _safe_indexing
 
 from skcalib._inputs._arrays import from_tensor
+from skcalib._inputs._column_names import column_names
 from skcalib._meta._parts import library, parts
 
 _ARRAY_LIBRARIES = {"catboost", "imblearn", "lightgbm", "skcalib", "sklearn", "xgboost"}
@@ -14,11 +15,6 @@ _ARRAY_LIBRARIES = {"catboost", "imblearn", "lightgbm", "skcalib", "sklearn", "x
 def is_tensor(X: Any) -> bool:
     """Tell whether this is a PyTorch tensor, without importing PyTorch."""
     return hasattr(type(X), "detach")
-
-
-def column_names(X: Any) -> list[Any]:
-    """Return the names of a data frame's columns, or none."""
-    return list(getattr(X, "column_names", getattr(X, "columns", ())))
 
 
 def in_order(X: Any, fitted: Sequence[Any]) -> Any:

@@ -1,7 +1,7 @@
 """Rows of a user's X and of its metadata, whatever the container."""
 
 import re
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -11,6 +11,39 @@ from skcalib._inputs._arrays import check_same_length
 
 # An early-stopping set has rows of its own, even if it has just as many.
 _VALIDATION_SET = re.compile(r"_val$|(^|_)eval_")
+
+
+class GroupIndex(NamedTuple):
+    """Rows in the order of their groups, from which every bootstrap draws."""
+
+    rows: np.ndarray
+    starts: np.ndarray  # of each group in rows, and then the end
+
+    @classmethod
+    def of(cls, rows: np.ndarray, groups: np.ndarray | None) -> Self:
+        """Sort some rows by group. Without groups, each row is its own."""
+        if groups is None:
+            return cls(rows, np.arange(len(rows) + 1))
+        rows = rows[np.argsort(groups[rows], kind="stable")]
+        return cls(rows, np.flatnonzero(np.diff(groups[rows], prepend=-1, append=-1)))
+
+    @property
+    def n_groups(self) -> int:
+        """The number of independent units."""
+        return len(self.starts) - 1
+
+    def draw(self, rng: np.random.Generator) -> np.ndarray:
+        """Draw as many groups as there are, with replacement."""
+        return rng.integers(self.n_groups, size=self.n_groups)
+
+    def rows_of(self, groups: np.ndarray) -> np.ndarray:
+        """Return the rows of some groups, which may repeat."""
+        if self.n_groups == len(self.rows):
+            return self.rows[groups]
+        first = self.starts[groups]
+        sizes = self.starts[groups + 1] - first
+        offsets = np.repeat(first - (np.cumsum(sizes) - sizes), sizes)
+        return self.rows[offsets + np.arange(len(offsets))]
 
 
 def count_rows(data: Any) -> int | None:
@@ -31,6 +64,8 @@ def as_indexable(X: Any, **aligned: Any) -> Any:
 
 def select_rows(data: Any, rows: np.ndarray) -> Any:
     """Return the given rows, by position, in the same kind of container."""
+    if type(data) is np.ndarray and rows.dtype.kind == "i":
+        return data.take(rows, axis=0)  # a bootstrap cannot wait for the checks
     return _safe_indexing(data, rows)
 
 

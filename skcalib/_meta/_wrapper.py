@@ -108,7 +108,12 @@ class EstimatorWrapper(MetaEstimatorMixin, BaseEstimator):
             groups = as_column(as_array(groups, "groups"), "groups")
         X = as_indexable(X, y=y, sample_weight=weights, groups=groups)
         X = without_graph(self.estimator, X)
-        if self._calibrates and is_classifier(self):
+        # A recalibrator warns for itself.
+        if (
+            self._calibrates
+            and is_classifier(self)
+            and not hasattr(self, "recalibrator")
+        ):
             warn_if_balancing(y, weights)
         return Training(
             X, y, weights, groups, route_fit(self, weights, groups, fit_params)

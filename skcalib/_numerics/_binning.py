@@ -11,7 +11,7 @@ import numpy as np
 
 from skcalib._inputs._options import check_choice, check_count
 from skcalib._inputs._predictions import Column, Predictions
-from skcalib._kernels._bins import binned_sums
+from skcalib._kernels._bins import assign_bins, binned_sums
 
 STRATEGIES = ("quantile", "uniform", "distinct")
 
@@ -104,6 +104,22 @@ def bin_column(column: Column, n_bins: int, strategy: str) -> Bins:
     """Cut a column into bins by ``strategy``, and return the non-empty ones."""
     edges = bin_edges(column.scores, column.weights, n_bins, strategy)
     return summarize_bins(column, edges)
+
+
+def read_binning(n_bins: int, strategy: str) -> tuple[int, str]:
+    """Check a user's options."""
+    return check_count(n_bins, "n_bins"), check_choice(strategy, "strategy", STRATEGIES)
+
+
+def cut_column(column: Column, n_bins: int, strategy: str) -> tuple[Bins, np.ndarray]:
+    """Return the non-empty bins, and each row's position among them."""
+    return cut_at(column, bin_edges(column.scores, column.weights, n_bins, strategy))
+
+
+def cut_at(column: Column, edges: np.ndarray) -> tuple[Bins, np.ndarray]:
+    """Return what ``cut_column`` does, for given edges."""
+    bins = summarize_bins(column, edges)
+    return bins, assign_bins(column.scores, np.ascontiguousarray(bins.high[:-1]))
 
 
 def bin_predictions(

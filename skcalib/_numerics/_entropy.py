@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,6 +16,34 @@ from skcalib._numerics._binning import bin_column, bin_edges
 Split = tuple[np.ndarray, np.ndarray, np.ndarray]  # total, aleatoric, epistemic
 
 _VALUES_PER_SORT = 1 << 18
+
+
+@dataclass(frozen=True, eq=False)
+class UncertaintyDecomposition:
+    """Each row's uncertainty, as ``total = aleatoric + epistemic``.
+
+    The unit is nats for a classifier, and the target's variance for a regressor.
+
+    Attributes
+    ----------
+    total : ndarray of shape (n_samples,)
+        The entropy or the variance of the members' mixture.
+    aleatoric : ndarray of shape (n_samples,)
+        The mean of the members' own uncertainties: noise that more data cannot remove.
+    epistemic : ndarray of shape (n_samples,)
+        The members' disagreement, which more data would reduce.
+
+    Examples
+    --------
+    >>> from skcalib.metrics import decompose_uncertainty
+    >>> decompose_uncertainty([[1.0], [3.0]], member_std=2.0)
+    UncertaintyDecomposition(total=array([5.]), aleatoric=array([4.]),
+                             epistemic=array([1.]))
+    """
+
+    total: np.ndarray
+    aleatoric: np.ndarray
+    epistemic: np.ndarray
 
 
 def normalized_entropy(matrix: np.ndarray) -> np.ndarray:

@@ -1,1 +1,3 @@
-"""The ``skcalib`` command."""
+"""The ``skcalib`` command. It has no Python API."""
+
+from skcalib.cli._main import main  # noqa: F401

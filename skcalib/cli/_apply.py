@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_regressor
 
-from skcalib._inputs._files import replacing
+from skcalib._files import replacing
 from skcalib.cli._cohort import has_prediction
 from skcalib.cli._console import note
-from skcalib.cli._fix_file import Fix, load_fix
-from skcalib.cli._models import Kind, Model, NumberReader, open_table
+from skcalib.cli._models import Kind, ModelColumns, NumberReader, open_table
 from skcalib.cli._output import check_output
+from skcalib.cli._recalibration_file import SavedRecalibrator, load_recalibrator
 from skcalib.cli._tables._labels import read_levels
 from skcalib.cli._tables._source import Source
-from skcalib.cli._tables._table import Table
+from skcalib.cli._tables._table import FileTable
 from skcalib.cli._tables._words import counted, fold, listed, quoted
 from skcalib.cli._tables._writer import write_with_columns
 
@@ -29,8 +29,8 @@ def run(arguments: Namespace, progress: Callable[[str], None]) -> None:
     if output != "-":
         endings = ".csv", ".tsv", ".txt", ".gz"
         check_output(output, endings, arguments.file, arguments.fix)
-    fix = load_fix(arguments.fix)
-    model, subgroup = _model(fix, arguments), _subgroup(fix, arguments)
+    saved = load_recalibrator(arguments.fix)
+    model, subgroup = _model(saved, arguments), _subgroup(saved, arguments)
     changed = model.columns[1:] if model.kind == "regression" else model.columns
     new_names = [f"{name}_calibrated" for name in changed]
     progress("reading the file")
@@ -39,7 +39,7 @@ def run(arguments: Namespace, progress: Callable[[str], None]) -> None:
         _refuse_taken_names(source, new_names)
         reader = NumberReader(table, model.columns, arguments)
         scores = reader.predictions(model)
-        calibrated = _calibrate(fix.recalibrator, scores, table, subgroup)
+        calibrated = _calibrate(saved.recalibrator, scores, table, subgroup)
         added = dict(zip(new_names, calibrated.T[-len(new_names) :], strict=True))
         progress("writing the table")
         with _writing(output) as stream:
@@ -60,11 +60,13 @@ def run(arguments: Namespace, progress: Callable[[str], None]) -> None:
         note(f"wrote {output}: {counted(len(table), 'row')}, with {listed(new_names)}")
 
 
-def _model(fix: Fix, arguments: Namespace) -> Model:
+def _model(saved: SavedRecalibrator, arguments: Namespace) -> ModelColumns:
     """Return the columns of the fit, or those that the options put in their place."""
-    recalibrator = fix.recalibrator
+    recalibrator = saved.recalibrator
     width = recalibrator.n_features_in_
-    columns: list[Any] = [*fix.scores] if len(fix.scores) == width else [None] * width
+    columns: list[Any] = (
+        [*saved.scores] if len(saved.scores) == width else [None] * width
+    )
     kind: Kind
     if is_regressor(recalibrator):
         kind, options = "regression", ["prediction", "std"]
@@ -87,17 +89,17 @@ def _model(fix: Fix, arguments: Namespace) -> Model:
         raise ValueError("--percent is not for regression predictions. Leave it out.")
     logits = getattr(recalibrator, "input_type", None) == "logit"
     names = [str(name) for name in columns]
-    return Model(names[0], kind, names, logits)
+    return ModelColumns(names[0], kind, names, logits)
 
 
-def _subgroup(fix: Fix, arguments: Namespace) -> str | None:
-    if getattr(fix.recalibrator, "subgroup_by", None) is not None:
+def _subgroup(saved: SavedRecalibrator, arguments: Namespace) -> str | None:
+    if getattr(saved.recalibrator, "subgroup_by", None) is not None:
         raise ValueError(
             f"{arguments.fix} was fitted with subgroup_by, which apply does not take. "
             "Fit it with subgroups=, or with `skcalib fit --subgroup`."
         )
-    name = arguments.subgroup or fix.subgroup
-    has_subgroups = len(getattr(fix.recalibrator, "subgroups_", ())) > 0
+    name = arguments.subgroup or saved.subgroup
+    has_subgroups = len(getattr(saved.recalibrator, "subgroups_", ())) > 0
     if has_subgroups and name is None:
         raise ValueError(f"{arguments.fix} corrects by subgroup. Pass --subgroup.")
     if name is not None and not has_subgroups:
@@ -116,7 +118,7 @@ def _refuse_taken_names(source: Source, new_names: list[str]) -> None:
 
 
 def _calibrate(
-    recalibrator: Any, scores: np.ndarray, table: Table, subgroup: str | None
+    recalibrator: Any, scores: np.ndarray, table: FileTable, subgroup: str | None
 ) -> np.ndarray:
     """Return (n, columns) new values, with NaN where the prediction is missing."""
     rows = has_prediction(scores)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from skcalib.cli._console import note
-from skcalib.cli._models import Model, NumberReader, open_table, shared_ends
+from skcalib.cli._models import ModelColumns, NumberReader, open_table, shared_ends
 from skcalib.cli._tables._labels import (
     holds_any,
     is_measurement,
@@ -17,12 +17,12 @@ from skcalib.cli._tables._labels import (
     read_identifiers,
     read_levels,
 )
-from skcalib.cli._tables._table import Table
+from skcalib.cli._tables._table import FileTable
 from skcalib.cli._tables._words import counted, listed, quoted
 
 
 @dataclass(frozen=True)
-class Cohort:
+class NamedColumns:
     """Checked arrays with one row for each row of the file. NaN is missing."""
 
     outcome: np.ndarray  # 0 or 1, a position among the classes, or a measurement
@@ -43,8 +43,8 @@ def has_prediction(values: np.ndarray) -> np.ndarray:
 
 
 def read_cohort(
-    arguments: Namespace, models: Sequence[Model], *, allow_zero_std: bool = True
-) -> Cohort:
+    arguments: Namespace, models: Sequence[ModelColumns], *, allow_zero_std: bool = True
+) -> NamedColumns:
     """Read the file, and count on standard error the rows that each model lacks."""
     is_measured = models[0].kind == "regression"
     numbers = [name for model in models for name in model.columns]
@@ -85,10 +85,12 @@ def read_cohort(
         )
     weights = _read_weights(table, reader, arguments.weight, used)
     groups = _read_groups(table, arguments.group, used)
-    return Cohort(outcome, predictions, classes, subgroups, groups, weights)
+    return NamedColumns(outcome, predictions, classes, subgroups, groups, weights)
 
 
-def _refuse_repeats(table: Table, models: Sequence[Model], outcome: str) -> None:
+def _refuse_repeats(
+    table: FileTable, models: Sequence[ModelColumns], outcome: str
+) -> None:
     seen = set()
     for model in models:
         positions = tuple(table.positions[name] for name in model.columns)
@@ -109,8 +111,8 @@ def _refuse_repeats(table: Table, models: Sequence[Model], outcome: str) -> None
 
 
 def _match_classes(
-    table: Table, models: Sequence[Model], arguments: Namespace
-) -> tuple[list[str], list[Model]]:
+    table: FileTable, models: Sequence[ModelColumns], arguments: Namespace
+) -> tuple[list[str], list[ModelColumns]]:
     """Return the classes, and the models with their columns in that order."""
     if classes := arguments.classes:
         for model in models:
@@ -134,7 +136,7 @@ def _match_classes(
     return named[0], matched
 
 
-def _classes_in_names(table: Table, model: Model, outcome: str) -> list[str]:
+def _classes_in_names(table: FileTable, model: ModelColumns, outcome: str) -> list[str]:
     """Return the names, or what is left of them: cat of p_cat."""
     start, end = shared_ends(model.columns)
     middles = [name.removeprefix(start).removesuffix(end) for name in model.columns]
@@ -148,7 +150,7 @@ def _classes_in_names(table: Table, model: Model, outcome: str) -> list[str]:
     )
 
 
-def _read_feature(table: Table, reader: NumberReader, name: str) -> np.ndarray:
+def _read_feature(table: FileTable, reader: NumberReader, name: str) -> np.ndarray:
     """Return numbers where they are, for the report to sort, or to cut into bands."""
     if is_measurement(table[name]):
         return reader.numbers(name)
@@ -156,7 +158,7 @@ def _read_feature(table: Table, reader: NumberReader, name: str) -> np.ndarray:
 
 
 def _count_left_out(
-    table: Table, model: str, outcome: np.ndarray, prediction: np.ndarray
+    table: FileTable, model: str, outcome: np.ndarray, prediction: np.ndarray
 ) -> np.ndarray:
     """Note the rows that a model lacks, and return those that it has."""
     has_outcome = ~np.isnan(outcome)
@@ -176,7 +178,7 @@ def _count_left_out(
 
 
 def _refuse_zero_std(
-    table: Table, model: Model, values: np.ndarray, used: np.ndarray
+    table: FileTable, model: ModelColumns, values: np.ndarray, used: np.ndarray
 ) -> None:
     if (zero := used & (values[:, 1] == 0)).any():
         raise table[model.columns[1]].refuse(
@@ -187,7 +189,7 @@ def _refuse_zero_std(
 
 
 def _read_weights(
-    table: Table, reader: NumberReader, name: str | None, used: np.ndarray
+    table: FileTable, reader: NumberReader, name: str | None, used: np.ndarray
 ) -> np.ndarray | None:
     if name is None:
         return None
@@ -206,7 +208,9 @@ def _read_weights(
     return np.where(missing, weights[used].max(), weights)
 
 
-def _read_groups(table: Table, name: str | None, used: np.ndarray) -> np.ndarray | None:
+def _read_groups(
+    table: FileTable, name: str | None, used: np.ndarray
+) -> np.ndarray | None:
     if name is None:
         return None
     groups = read_identifiers(table[name])

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from skcalib.cli._arguments import PROBABILITY_METHODS, REGRESSION_METHODS
-from skcalib.cli._cohort import Cohort, read_cohort
+from skcalib.cli._cohort import NamedColumns, read_cohort
 from skcalib.cli._console import note
-from skcalib.cli._models import Model, name_models
+from skcalib.cli._models import ModelColumns, name_models
 from skcalib.cli._output import check_output
 from skcalib.cli._tables._words import counted, quoted
 
@@ -41,10 +41,12 @@ def run(arguments: Namespace, progress: Callable[[str], None]) -> None:
     recalibrator = _fit(class_name, model, cohort, rows)
 
     # Imported only now, so that a wrong file is refused without the wait.
-    from skcalib.cli._fix_file import Fix, save_fix
+    from skcalib.cli._recalibration_file import SavedRecalibrator, save_recalibrator
 
     subgroup = next(iter(cohort.subgroups), None)
-    save_fix(Fix(recalibrator, model.columns, subgroup), arguments.output)
+    save_recalibrator(
+        SavedRecalibrator(recalibrator, model.columns, subgroup), arguments.output
+    )
     within = "" if subgroup is None else f", within each level of {quoted(subgroup)}"
     n_rows = counted(int(rows.sum()), "row")
     print(f"Fitted {class_name} to {quoted(model.name)} on {n_rows}{within}.")
@@ -54,7 +56,7 @@ def run(arguments: Namespace, progress: Callable[[str], None]) -> None:
     print(f"Wrote {arguments.output}")
 
 
-def _class_name(model: Model, arguments: Namespace) -> str:
+def _class_name(model: ModelColumns, arguments: Namespace) -> str:
     is_regression = model.kind == "regression"
     methods = REGRESSION_METHODS if is_regression else PROBABILITY_METHODS
     method = arguments.method or "auto"
@@ -70,7 +72,9 @@ def _class_name(model: Model, arguments: Namespace) -> str:
     return methods[method]
 
 
-def _fit(class_name: str, model: Model, cohort: Cohort, rows: np.ndarray) -> Any:
+def _fit(
+    class_name: str, model: ModelColumns, cohort: NamedColumns, rows: np.ndarray
+) -> Any:
     from sklearn.utils.validation import has_fit_parameter
 
     from skcalib import recalibration
@@ -96,7 +100,7 @@ def _fit(class_name: str, model: Model, cohort: Cohort, rows: np.ndarray) -> Any
     return recalibrator.fit(X, y, **options)
 
 
-def _print_effect(recalibrator: Any, model: Model, X: np.ndarray) -> None:
+def _print_effect(recalibrator: Any, model: ModelColumns, X: np.ndarray) -> None:
     if hasattr(recalibrator, "describe"):
         print(recalibrator.describe())
     if model.kind == "multiclass":

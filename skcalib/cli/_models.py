@@ -14,13 +14,13 @@ from skcalib.cli._console import note
 from skcalib.cli._tables._numbers import Numbers
 from skcalib.cli._tables._open import open_source
 from skcalib.cli._tables._source import Source
-from skcalib.cli._tables._table import Table
+from skcalib.cli._tables._table import FileTable
 from skcalib.cli._tables._words import counted, listed, quoted
 
 Kind = Literal["binary", "multiclass", "regression"]
 
 
-class Model(NamedTuple):
+class ModelColumns(NamedTuple):
     """One probability, one for each class, or a mean and a standard deviation."""
 
     name: str
@@ -29,7 +29,7 @@ class Model(NamedTuple):
     logits: bool = False
 
 
-def name_models(arguments: Namespace) -> list[Model]:
+def name_models(arguments: Namespace) -> list[ModelColumns]:
     """Return the models that the options name, or refuse options that do not agree."""
     predictions, stds, logits = arguments.prediction, arguments.std, arguments.logits
     if stds and len(stds) != len(predictions):
@@ -43,7 +43,7 @@ def name_models(arguments: Namespace) -> list[Model]:
         models = _regression_models(predictions, stds)
         unfit = ["positive", "negative", "classes", "logits", "percent", "threshold"]
     elif predictions:
-        models = [Model(name, "binary", [name], logits) for name in predictions]
+        models = [ModelColumns(name, "binary", [name], logits) for name in predictions]
         unfit = ["classes", "interval-level"]
     else:
         models = _multiclass_models(arguments.probabilities, logits)
@@ -59,16 +59,18 @@ def name_models(arguments: Namespace) -> list[Model]:
     return models
 
 
-def _regression_models(means: list[str], stds: list[str]) -> list[Model]:
+def _regression_models(means: list[str], stds: list[str]) -> list[ModelColumns]:
     # One mean may come with several deviations, as before and after a correction.
     names = means if len(set(means)) == len(means) else stds
     return [
-        Model(name, "regression", columns)
+        ModelColumns(name, "regression", columns)
         for name, *columns in zip(names, means, stds, strict=True)
     ]
 
 
-def _multiclass_models(column_sets: list[list[str]], logits: bool) -> list[Model]:
+def _multiclass_models(
+    column_sets: list[list[str]], logits: bool
+) -> list[ModelColumns]:
     names = [
         "".join(shared_ends(columns)).replace("__", "_").strip("_-. :([])")
         for columns in column_sets
@@ -76,7 +78,7 @@ def _multiclass_models(column_sets: list[list[str]], logits: bool) -> list[Model
     if not all(names) or len(set(names)) < len(names):
         names = [f"{columns[0]} to {columns[-1]}" for columns in column_sets]
     return [
-        Model(name, "multiclass", columns, logits)
+        ModelColumns(name, "multiclass", columns, logits)
         for name, columns in zip(names, column_sets, strict=True)
     ]
 
@@ -97,11 +99,11 @@ def _shared_start(names: list[list[str]]) -> list[str]:
 @contextmanager
 def open_table(
     arguments: Namespace, names: Sequence[str]
-) -> Iterator[tuple[Source, Table]]:
+) -> Iterator[tuple[Source, FileTable]]:
     """Yield the file of a command, and the columns that it names."""
     options = {"sheet": arguments.sheet, "encoding": arguments.encoding}
     with open_source(arguments.file, names, **options) as source:
-        table = Table(source, names, arguments.missing)
+        table = FileTable(source, names, arguments.missing)
         if getattr(source, "encoding", None) == "cp1252" and not arguments.encoding:
             note(
                 f"{source.name} is not UTF-8, so it is read as Windows-1252. If words "
@@ -114,7 +116,7 @@ class NumberReader:
     """Reads a table's number columns, which tell each other the decimal mark."""
 
     def __init__(
-        self, table: Table, names: Sequence[str], arguments: Namespace
+        self, table: FileTable, names: Sequence[str], arguments: Namespace
     ) -> None:
         self._table, self._names, self._percent = table, names, arguments.percent
         self._decimal = {"point": ".", "comma": ","}.get(arguments.decimal)
@@ -141,7 +143,7 @@ class NumberReader:
             )
         return values
 
-    def predictions(self, model: Model) -> np.ndarray:
+    def predictions(self, model: ModelColumns) -> np.ndarray:
         """Return (n,) or (n, columns) values. A row that misses one is all NaN."""
         if model.logits and self._percent:
             raise ValueError("Logits are not per cents. Leave --percent out.")
@@ -182,7 +184,7 @@ class NumberReader:
             f"If it marks a missing value, pass --missing={column.first(outside)}",
         )
 
-    def _check_sums(self, sums: np.ndarray, model: Model) -> None:
+    def _check_sums(self, sums: np.ndarray, model: ModelColumns) -> None:
         wrong = np.flatnonzero(np.abs(sums - 1) > SUM_TOLERANCE)
         if len(wrong):
             raise ValueError(

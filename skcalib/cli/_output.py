@@ -6,7 +6,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-from skcalib._inputs._files import replacing
+from skcalib._files import replacing
 
 # A name with one of these endings promises its format. Other endings are free.
 _FORMATS = (

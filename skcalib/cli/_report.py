@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from skcalib._files import write_text
 from skcalib._inputs._extras import require_extra
-from skcalib._inputs._files import write_text
-from skcalib.cli._cohort import Cohort, read_cohort
+from skcalib.cli._cohort import NamedColumns, read_cohort
 from skcalib.cli._console import note
-from skcalib.cli._models import Model, name_models
+from skcalib.cli._models import ModelColumns, name_models
 from skcalib.cli._output import check_output
 
 _ENDINGS = (".html", ".htm", ".json", ".txt")
@@ -43,7 +43,10 @@ def run(arguments: Namespace, progress: Callable[[str], None]) -> None:
 
 
 def _analyse(
-    cohort: Cohort, model: Model, arguments: Namespace, progress: Callable[[str], None]
+    cohort: NamedColumns,
+    model: ModelColumns,
+    arguments: Namespace,
+    progress: Callable[[str], None],
 ) -> Any:
     # Imported only now, so that a wrong file is refused without the wait.
     from scipy.special import expit, softmax

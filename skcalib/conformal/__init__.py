@@ -1,5 +1,6 @@
 """Intervals, sets and abstention with guarantees, as plain scikit-learn estimators."""
 
+from skcalib._docstrings import share_parameters
 from skcalib.conformal._classifier import ConformalClassifier
 from skcalib.conformal._functions import predict_interval, predict_set
 from skcalib.conformal._regressor import ConformalRegressor
@@ -13,3 +14,4 @@ __all__ = [
     "predict_interval",
     "predict_set",
 ]
+share_parameters(globals())

@@ -11,7 +11,7 @@ from skcalib._inputs._options import check_choice, check_count, check_flag, chec
 from skcalib._meta._rows import select_rows
 from skcalib._numerics._row_noise import row_noise, steady_row_noise
 from skcalib.conformal._classifier_base import HeldOutClassifier
-from skcalib.conformal._held_out import Sample
+from skcalib.conformal._held_out import FitArguments
 from skcalib.conformal._set_scores import adaptive_scores, lac_scores
 from skcalib.conformal._thresholds import ConformalWrapper
 
@@ -185,7 +185,7 @@ class ConformalClassifier(HeldOutClassifier, ConformalWrapper):
         for name in "class_conditional", "randomized", "allow_empty":
             check_flag(getattr(self, name), name)
 
-    def _fit(self, sample: Sample, rng: np.random.Generator) -> None:
+    def _fit(self, sample: FitArguments, rng: np.random.Generator) -> None:
         seed, by_class = int(rng.integers(2**63)), self.class_conditional
         # New rows must be scored as these were, even after set_params.
         self._scoring, self._steady_draws = None, True

@@ -14,7 +14,7 @@ from skcalib._inputs._labels import read_labels
 from skcalib._inputs._probabilities import check_logits, check_probabilities
 from skcalib._meta._ask import predict_column
 from skcalib._meta._class_scores import aligned_scores, class_columns
-from skcalib.conformal._held_out import HeldOutWrapper, Sample
+from skcalib.conformal._held_out import FitArguments, HeldOutWrapper
 from skcalib.conformal._splits import take_training, weighted_rows
 
 
@@ -66,7 +66,7 @@ class HeldOutClassifier(ClassifierMixin, HeldOutWrapper):
         return self._probabilities(self._features(X))
 
     def _fit_classifier(
-        self, sample: Sample, rng: np.random.Generator, *, by_class: bool = False
+        self, sample: FitArguments, rng: np.random.Generator, *, by_class: bool = False
     ) -> tuple[np.ndarray, np.ndarray]:
         """Fit the estimator; return the rows that calibrate, and their columns."""
         if is_regressor(self.estimator):

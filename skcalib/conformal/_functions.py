@@ -64,12 +64,10 @@ def predict_set(
     model : fitted estimator
         A :class:`ConformalClassifier`, or any nesting of Pipelines, fitted searches
         and ``FrozenEstimator`` that ends in one.
-    X : array-like of shape (n_samples, ...)
-        Whatever ``model`` takes.
+    X : as in predict_interval
     confidence_level : float or list of float, default=None
         By default the classifier's.
-    subgroups : array-like of shape (n_samples,), default=None
-        Needed if ``fit`` had them.
+    subgroups : as in predict_interval
 
     Returns
     -------

@@ -10,12 +10,13 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from skcalib._inputs._categories import Categories
+from skcalib._inputs._column_names import column_names
 from skcalib._inputs._labels import read_class_target
 from skcalib._inputs._random import read_random_state
 from skcalib._inputs._regression import read_regression_target
 from skcalib._inputs._subgroups import match_subgroups, read_subgroups
 from skcalib._meta._folds import Fold
-from skcalib._meta._model_input import column_names, without_graph
+from skcalib._meta._model_input import without_graph
 from skcalib._meta._rows import as_indexable, count_rows
 from skcalib._meta._subgroup_source import find_subgroups
 from skcalib._meta._wrapper import EstimatorWrapper, Training
@@ -25,7 +26,7 @@ from skcalib.conformal._splits import single_split, weighted_rows
 POOLED = -1
 
 
-class Sample(NamedTuple):
+class FitArguments(NamedTuple):
     """The checked arguments of ``fit``."""
 
     given_X: Any  # training.X may lack the subgroup's column
@@ -111,7 +112,9 @@ class HeldOutWrapper(EstimatorWrapper, metaclass=ABCMeta):
                 "estimator yourself and wrap it in a FrozenEstimator."
             )
         self._columns = column_names(X)
-        sample = Sample(X, training, None if found is None else read_subgroups(found))
+        sample = FitArguments(
+            X, training, None if found is None else read_subgroups(found)
+        )
         self._fit(sample, read_random_state(self.random_state))
         return self
 
@@ -132,12 +135,12 @@ class HeldOutWrapper(EstimatorWrapper, metaclass=ABCMeta):
         """Raise for a bad parameter, before any work is done."""
 
     @abstractmethod
-    def _fit(self, sample: Sample, rng: np.random.Generator) -> None:
+    def _fit(self, sample: FitArguments, rng: np.random.Generator) -> None:
         """Fit and calibrate, and call ``_subgroup_rows`` on the way."""
 
     def _split(
         self,
-        sample: Sample,
+        sample: FitArguments,
         rng: np.random.Generator,
         *,
         trains: bool,
@@ -161,7 +164,9 @@ class HeldOutWrapper(EstimatorWrapper, metaclass=ABCMeta):
             classes=classes,
         )
 
-    def _subgroup_rows(self, sample: Sample, rows: np.ndarray) -> list[np.ndarray]:
+    def _subgroup_rows(
+        self, sample: FitArguments, rows: np.ndarray
+    ) -> list[np.ndarray]:
         """Set ``subgroups_``; return each one's positions in ``rows``, then all."""
         pooled = np.arange(len(rows))
         if sample.subgroups is None:

@@ -8,7 +8,7 @@ from sklearn.utils import gen_batches
 
 from skcalib._kernels._order_statistic import select_from_runs
 from skcalib._meta._rows import select_rows
-from skcalib._numerics._conformal_quantile import Ranked
+from skcalib.conformal._quantile import Ranked
 from skcalib.conformal._thresholds import Query
 
 # jackknife+ has a model for each training row, so new rows are taken in blocks.

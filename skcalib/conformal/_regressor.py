@@ -16,7 +16,7 @@ from skcalib._meta._folds import Fold
 from skcalib._meta._mean_and_std import predict_numbers
 from skcalib._meta._rows import select_rows
 from skcalib._meta._wrapper import Training
-from skcalib.conformal._held_out import Sample
+from skcalib.conformal._held_out import FitArguments
 from skcalib.conformal._intervals import as_intervals, band_scores, cross_intervals
 from skcalib.conformal._quantile_models import (
     central_quantiles,
@@ -59,8 +59,7 @@ class ConformalRegressor(RegressorMixin, ConformalWrapper):
         ``calibration_size`` at random, an integer k draws one k-th, and a splitter's
         last split is used. ``groups`` stay whole, but a search passes them on only
         with metadata routing on.
-    calibration_size : float or int, default=0.25
-        The share or number of rows, or of groups, that a random split holds out.
+    calibration_size : as in ConformalClassifier
     conformity_score : {"absolute", "normalized"}, default="absolute"
         ``"normalized"`` divides residuals by a predicted spread, so that harder rows
         get wider intervals. Not for ``method="quantile"``.
@@ -71,15 +70,7 @@ class ConformalRegressor(RegressorMixin, ConformalWrapper):
         ``estimator.predict(X, return_std=True)`` if it has that, and else a clone of
         ``estimator`` learns it. Spreads are raised to 0.1 of their mean if they are
         fitted here, and to 0.001 of it if not.
-    subgroup_by : str, int or callable, default=None
-        A column's name or index, or a function of X, that gives each row's subgroup.
-        Each subgroup is calibrated on its own rows.
-    drop_subgroup : bool, default=False
-        Whether to hide the column ``subgroup_by`` from the estimator.
-    density_ratio : callable or fitted estimator, default=None
-        Corrects for covariate shift: the density of the new population over that of
-        the rows in ``fit``, up to a factor, as a function of X or a fitted
-        :class:`~skcalib.shift.DensityRatio`. It is never refitted.
+    subgroup_by, drop_subgroup, density_ratio : as in ConformalClassifier
     n_jobs : int, default=None
         How many models joblib fits at a time; -1 for all cores.
     random_state : int, RandomState or Generator, default=None
@@ -95,10 +86,7 @@ class ConformalRegressor(RegressorMixin, ConformalWrapper):
         The model of the spread that goes with each of ``estimators_``, or None.
     quantile_estimators_ : list of regressors
         The clones that ``method="quantile"`` fitted, by rising quantile.
-    subgroups_ : ndarray or None
-        The subgroups that calibration saw.
-    n_calibration_rows_ : int
-        How many rows calibrated.
+    subgroups_, n_calibration_rows_ : as in ConformalClassifier
 
     See Also
     --------
@@ -237,7 +225,7 @@ class ConformalRegressor(RegressorMixin, ConformalWrapper):
                 "Set that, or leave it out."
             )
 
-    def _fit(self, sample: Sample, rng: np.random.Generator) -> None:
+    def _fit(self, sample: FitArguments, rng: np.random.Generator) -> None:
         self._band_levels = None
         if self.method == "quantile":
             self._band_levels = np.unique(read_levels(self.confidence_level))
@@ -246,7 +234,7 @@ class ConformalRegressor(RegressorMixin, ConformalWrapper):
             self._fit_residuals(sample, rng)
 
     def _fit_quantiles(
-        self, sample: Sample, quantiles: np.ndarray, rng: np.random.Generator
+        self, sample: FitArguments, quantiles: np.ndarray, rng: np.random.Generator
     ) -> None:
         models = [clone(self.estimator)]
         if not predicts_quantiles(self.estimator):
@@ -263,7 +251,7 @@ class ConformalRegressor(RegressorMixin, ConformalWrapper):
         scores = band_scores(sample.training.y[rows], *bands, np.ones(len(rows)))
         self._ranked = self._rank(sample, rows, scores)
 
-    def _fit_residuals(self, sample: Sample, rng: np.random.Generator) -> None:
+    def _fit_residuals(self, sample: FitArguments, rng: np.random.Generator) -> None:
         training, normalized = sample.training, self.conformity_score == "normalized"
         learns = normalized and learns_spread(self.estimator, self.spread_estimator)
         seed = self.random_state

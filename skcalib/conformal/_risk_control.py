@@ -13,8 +13,8 @@ from skcalib._inputs._categories import listing
 from skcalib._inputs._options import check_number
 from skcalib._inputs._weights import take_rows
 from skcalib._meta._rows import select_rows
-from skcalib._numerics._conformal_quantile import share_among_rows
-from skcalib.conformal._held_out import POOLED, HeldOutWrapper, Sample
+from skcalib.conformal._held_out import POOLED, FitArguments, HeldOutWrapper
+from skcalib.conformal._quantile import share_among_rows
 
 # One walk from the surest rows would end at an early unlucky error, so several start
 # at sizes in geometric steps, and share the chance of failing.
@@ -55,7 +55,7 @@ class SelectiveWrapper(HeldOutWrapper):
         check_number(self.risk, "risk", 0, 1)
         check_number(self.confidence_level, "confidence_level", 0, 1)
 
-    def _fit(self, sample: Sample, rng: np.random.Generator) -> None:
+    def _fit(self, sample: FitArguments, rng: np.random.Generator) -> None:
         rows, wrong = self._fit_estimator(sample, rng)
         self.n_calibration_rows_ = len(rows)
         uncertainty = self._uncertainty(select_rows(sample.training.X, rows))
@@ -90,7 +90,7 @@ class SelectiveWrapper(HeldOutWrapper):
 
     @abstractmethod
     def _fit_estimator(
-        self, sample: Sample, rng: np.random.Generator
+        self, sample: FitArguments, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
         """Fit it; return the rows that calibrate, and which of them it gets wrong."""
 

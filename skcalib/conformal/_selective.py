@@ -15,7 +15,7 @@ from skcalib._meta._ask import predict_column
 from skcalib._meta._mean_and_std import predict_numbers
 from skcalib._meta._rows import count_rows, select_rows
 from skcalib.conformal._classifier_base import HeldOutClassifier
-from skcalib.conformal._held_out import Sample
+from skcalib.conformal._held_out import FitArguments
 from skcalib.conformal._risk_control import SelectiveWrapper
 from skcalib.conformal._splits import take_training
 from skcalib.conformal._spread import fit_spread, learns_spread, predict_spread
@@ -41,17 +41,11 @@ class SelectiveClassifier(HeldOutClassifier, SelectiveWrapper):
     uncertainty : {"probability", "entropy"} or callable, default="probability"
         What ranks the rows: the probability of the classes that are not predicted,
         the entropy, or ``uncertainty(fitted estimator, X)``, with a number per row.
-    cv : int, splitter or iterable of (train, test), default=None
-        The split. None draws ``calibration_size`` at random, an integer k draws one
-        k-th, and a splitter's last split is used. ``groups`` stay whole, but a search
-        passes them on only with metadata routing on.
-    calibration_size : float or int, default=0.25
-        The share or number of rows, or of groups, that a random split holds out.
+    cv, calibration_size : as in ConformalClassifier
     subgroup_by : str, int or callable, default=None
         A column's name or index, or a function of X, that gives each row's subgroup.
         Each subgroup gets its own threshold, at ``confidence_level`` each.
-    drop_subgroup : bool, default=False
-        Whether to hide the column ``subgroup_by`` from the estimator.
+    drop_subgroup : as in ConformalClassifier
     random_state : int, RandomState or Generator, default=None
         Seeds the split.
 
@@ -63,10 +57,7 @@ class SelectiveClassifier(HeldOutClassifier, SelectiveWrapper):
         The subgroups that calibration saw. Others get ``threshold_``, with a warning.
     subgroup_thresholds_ : ndarray of shape (n_subgroups,)
         The threshold of each.
-    n_calibration_rows_ : int
-        How many rows calibrated.
-    estimator_ : classifier
-        The model, fitted on the rows that did not calibrate.
+    n_calibration_rows_, estimator_ : as in ConformalClassifier
     classes_ : ndarray of shape (n_classes,)
         The classes.
 
@@ -112,7 +103,7 @@ class SelectiveClassifier(HeldOutClassifier, SelectiveWrapper):
             check_choice(self.uncertainty, "uncertainty", ("probability", "entropy"))
 
     def _fit_estimator(
-        self, sample: Sample, rng: np.random.Generator
+        self, sample: FitArguments, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
         rows, _ = self._fit_classifier(sample, rng)
         predicted = predict_column(
@@ -150,39 +141,20 @@ class SelectiveRegressor(RegressorMixin, SelectiveWrapper):
         rows calibrate. It must not have been trained on them.
     tolerance : float
         The largest absolute residual that is not an error, in the units of y.
-    risk : float, default=0.1
-        The highest error rate allowed among accepted rows.
-    confidence_level : float, default=0.9
-        The probability with which the risk is kept.
+    risk, confidence_level : as in SelectiveClassifier
     spread_estimator : regressor, default=None
         Predicts the uncertainty that ranks the rows. Unless frozen, it is fitted
         without weights to out-of-fold absolute residuals of the training rows. By
         default the uncertainty is ``estimator.predict(X, return_std=True)`` if it has
         that, and else a clone of ``estimator`` learns it.
-    cv : int, splitter or iterable of (train, test), default=None
-        The split. None draws ``calibration_size`` at random, an integer k draws one
-        k-th, and a splitter's last split is used. ``groups`` stay whole, but a search
-        passes them on only with metadata routing on.
-    calibration_size : float or int, default=0.25
-        The share or number of rows, or of groups, that a random split holds out.
-    subgroup_by : str, int or callable, default=None
-        A column's name or index, or a function of X, that gives each row's subgroup.
-        Each subgroup gets its own threshold, at ``confidence_level`` each.
-    drop_subgroup : bool, default=False
-        Whether to hide the column ``subgroup_by`` from the estimator.
+    cv, calibration_size, subgroup_by, drop_subgroup : as in SelectiveClassifier
     random_state : int, RandomState or Generator, default=None
         Seeds the split.
 
     Attributes
     ----------
-    threshold_ : float
-        The highest uncertainty that is accepted: -inf for none, inf for all.
-    subgroups_ : ndarray or None
-        The subgroups that calibration saw. Others get ``threshold_``, with a warning.
-    subgroup_thresholds_ : ndarray of shape (n_subgroups,)
-        The threshold of each.
-    n_calibration_rows_ : int
-        How many rows calibrated.
+    threshold_, subgroups_, subgroup_thresholds_ : as in SelectiveClassifier
+    n_calibration_rows_ : as in ConformalClassifier
     estimator_ : regressor
         The model, fitted on the rows that did not calibrate.
     spread_estimator_ : regressor or None
@@ -250,7 +222,7 @@ class SelectiveRegressor(RegressorMixin, SelectiveWrapper):
         check_number(self.tolerance, "tolerance", 0, closed=True)
 
     def _fit_estimator(
-        self, sample: Sample, rng: np.random.Generator
+        self, sample: FitArguments, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
         training = sample.training
         learns = learns_spread(self.estimator, self.spread_estimator)

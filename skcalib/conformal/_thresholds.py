@@ -11,14 +11,14 @@ from skcalib._inputs._levels import read_levels
 from skcalib._inputs._regression import read_numbers
 from skcalib._inputs._weights import take_rows
 from skcalib._meta._rows import as_indexable, count_rows
-from skcalib._numerics._conformal_quantile import (
+from skcalib.conformal._held_out import POOLED, FitArguments, HeldOutWrapper
+from skcalib.conformal._quantile import (
     Ranked,
     needed_weight,
     rank_scores,
     rows_needed,
     score_at,
 )
-from skcalib.conformal._held_out import POOLED, HeldOutWrapper, Sample
 
 
 @dataclass
@@ -97,7 +97,7 @@ class ConformalWrapper(HeldOutWrapper):
 
     def _rank(
         self,
-        sample: Sample,
+        sample: FitArguments,
         rows: np.ndarray,
         scores: np.ndarray,
         masks: list[np.ndarray] | None = None,

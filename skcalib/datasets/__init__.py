@@ -1,5 +1,6 @@
 """Simulated predictions whose true calibration error is known."""
 
+from skcalib._docstrings import share_parameters
 from skcalib.datasets._classification import (
     SimulatedPredictions,
     make_binary_predictions,
@@ -17,3 +18,4 @@ __all__ = [
     "make_multiclass_predictions",
     "make_regression_predictions",
 ]
+share_parameters(globals())

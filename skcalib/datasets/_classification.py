@@ -166,21 +166,18 @@ def make_multiclass_predictions(
 
     Parameters
     ----------
-    n_samples : int, default=1000
-        The number of rows.
+    n_samples : as in make_binary_predictions
     n_classes : int, default=10
         The number of classes.
     temperature : float, default=1.0
         Above 1 the model is overconfident, below 1 underconfident.
     spread : float, default=2.5
         The standard deviation of the true logits; more means a higher accuracy.
-    rows_per_group : int, default=1
-        How many consecutive rows belong to one patient.
+    rows_per_group : as in make_binary_predictions
     correlation : float, default=0.5
         The correlation within a patient, of the logits and of the normal variables
         that decide the label. It leaves each row's probabilities as they are.
-    random_state : int, Generator or RandomState, default=None
-        The seed.
+    random_state : as in make_binary_predictions
 
     Returns
     -------

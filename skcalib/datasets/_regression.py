@@ -54,18 +54,15 @@ def make_regression_predictions(
 
     Parameters
     ----------
-    n_samples : int, default=1000
-        The number of rows.
+    n_samples : as in make_binary_predictions
     scale : float, default=1.0
         Above 1 the model is overconfident.
     power : float, default=1.0
         Below 1 the model exaggerates how much the rows' uncertainties differ.
-    rows_per_group : int, default=1
-        How many consecutive rows belong to one patient.
+    rows_per_group : as in make_binary_predictions
     correlation : float, default=0.5
         The correlation within a patient, of the predictions and of the errors.
-    random_state : int, Generator or RandomState, default=None
-        The seed.
+    random_state : as in make_binary_predictions
 
     Returns
     -------

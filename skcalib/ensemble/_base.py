@@ -11,11 +11,11 @@ from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.parallel import Parallel, delayed
 
+from skcalib._inputs._column_names import column_names
 from skcalib._inputs._options import check_count, check_flag
 from skcalib._inputs._random import read_random_state
 from skcalib._inputs._weights import read_groups, take_rows
 from skcalib._meta._members import bootstrap_rows, have_same_state, seeded_clone
-from skcalib._meta._model_input import column_names
 from skcalib._meta._parts import is_sampler, parts
 from skcalib._meta._routing import route_fit
 from skcalib._meta._rows import select_params, select_rows

@@ -12,8 +12,8 @@ from sklearn.utils.validation import check_is_fitted
 from skcalib._inputs._labels import read_labels, warn_of_column_target
 from skcalib._meta._ask import predict_column
 from skcalib._meta._class_scores import aligned_scores
+from skcalib._meta._member_mixins import MemberClassifierMixin
 from skcalib.ensemble._base import BaseEnsemble
-from skcalib.ensemble._mixins import MemberClassifierMixin
 
 
 class EnsembleClassifier(MemberClassifierMixin, BaseEnsemble):

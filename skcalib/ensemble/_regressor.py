@@ -11,14 +11,14 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from skcalib._inputs._quantiles import read_quantiles
+from skcalib._inputs._levels import read_quantiles
 from skcalib._inputs._regression import read_regression_target
 from skcalib._meta._ask import ask
 from skcalib._meta._mean_and_std import declares_std, mean_and_std, predict_numbers
+from skcalib._meta._member_mixins import MemberRegressorMixin
 from skcalib._meta._reach import innermost, reach
 from skcalib._numerics._mixture import mixture_quantiles
 from skcalib.ensemble._base import BaseEnsemble
-from skcalib.ensemble._mixins import MemberRegressorMixin
 
 # The normal scores at which a member's distribution is read.
 _SCORES = np.linspace(-3, 3, 25)
@@ -42,22 +42,15 @@ class EnsembleRegressor(MemberRegressorMixin, BaseEnsemble):
     ----------
     estimator : regressor
         Any regressor or Pipeline.
-    n_members : int, default=5
-        How many clones are fitted.
+    n_members : as in EnsembleClassifier
     bootstrap : bool, default=False
         Fit each member on rows drawn with replacement, or on whole groups if ``fit``
         gets ``groups``. An estimator whose fit is not random needs this.
-    n_jobs : int, default=None
-        How many members joblib fits at a time; -1 for all cores. The result does not
-        depend on it.
-    random_state : int, RandomState or Generator, default=None
-        Draws the members' rows and seeds. The seeds replace every ``random_state`` in
-        ``estimator``, nested ones too. A larger ensemble starts with the same members.
+    n_jobs, random_state : as in EnsembleClassifier
 
     Attributes
     ----------
-    estimators_ : list of estimators
-        The fitted members.
+    estimators_ : as in EnsembleClassifier
 
     Examples
     --------

@@ -22,9 +22,13 @@ from skcalib._inputs._options import check_count, check_flag, check_number
 from skcalib._inputs._random import read_random_state
 from skcalib._inputs._weights import effective_size, read_weights, rows_with_weight
 from skcalib._kernels._softmax import softmax
-from skcalib._numerics._laplace import balanced_draws, class_contrasts, fit_posterior
+from skcalib._meta._member_mixins import MemberClassifierMixin
 from skcalib._numerics._newton import warn_unless_converged
-from skcalib.ensemble._mixins import MemberClassifierMixin
+from skcalib.linear_model._posterior import (
+    balanced_draws,
+    class_contrasts,
+    fit_posterior,
+)
 
 _MAX_CLASSES, _MAX_COEFFICIENTS = 1_000, 16_000
 _INTERVAL_DRAWS = 4_000

@@ -1,5 +1,7 @@
 """How wrong a model's uncertainty is: point estimates, curves and scorers."""
 
+from skcalib._docstrings import share_parameters
+from skcalib._numerics._entropy import UncertaintyDecomposition
 from skcalib.metrics._accumulator import CalibrationAccumulator
 from skcalib.metrics._binned import (
     adaptive_calibration_error,
@@ -41,7 +43,7 @@ from skcalib.metrics._regression_curves import (
     local_variance_curve,
 )
 from skcalib.metrics._reliability import ReliabilityCurve, reliability_curve
-from skcalib.metrics._scorer_names import get_scorer, get_scorer_names
+from skcalib.metrics._scorer import get_scorer, get_scorer_names
 from skcalib.metrics._selective import (
     AccuracyConfidenceCurve,
     RiskCoverageCurve,
@@ -53,7 +55,6 @@ from skcalib.metrics._smooth import (
     smooth_calibration_error,
 )
 from skcalib.metrics._uncertainty import (
-    UncertaintyDecomposition,
     decompose_uncertainty,
     predictive_entropy,
 )
@@ -102,3 +103,4 @@ __all__ = [
     "uncertainty_calibration_error",
     "variation_calibration_error",
 ]
+share_parameters(globals())

@@ -15,17 +15,15 @@ from skcalib._inputs._predictions import KINDS, Predictions, read_predictions
 from skcalib._inputs._weights import PLAIN_WEIGHTS
 from skcalib._kernels._bins import bin_extremes, binned_sums
 from skcalib._kernels._threads import process_lock
-from skcalib._numerics._binned_error import ErrorNorm
-from skcalib._numerics._binning import STRATEGIES
-from skcalib._numerics._cells import Cells, cell_edges
-from skcalib._numerics._smoothing import GridSums, grid_sums, smooth_error
-from skcalib.metrics._dask import accumulate_chunks
+from skcalib._measures._binned import ErrorNorm
+from skcalib._measures._kernel_smoothing import GridSums, grid_sums, smooth_error
+from skcalib._measures._smooth import mean_smooth_error
+from skcalib._numerics._binning import STRATEGIES, bin_predictions
+from skcalib.metrics._dask import accumulate_chunks, count_columns
+from skcalib.metrics._stream_bins import Cells, cell_edges
 
-_SMOOTH = "smooth_calibration_error"
-_L1_STRATEGIES = {
-    "expected_calibration_error": "uniform",
-    "adaptive_calibration_error": "quantile",
-}
+_SMOOTH, _ADAPTIVE = "smooth_calibration_error", "adaptive_calibration_error"
+_L1_STRATEGIES = {"expected_calibration_error": "uniform", _ADAPTIVE: "quantile"}
 _METRICS = ("calibration_error", *_L1_STRATEGIES, _SMOOTH)
 
 
@@ -303,34 +301,66 @@ class CalibrationAccumulator:
     def _read_metric(
         self, metric: str, params: dict[str, Any]
     ) -> tuple[ErrorNorm, str]:
-        check_choice(metric, "metric", _METRICS)
+        found = _read_metric(metric, params)
         if not self.n_rows:
             raise ValueError("The accumulator has no rows. Call update first.")
-        options: dict[str, Any] = {}
-        if metric == "calibration_error":
-            options = {"norm": "l2", "debias": "auto", "squared": False}
-            options["strategy"] = "quantile"
-        if unknown := sorted(params.keys() - options.keys()):
-            raise TypeError(
-                f"{metric} takes no {unknown[0]} here. n_bins, kind, labels and "
-                "pos_label are set when the accumulator is made."
-            )
-        if options:
-            options |= params
-            strategy = check_choice(options.pop("strategy"), "strategy", STRATEGIES)
-            return ErrorNorm.read(**options), strategy
-        is_adaptive = metric == "adaptive_calibration_error"
-        if is_adaptive and self.kind == "auto" and self._meaning["kind"] != "binary":
+        is_top_label = self.kind == "auto" and self._meaning["kind"] != "binary"
+        if metric == _ADAPTIVE and is_top_label:
             raise ValueError(
                 f"{metric} is marginal for more than two classes. Make the accumulator "
                 'with kind="marginal".'
             )
-        return ErrorNorm("l1"), _L1_STRATEGIES.get(metric, "")
+        return found
 
     def _cells(self) -> Iterator[Cells]:
         for sums, low, high in zip(self._sums, self._low, self._high, strict=True):
             filled = sums[0] > 0
             yield Cells(sums[:, filled], low[filled], high[filled])
+
+
+def compute_error(
+    metric: str,
+    arrays: tuple,
+    pos_label: Any,
+    labels: Any,
+    kind: str,
+    n_bins: int = 15,
+    **params: Any,
+) -> float:
+    """Return an error of labels, probabilities and weights, in memory or in Dask."""
+    error, strategy = _read_metric(metric, params)
+    y_true, y_proba, weights = arrays
+    many_classes = "marginal" if metric == _ADAPTIVE else "top-label"
+    if is_dask(*arrays):
+        kind = many_classes if kind == "auto" and count_columns(y_proba) > 2 else kind
+        stream = CalibrationAccumulator(
+            pos_label=pos_label, labels=labels, kind=kind, n_bins=n_bins
+        )
+        stream.update(y_true, y_proba, sample_weight=weights)
+        return stream.result(metric, **params)
+    rows = read_predictions(
+        y_true, y_proba, weights, pos_label, labels, kind, None, many_classes
+    )
+    if metric == _SMOOTH:
+        return mean_smooth_error(rows)
+    return error(bin_predictions(rows, n_bins, strategy))
+
+
+def _read_metric(metric: str, params: dict[str, Any]) -> tuple[ErrorNorm, str]:
+    options: dict[str, Any] = {}
+    if check_choice(metric, "metric", _METRICS) == "calibration_error":
+        options = {"norm": "l2", "debias": "auto", "squared": False}
+        options["strategy"] = "quantile"
+    if unknown := sorted(params.keys() - options.keys()):
+        raise TypeError(
+            f"{metric} takes no {unknown[0]} here. n_bins, kind, labels and "
+            "pos_label are set when the accumulator is made."
+        )
+    if not options:
+        return ErrorNorm("l1"), _L1_STRATEGIES.get(metric, "")
+    options |= params
+    strategy = check_choice(options.pop("strategy"), "strategy", STRATEGIES)
+    return ErrorNorm.read(**options), strategy
 
 
 def _holds_nothing(y_true: Any, y_proba: Any, sample_weight: Any) -> bool:

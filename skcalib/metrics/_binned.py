@@ -4,12 +4,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from skcalib._inputs._lazy import is_dask
-from skcalib._inputs._predictions import read_predictions
-from skcalib._numerics._binned_error import ErrorNorm
-from skcalib._numerics._binning import bin_predictions
-from skcalib.metrics._accumulator import CalibrationAccumulator
-from skcalib.metrics._dask import count_columns
+from skcalib.metrics._accumulator import compute_error
 
 
 def calibration_error(
@@ -101,24 +96,9 @@ def calibration_error(
     >>> calibration_error(y_true, y_proba, n_bins=2)
     0.0
     """
-    error = ErrorNorm.read(norm, debias, squared)
-    if is_dask(y_true, y_proba, sample_weight):
-        stream = CalibrationAccumulator(
-            pos_label=pos_label, labels=labels, kind=kind, n_bins=n_bins
-        )
-        stream.update(y_true, y_proba, sample_weight=sample_weight)
-        return stream.result(
-            norm=norm, strategy=strategy, debias=debias, squared=squared
-        )
-    predictions = read_predictions(
-        y_true,
-        y_proba,
-        sample_weight=sample_weight,
-        pos_label=pos_label,
-        labels=labels,
-        kind=kind,
-    )
-    return error(bin_predictions(predictions, n_bins, strategy))
+    given = (y_true, y_proba, sample_weight), pos_label, labels, kind, n_bins
+    options: Any = {"norm": norm, "debias": debias, "squared": squared}
+    return compute_error("calibration_error", *given, strategy=strategy, **options)
 
 
 def expected_calibration_error(
@@ -139,23 +119,8 @@ def expected_calibration_error(
 
     Parameters
     ----------
-    y_true : array-like of shape (n_samples,)
-        The observed labels.
-    y_proba : array-like of shape (n_samples,) or (n_samples, n_classes)
-        The predicted probabilities: of the positive class, or of every class.
-    sample_weight : array-like of shape (n_samples,), default=None
-        Weights of the rows. A weight of 0 drops a row.
-    pos_label : int, bool or str, default=None
-        The class that a single column describes, or that ``kind="binary"`` judges.
-        By default the greater of two labels; one column with text labels needs it.
-    labels : array-like of shape (n_classes,), default=None
-        The class of each column. By default the sorted labels.
-    kind : {"auto", "binary", "top-label", "marginal"}, default="auto"
-        What is judged: the positive class's probability, each row's largest
-        probability, or every class's column in turn. "auto" is binary for one or two
-        columns, and top-label for more.
-    n_bins : int, default=15
-        The number of bins. Equal values never split, and empty bins drop out.
+    y_true, y_proba, sample_weight, pos_label, labels, kind : as in calibration_error
+    n_bins : as in calibration_error
 
     Returns
     -------
@@ -176,21 +141,8 @@ def expected_calibration_error(
     >>> round(error, 3)
     0.25
     """
-    if is_dask(y_true, y_proba, sample_weight):
-        stream = CalibrationAccumulator(
-            pos_label=pos_label, labels=labels, kind=kind, n_bins=n_bins
-        )
-        stream.update(y_true, y_proba, sample_weight=sample_weight)
-        return stream.result("expected_calibration_error")
-    predictions = read_predictions(
-        y_true,
-        y_proba,
-        sample_weight=sample_weight,
-        pos_label=pos_label,
-        labels=labels,
-        kind=kind,
-    )
-    return ErrorNorm("l1")(bin_predictions(predictions, n_bins, "uniform"))
+    given = (y_true, y_proba, sample_weight), pos_label, labels, kind, n_bins
+    return compute_error("expected_calibration_error", *given)
 
 
 def adaptive_calibration_error(
@@ -210,23 +162,12 @@ def adaptive_calibration_error(
 
     Parameters
     ----------
-    y_true : array-like of shape (n_samples,)
-        The observed labels.
-    y_proba : array-like of shape (n_samples,) or (n_samples, n_classes)
-        The predicted probabilities: of the positive class, or of every class.
-    sample_weight : array-like of shape (n_samples,), default=None
-        Weights of the rows. A weight of 0 drops a row.
-    pos_label : int, bool or str, default=None
-        The class that a single column describes, or that ``kind="binary"`` judges.
-        By default the greater of two labels; one column with text labels needs it.
-    labels : array-like of shape (n_classes,), default=None
-        The class of each column. By default the sorted labels.
+    y_true, y_proba, sample_weight, pos_label, labels : as in calibration_error
     kind : {"auto", "binary", "top-label", "marginal"}, default="auto"
         What is judged: the positive class's probability, each row's largest
         probability, or every class's column in turn. "auto" is binary for one or two
         columns, and marginal for more.
-    n_bins : int, default=15
-        The number of bins. Equal values never split, and empty bins drop out.
+    n_bins : as in calibration_error
 
     Returns
     -------
@@ -246,21 +187,5 @@ def adaptive_calibration_error(
     >>> round(adaptive_calibration_error([1, 1, 1, 0], [0.4, 0.4, 0.4, 0.4]), 3)
     0.35
     """
-    if is_dask(y_true, y_proba, sample_weight):
-        if kind == "auto" and count_columns(y_proba) > 2:
-            kind = "marginal"
-        stream = CalibrationAccumulator(
-            pos_label=pos_label, labels=labels, kind=kind, n_bins=n_bins
-        )
-        stream.update(y_true, y_proba, sample_weight=sample_weight)
-        return stream.result("adaptive_calibration_error")
-    predictions = read_predictions(
-        y_true,
-        y_proba,
-        sample_weight=sample_weight,
-        pos_label=pos_label,
-        labels=labels,
-        kind=kind,
-        many_classes="marginal",
-    )
-    return ErrorNorm("l1")(bin_predictions(predictions, n_bins, "quantile"))
+    given = (y_true, y_proba, sample_weight), pos_label, labels, kind, n_bins
+    return compute_error("adaptive_calibration_error", *given)

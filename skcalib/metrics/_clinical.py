@@ -6,14 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skcalib._inputs._arrays import first_offender, from_tensor
 from skcalib._inputs._options import check_clip
-from skcalib._inputs._predictions import Column
-from skcalib._inputs._regression import read_numbers
-from skcalib._kernels._bins import binned_sums
-from skcalib._numerics._averages import weighted_mean
-from skcalib._numerics._calibration_line import fit_intercept, fit_slope, on_logit_scale
-from skcalib.metrics._one_column import read_column
+from skcalib._inputs._predictions import Column, read_column
+from skcalib._measures._decisions import decision_curve, read_thresholds
+from skcalib._measures._line import observed_over_expected
+from skcalib._measures._line_fit import fit_intercept, fit_slope, on_logit_scale
 
 
 def calibration_slope(
@@ -33,17 +30,7 @@ def calibration_slope(
 
     Parameters
     ----------
-    y_true : array-like of shape (n_samples,)
-        The observed labels.
-    y_proba : array-like of shape (n_samples,) or (n_samples, n_classes)
-        The predicted probabilities: of the positive class, or of every class.
-    sample_weight : array-like of shape (n_samples,), default=None
-        Weights of the rows. A weight of 0 drops a row.
-    pos_label : int, bool or str, default=None
-        The class that a single column describes, or that ``kind="binary"`` judges.
-        By default the greater of two labels; one column with text labels needs it.
-    labels : array-like of shape (n_classes,), default=None
-        The class of each column. By default the sorted labels.
+    y_true, y_proba, sample_weight, pos_label, labels : as in calibration_error
     kind : {"auto", "binary", "top-label"}, default="auto"
         What is judged: the positive class's probability, or each row's largest.
         "auto" is binary for one or two columns, and top-label for more.
@@ -93,23 +80,8 @@ def calibration_intercept(
 
     Parameters
     ----------
-    y_true : array-like of shape (n_samples,)
-        The observed labels.
-    y_proba : array-like of shape (n_samples,) or (n_samples, n_classes)
-        The predicted probabilities: of the positive class, or of every class.
-    sample_weight : array-like of shape (n_samples,), default=None
-        Weights of the rows. A weight of 0 drops a row.
-    pos_label : int, bool or str, default=None
-        The class that a single column describes, or that ``kind="binary"`` judges.
-        By default the greater of two labels; one column with text labels needs it.
-    labels : array-like of shape (n_classes,), default=None
-        The class of each column. By default the sorted labels.
-    kind : {"auto", "binary", "top-label"}, default="auto"
-        What is judged: the positive class's probability, or each row's largest.
-        "auto" is binary for one or two columns, and top-label for more.
-    clip : float, default=None
-        Keep probabilities this far from 0 and 1. By default, rows at exactly 0 or 1
-        are left out with a warning, since any floor would sway the result.
+    y_true, y_proba, sample_weight, pos_label, labels, kind : as in calibration_slope
+    clip : as in calibration_slope
 
     Returns
     -------
@@ -158,20 +130,7 @@ def observed_expected_ratio(
 
     Parameters
     ----------
-    y_true : array-like of shape (n_samples,)
-        The observed labels.
-    y_proba : array-like of shape (n_samples,) or (n_samples, n_classes)
-        The predicted probabilities: of the positive class, or of every class.
-    sample_weight : array-like of shape (n_samples,), default=None
-        Weights of the rows. A weight of 0 drops a row.
-    pos_label : int, bool or str, default=None
-        The class that a single column describes, or that ``kind="binary"`` judges.
-        By default the greater of two labels; one column with text labels needs it.
-    labels : array-like of shape (n_classes,), default=None
-        The class of each column. By default the sorted labels.
-    kind : {"auto", "binary", "top-label"}, default="auto"
-        What is judged: the positive class's probability, or each row's largest.
-        "auto" is binary for one or two columns, and top-label for more.
+    y_true, y_proba, sample_weight, pos_label, labels, kind : as in calibration_slope
 
     Returns
     -------
@@ -191,16 +150,8 @@ def observed_expected_ratio(
     >>> round(observed_expected_ratio([0, 1, 1, 1], [0.2, 0.4, 0.6, 0.8]), 3)
     1.5
     """
-    proba, events, weights = read_column(
-        y_true, y_proba, sample_weight, pos_label, labels, kind
-    )
-    expected = weighted_mean(proba, weights)
-    if expected == 0:
-        raise ValueError(
-            "y_proba is 0 in every row, so no events are expected and the ratio is "
-            "undefined. Use calibration_error, which compares by difference."
-        )
-    return weighted_mean(events, weights) / expected
+    column = read_column(y_true, y_proba, sample_weight, pos_label, labels, kind)
+    return observed_over_expected(column)
 
 
 def net_benefit(
@@ -220,17 +171,11 @@ def net_benefit(
 
     Parameters
     ----------
-    y_true : array-like of shape (n_samples,)
-        The observed labels.
-    y_proba : array-like of shape (n_samples,) or (n_samples, n_classes)
-        The predicted probabilities: of the positive class, or of every class.
-    sample_weight : array-like of shape (n_samples,), default=None
-        Weights of the rows. A weight of 0 drops a row.
+    y_true, y_proba, sample_weight : as in calibration_error
     pos_label : int, bool or str, default=None
         The class that is treated, and that a single column describes. By default the
         greater of two labels; more classes, or one column with text labels, need it.
-    labels : array-like of shape (n_classes,), default=None
-        The class of each column. By default the sorted labels.
+    labels : as in calibration_error
     thresholds : float or array-like of shape (n_thresholds,)
         Risks in [0, 1) from which on one would treat, in any order.
 
@@ -252,19 +197,6 @@ def net_benefit(
     >>> net_benefit([0, 0, 1, 1], [0.1, 0.2, 0.4, 0.8], thresholds=[0.2, 0.5])
     array([0.4375, 0.25  ])
     """
-    thresholds = from_tensor(thresholds)
-    cuts = read_numbers(
-        [thresholds] if np.ndim(thresholds) == 0 else thresholds, "thresholds"
-    )
-    if (outside := (cuts < 0) | (cuts >= 1)).any():
-        raise ValueError(
-            f"thresholds must lie in [0, 1), but has {first_offender(cuts, outside)}. "
-            "Divide per cents by 100, and stop short of 1."
-        )
+    cuts = read_thresholds(thresholds)
     column = read_column(y_true, y_proba, sample_weight, pos_label, labels, "binary")
-    rising = np.unique(cuts)
-    # Bins are closed on the right, so p >= t lies above the float just below t.
-    sums = binned_sums(*column, np.nextafter(rising, -1))
-    events, weight = sums[2:4, ::-1].cumsum(axis=1)[:, ::-1]
-    gain = events[1:] - (weight - events)[1:] * rising / (1 - rising)
-    return gain[rising.searchsorted(cuts)] / weight[0]
+    return decision_curve(column, cuts).net_benefit

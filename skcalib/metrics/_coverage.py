@@ -23,12 +23,10 @@ def interval_coverage(
 
     Parameters
     ----------
-    y_true : array-like of shape (n_samples,)
-        The observed targets.
+    y_true : as in gaussian_nll
     y_interval : array-like of shape (n_samples, 2)
         The lower and upper bounds, which are included and may be infinite.
-    sample_weight : array-like of shape (n_samples,), default=None
-        Weights of the rows. A weight of 0 drops a row.
+    sample_weight : as in gaussian_nll
 
     Returns
     -------
@@ -64,12 +62,7 @@ def interval_score(
 
     Parameters
     ----------
-    y_true : array-like of shape (n_samples,)
-        The observed targets.
-    y_interval : array-like of shape (n_samples, 2)
-        The lower and upper bounds, which are included and may be infinite.
-    sample_weight : array-like of shape (n_samples,), default=None
-        Weights of the rows. A weight of 0 drops a row.
+    y_true, y_interval, sample_weight : as in interval_coverage
     confidence_level : float
         The coverage that the intervals are meant to have, between 0 and 1.
 
@@ -105,10 +98,7 @@ def interval_width(
 
     Parameters
     ----------
-    y_interval : array-like of shape (n_samples, 2)
-        The lower and upper bounds, which are included and may be infinite.
-    sample_weight : array-like of shape (n_samples,), default=None
-        Weights of the rows. A weight of 0 drops a row.
+    y_interval, sample_weight : as in interval_coverage
 
     Returns
     -------
@@ -137,14 +127,10 @@ def set_coverage(
 
     Parameters
     ----------
-    y_true : array-like of shape (n_samples,)
-        The observed labels.
+    y_true : as in calibration_error
     y_set : array-like of bool of shape (n_samples, n_classes)
         Whether each row's set holds each class, as ``predict_set`` returns it.
-    sample_weight : array-like of shape (n_samples,), default=None
-        Weights of the rows. A weight of 0 drops a row.
-    labels : array-like of shape (n_classes,), default=None
-        The class of each column. By default the sorted labels.
+    sample_weight, labels : as in calibration_error
 
     Returns
     -------
@@ -170,8 +156,7 @@ def set_size(y_set: ArrayLike, *, sample_weight: ArrayLike | None = None) -> flo
     ----------
     y_set : array-like of bool of shape (n_samples, n_classes)
         Whether each row's set holds each class, as ``predict_set`` returns it.
-    sample_weight : array-like of shape (n_samples,), default=None
-        Weights of the rows. A weight of 0 drops a row.
+    sample_weight : as in calibration_error
 
     Returns
     -------

@@ -9,15 +9,14 @@ import numpy as np
 from skcalib._inputs._arrays import as_array, as_column, as_floats, check_same_length
 from skcalib._inputs._extras import require_extra
 from skcalib._inputs._labels import (
-    LabelNames,
     name_columns,
     read_labels,
     resolve_classes,
 )
 from skcalib._inputs._lazy import are_columns, check_same_order, is_dask, partitions
+from skcalib._inputs._predictions import METRIC_NAMES
 
 _FAN_IN = 8
-_NAMES = LabelNames(y="y_true", scores="y_proba", classes="labels")
 
 
 def count_columns(y_proba: Any) -> int:
@@ -107,10 +106,12 @@ def _classes(distinct: tuple[Any, ...], y_proba: Any) -> np.ndarray | None:
     rows, n_columns = pd.concat(distinct), count_columns(y_proba)
     y, weights = rows["label"], rows["weight"].to_numpy()
     found = read_labels(y, "y_true", weights)
-    found, named = name_columns(found, y, y_proba, n_columns, None, weights, _NAMES)
+    found, named = name_columns(
+        found, y, y_proba, n_columns, None, weights, METRIC_NAMES
+    )
     if n_columns == 1 and len(found.levels) == 1:
         return None
-    return resolve_classes(found, n_columns, named, _NAMES)
+    return resolve_classes(found, n_columns, named, METRIC_NAMES)
 
 
 def _each(function: Callable[..., Any], chunks: list[Any]) -> list[Any]:

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from skcalib._inputs._options import check_choice, check_clip
 from skcalib._inputs._predictions import read_predictions
-from skcalib._numerics._decomposition import SCORES, decompose_score
+from skcalib._measures._brier_parts import SCORES, decompose_score
 
 
 @dataclass(frozen=True)
@@ -60,17 +60,7 @@ def score_decomposition(
 
     Parameters
     ----------
-    y_true : array-like of shape (n_samples,)
-        The observed labels.
-    y_proba : array-like of shape (n_samples,) or (n_samples, n_classes)
-        The predicted probabilities: of the positive class, or of every class.
-    sample_weight : array-like of shape (n_samples,), default=None
-        Weights of the rows. A weight of 0 drops a row.
-    pos_label : int, bool or str, default=None
-        The class that a single column describes, or that ``kind="binary"`` judges.
-        By default the greater of two labels; one column with text labels needs it.
-    labels : array-like of shape (n_classes,), default=None
-        The class of each column. By default the sorted labels.
+    y_true, y_proba, sample_weight, pos_label, labels : as in calibration_error
     kind : {"auto", "binary", "top-label", "marginal"}, default="auto"
         What is scored: the positive class's probability, each row's largest
         probability, or every class's column in turn, with the mean of each part.
@@ -103,17 +93,8 @@ def score_decomposition(
     """
     check_choice(score, "score", SCORES)
     floor = 0.0 if clip is None else check_clip(clip)
-    predictions = read_predictions(
-        y_true,
-        y_proba,
-        sample_weight=sample_weight,
-        pos_label=pos_label,
-        labels=labels,
-        kind=kind,
-    )
-    columns = [
-        decompose_score(column, score, floor) for column in predictions.columns()
-    ]
+    rows = read_predictions(y_true, y_proba, sample_weight, pos_label, labels, kind)
+    columns = [decompose_score(column, score, floor) for column in rows.columns()]
     return ScoreDecomposition(
         *(sum(part) / len(columns) for part in zip(*columns, strict=True))
     )

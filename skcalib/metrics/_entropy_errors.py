@@ -28,17 +28,11 @@ def uncertainty_calibration_error(
 
     Parameters
     ----------
-    y_true : array-like of shape (n_samples,)
-        The observed labels.
-    y_proba : array-like of shape (n_samples,) or (n_samples, n_classes)
-        The predicted probabilities: of the positive class, or of every class.
-    sample_weight : array-like of shape (n_samples,), default=None
-        Weights of the rows. A weight of 0 drops a row.
+    y_true, y_proba, sample_weight : as in calibration_error
     pos_label : int, bool or str, default=None
         The class that a single column describes. By default the greater of two
         labels; one column with text labels needs it.
-    labels : array-like of shape (n_classes,), default=None
-        The class of each column. By default the sorted labels.
+    labels : as in calibration_error
     n_bins : int, default=15
         The number of bins.
     scale : float, default=1.0
@@ -68,12 +62,7 @@ def uncertainty_calibration_error(
     """
     n_bins, scale = check_count(n_bins, "n_bins"), check_number(scale, "scale", 0)
     predictions = read_predictions(
-        y_true,
-        y_proba,
-        sample_weight=sample_weight,
-        pos_label=pos_label,
-        labels=labels,
-        kind="top-label",
+        y_true, y_proba, sample_weight, pos_label, labels, "top-label"
     )
     return uncertainty_error(predictions, n_bins, scale)
 
@@ -99,19 +88,8 @@ def variation_calibration_error(
 
     Parameters
     ----------
-    y_true : array-like of shape (n_samples,)
-        The observed labels.
-    y_proba : array-like of shape (n_samples,) or (n_samples, n_classes)
-        The predicted probabilities: of the positive class, or of every class.
-    sample_weight : array-like of shape (n_samples,), default=None
-        Weights of the rows. A weight of 0 drops a row.
-    pos_label : int, bool or str, default=None
-        The class that a single column describes. By default the greater of two
-        labels; one column with text labels needs it.
-    labels : array-like of shape (n_classes,), default=None
-        The class of each column. By default the sorted labels.
-    n_bins : int, default=15
-        The number of bins.
+    y_true, y_proba, sample_weight, pos_label : as in uncertainty_calibration_error
+    labels, n_bins : as in uncertainty_calibration_error
     variation : {"entropy", "confidence"}, default="entropy"
         :math:`V`: the entropy over :math:`\log K`, or the first entry, which gives
         the top-label :func:`expected_calibration_error`.
@@ -133,11 +111,6 @@ def variation_calibration_error(
     n_bins = check_count(n_bins, "n_bins")
     check_choice(variation, "variation", VARIATIONS)
     predictions = read_predictions(
-        y_true,
-        y_proba,
-        sample_weight=sample_weight,
-        pos_label=pos_label,
-        labels=labels,
-        kind="top-label",
+        y_true, y_proba, sample_weight, pos_label, labels, "top-label"
     )
     return variation_error(predictions, n_bins, variation)

@@ -38,8 +38,7 @@ def gaussian_nll(
         The predicted means.
     y_std : array-like of shape (n_samples,)
         The predicted standard deviations of the targets, above 0.
-    sample_weight : array-like of shape (n_samples,), default=None
-        Weights of the rows. A weight of 0 drops a row.
+    sample_weight : as in calibration_error
 
     Returns
     -------
@@ -52,8 +51,8 @@ def gaussian_nll(
     >>> round(gaussian_nll([1.0, 2.0], [1.0, 2.0], [1.0, 1.0]), 3)
     0.919
     """
-    predictions = read_gaussian(y_true, y_pred, y_std, sample_weight=sample_weight)
-    return weighted_mean(nll_rows(predictions), predictions.weights)
+    rows = read_gaussian(y_true, y_pred, y_std, sample_weight=sample_weight)
+    return weighted_mean(nll_rows(rows), rows.weights)
 
 
 def gaussian_crps(
@@ -71,14 +70,10 @@ def gaussian_crps(
 
     Parameters
     ----------
-    y_true : array-like of shape (n_samples,)
-        The observed targets.
-    y_pred : array-like of shape (n_samples,)
-        The predicted means.
+    y_true, y_pred : as in gaussian_nll
     y_std : array-like of shape (n_samples,)
         The predicted standard deviations of the targets, which may be 0.
-    sample_weight : array-like of shape (n_samples,), default=None
-        Weights of the rows. A weight of 0 drops a row.
+    sample_weight : as in calibration_error
 
     Returns
     -------
@@ -98,10 +93,8 @@ def gaussian_crps(
     >>> round(gaussian_crps([1.0, 5.0], [2.0, 2.0], [1.0, 3.0]), 3)
     1.205
     """
-    predictions = read_gaussian(
-        y_true, y_pred, y_std, sample_weight=sample_weight, allow_zero_std=True
-    )
-    return weighted_mean(crps_rows(predictions), predictions.weights)
+    rows = read_gaussian(y_true, y_pred, y_std, sample_weight, allow_zero_std=True)
+    return weighted_mean(crps_rows(rows), rows.weights)
 
 
 def mean_squared_z_score(
@@ -118,14 +111,7 @@ def mean_squared_z_score(
 
     Parameters
     ----------
-    y_true : array-like of shape (n_samples,)
-        The observed targets.
-    y_pred : array-like of shape (n_samples,)
-        The predicted means.
-    y_std : array-like of shape (n_samples,)
-        The predicted standard deviations of the targets, above 0.
-    sample_weight : array-like of shape (n_samples,), default=None
-        Weights of the rows. A weight of 0 drops a row.
+    y_true, y_pred, y_std, sample_weight : as in gaussian_nll
 
     Returns
     -------
@@ -140,8 +126,8 @@ def mean_squared_z_score(
     >>> mean_squared_z_score([2.0, -6.0], [0.0, 0.0], [1.0, 3.0])
     4.0
     """
-    predictions = read_gaussian(y_true, y_pred, y_std, sample_weight=sample_weight)
-    return weighted_mean(np.square(predictions.z_scores()), predictions.weights)
+    rows = read_gaussian(y_true, y_pred, y_std, sample_weight=sample_weight)
+    return weighted_mean(np.square(rows.z_scores()), rows.weights)
 
 
 def expected_normalized_calibration_error(
@@ -160,16 +146,7 @@ def expected_normalized_calibration_error(
 
     Parameters
     ----------
-    y_true : array-like of shape (n_samples,)
-        The observed targets.
-    y_pred : array-like of shape (n_samples,)
-        The predicted means.
-    y_std : array-like of shape (n_samples,)
-        The predicted standard deviations of the targets, above 0.
-    sample_weight : array-like of shape (n_samples,), default=None
-        Weights of the rows. A weight of 0 drops a row.
-    n_bins : int, default=15
-        The number of bins. Equal values never split, and empty bins drop out.
+    y_true, y_pred, y_std, sample_weight, n_bins : as in local_variance_curve
 
     Returns
     -------
@@ -194,8 +171,8 @@ def expected_normalized_calibration_error(
     0.25
     """
     n_bins = check_count(n_bins, "n_bins")
-    predictions = read_gaussian(y_true, y_pred, y_std, sample_weight=sample_weight)
-    return normalized_error(predictions, n_bins)
+    rows = read_gaussian(y_true, y_pred, y_std, sample_weight=sample_weight)
+    return normalized_error(rows, n_bins)
 
 
 def coverage_calibration_error(
@@ -212,14 +189,10 @@ def coverage_calibration_error(
 
     Parameters
     ----------
-    y_true : array-like of shape (n_samples,)
-        The observed targets.
-    y_pred : array-like of shape (n_samples,)
-        The predicted means.
+    y_true, y_pred : as in gaussian_nll
     y_std : array-like of shape (n_samples,)
         The predicted standard deviations of the targets, which may be 0.
-    sample_weight : array-like of shape (n_samples,), default=None
-        Weights of the rows. A weight of 0 drops a row.
+    sample_weight : as in calibration_error
 
     Returns
     -------
@@ -239,9 +212,7 @@ def coverage_calibration_error(
     0.247
     """
     return coverage_error(
-        read_gaussian(
-            y_true, y_pred, y_std, sample_weight=sample_weight, allow_zero_std=True
-        )
+        read_gaussian(y_true, y_pred, y_std, sample_weight, allow_zero_std=True)
     )
 
 
@@ -254,8 +225,7 @@ def sharpness(y_std: ArrayLike, *, sample_weight: ArrayLike | None = None) -> fl
     ----------
     y_std : array-like of shape (n_samples,)
         The predicted standard deviations of the targets, which may be 0.
-    sample_weight : array-like of shape (n_samples,), default=None
-        Weights of the rows. A weight of 0 drops a row.
+    sample_weight : as in calibration_error
 
     Returns
     -------

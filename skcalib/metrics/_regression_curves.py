@@ -76,8 +76,7 @@ class LocalCoverageCurve:
 
     Attributes
     ----------
-    center : ndarray of shape (n_bins,)
-        The mean of what was binned.
+    center : as in LocalVarianceCurve
     coverage : ndarray of shape (n_bins,)
         The share of the bin's weight whose target lies inside its interval.
     mean_width : ndarray of shape (n_bins,)
@@ -118,14 +117,10 @@ def coverage_curve(
 
     Parameters
     ----------
-    y_true : array-like of shape (n_samples,)
-        The observed targets.
-    y_pred : array-like of shape (n_samples,)
-        The predicted means.
+    y_true, y_pred : as in gaussian_nll
     y_std : array-like of shape (n_samples,)
         The predicted standard deviations of the targets, which may be 0.
-    sample_weight : array-like of shape (n_samples,), default=None
-        Weights of the rows. A weight of 0 drops a row.
+    sample_weight : as in calibration_error
 
     Returns
     -------
@@ -142,7 +137,7 @@ def coverage_curve(
     array([0.75])
     """
     predictions = read_gaussian(
-        y_true, y_pred, y_std, sample_weight=sample_weight, allow_zero_std=True
+        y_true, y_pred, y_std, sample_weight, allow_zero_std=True
     )
     return CoverageCurve(COVERAGE_LEVELS.copy(), central_coverage(predictions))
 
@@ -161,19 +156,11 @@ def local_variance_curve(
 
     Parameters
     ----------
-    y_true : array-like of shape (n_samples,)
-        The observed targets.
-    y_pred : array-like of shape (n_samples,)
-        The predicted means.
-    y_std : array-like of shape (n_samples,)
-        The predicted standard deviations of the targets, above 0.
-    sample_weight : array-like of shape (n_samples,), default=None
-        Weights of the rows. A weight of 0 drops a row.
+    y_true, y_pred, y_std, sample_weight : as in gaussian_nll
     by : array-like of shape (n_samples,), default=None
         The numbers to bin, such as age or ``y_pred``; by default ``y_std``. Never
         ``y_true``: selecting by the target makes a perfect model look wrong.
-    n_bins : int, default=15
-        The number of bins. Equal values never split, and empty bins drop out.
+    n_bins : as in calibration_error
     strategy : {"quantile", "uniform", "distinct"}, default="quantile"
         Bins of equal weight, of equal width, or one for each distinct value.
 
@@ -216,19 +203,11 @@ def local_coverage_curve(
 
     Parameters
     ----------
-    y_true : array-like of shape (n_samples,)
-        The observed targets.
-    y_interval : array-like of shape (n_samples, 2)
-        The lower and upper bounds, which are included and may be infinite.
-    sample_weight : array-like of shape (n_samples,), default=None
-        Weights of the rows. A weight of 0 drops a row.
+    y_true, y_interval, sample_weight : as in interval_coverage
     by : array-like of shape (n_samples,), default=None
         The numbers to bin, such as age or the prediction; by default the width. Never
         ``y_true``: selecting by the target makes a perfect model look wrong.
-    n_bins : int, default=15
-        The number of bins. Equal values never split, and empty bins drop out.
-    strategy : {"quantile", "uniform", "distinct"}, default="quantile"
-        Bins of equal weight, of equal width, or one for each distinct value.
+    n_bins, strategy : as in local_variance_curve
 
     Returns
     -------

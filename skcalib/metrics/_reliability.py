@@ -68,26 +68,8 @@ def reliability_curve(
 
     Parameters
     ----------
-    y_true : array-like of shape (n_samples,)
-        The observed labels.
-    y_proba : array-like of shape (n_samples,) or (n_samples, n_classes)
-        The predicted probabilities: of the positive class, or of every class.
-    sample_weight : array-like of shape (n_samples,), default=None
-        Weights of the rows. A weight of 0 drops a row.
-    pos_label : int, bool or str, default=None
-        The class that a single column describes, or that ``kind="binary"`` judges.
-        By default the greater of two labels; one column with text labels needs it.
-    labels : array-like of shape (n_classes,), default=None
-        The class of each column. By default the sorted labels.
-    kind : {"auto", "binary", "top-label", "marginal"}, default="auto"
-        What is judged: the positive class's probability, each row's largest
-        probability, or every class's column in turn. "auto" is binary for one or two
-        columns, and top-label for more.
-    n_bins : int, default=15
-        The number of bins. Equal values never split, and empty bins drop out.
-    strategy : {"quantile", "uniform", "distinct"}, default="quantile"
-        Bins of equal weight, bins of equal width, or one bin for each distinct value
-        (which ignores ``n_bins``). Bins are closed on the right.
+    y_true, y_proba, sample_weight, pos_label, labels, kind : as in calibration_error
+    n_bins, strategy : as in calibration_error
 
     Returns
     -------
@@ -103,15 +85,8 @@ def reliability_curve(
     >>> curve.event_rate
     array([0.5, 1. ])
     """
-    predictions = read_predictions(
-        y_true,
-        y_proba,
-        sample_weight=sample_weight,
-        pos_label=pos_label,
-        labels=labels,
-        kind=kind,
-    )
-    columns = list(bin_predictions(predictions, n_bins, strategy))
+    rows = read_predictions(y_true, y_proba, sample_weight, pos_label, labels, kind)
+    columns = list(bin_predictions(rows, n_bins, strategy))
 
     def joined(field: str) -> np.ndarray:
         return np.concatenate([getattr(bins, field) for bins in columns])
@@ -123,5 +98,5 @@ def reliability_curve(
         mass=joined("mass"),
         bin_low=joined("low").clip(0, 1),
         bin_high=joined("high").clip(0, 1),
-        label=predictions.column_labels().repeat([len(bins.mass) for bins in columns]),
+        label=rows.column_labels().repeat([len(bins.mass) for bins in columns]),
     )

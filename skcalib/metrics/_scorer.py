@@ -1,22 +1,39 @@
-"""A scorer that scikit-learn's searches can call, pickle and route weights to."""
+"""Scorers that scikit-learn's searches can call, pickle and route weights to."""
 
-from collections.abc import Callable
+import difflib
+import inspect
+import warnings
+from functools import partial
 from typing import Any, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 from sklearn import get_config
 from sklearn.utils.metadata_routing import MetadataRequest
 
-# Called as loss(estimator, X, y_true, subgroups, sample_weight=..., **metric_params).
-EstimatorLoss = Callable[..., float]
+from skcalib import metrics as our_metrics
+from skcalib._inputs._categories import listing
+from skcalib._inputs._labels import read_labels
+from skcalib._measures._scoring import metric_of, score_responses
+from skcalib._measures._table import MEASURES
+from skcalib._meta._responses import Probabilities, Responses
+
+# These come from the estimator or from the search.
+_SUPPLIED = {"confidence_level", "labels", "sample_weight"}
+# A search would push other measures past their best value. These are to use instead.
+_LOSS_OF_TASK = {
+    "binary": "neg_squared_calibration_error",
+    "regression": "neg_gaussian_nll",
+    "interval": "neg_interval_score",
+    "set": "neg_set_size",
+}
 
 
 class Scorer:
     """The negative of a loss, so that greater is better."""
 
-    def __init__(self, name: str, loss: EstimatorLoss, params: dict[str, Any]) -> None:
+    def __init__(self, name: str, params: dict[str, Any]) -> None:
         self._name = name
-        self._loss = loss
         self._params = params
         self._weight_request: bool | str | None = None
 
@@ -30,9 +47,12 @@ class Scorer:
         subgroups: ArrayLike | None = None,
     ) -> float:
         """Score a fitted estimator on the given rows."""
-        return -self._loss(
-            estimator, X, y_true, subgroups, sample_weight=sample_weight, **self._params
-        )
+        measure = MEASURES[self._name.removeprefix("neg_")]
+        named = {self._name: partial(metric_of(measure, our_metrics), **self._params)}
+        responses: Any = Responses(estimator, X, subgroups)
+        if "binary" in measure.tasks:
+            responses = _with_all_classes(responses, y_true)
+        return -score_responses(responses, y_true, named, sample_weight)[0]
 
     def __repr__(self) -> str:
         params = "".join(f", {key}={value!r}" for key, value in self._params.items())
@@ -58,3 +78,107 @@ class Scorer:
     def _accept_sample_weight(self) -> bool:
         # A weighted multi-metric search calls this when routing is off.
         return True
+
+
+def _with_all_classes(responses: Responses, y_true: ArrayLike) -> Probabilities:
+    y_proba, classes = responses.y_proba, np.asarray(responses.labels)
+    present, known = read_labels(y_true, "y_true").levels, set(classes.tolist())
+    unknown = [label for label in present.tolist() if label not in known]
+    if not 0 < len(unknown) < len(present):
+        return responses
+    warnings.warn(
+        f"The estimator was fitted without the classes {listing(unknown)}, so they "
+        "are scored at probability 0. A stratified splitter avoids this.",
+        stacklevel=3,
+    )
+    y_proba = np.pad(y_proba, ((0, 0), (0, len(unknown))))
+    return Probabilities(y_proba, np.append(classes, unknown))
+
+
+def get_scorer_names() -> list[str]:
+    """List the names that :func:`get_scorer` takes.
+
+    Returns
+    -------
+    list of str
+        The names, sorted.
+
+    Examples
+    --------
+    >>> from skcalib.metrics import get_scorer_names
+    >>> "neg_expected_calibration_error" in get_scorer_names()
+    True
+    """
+    losses = (m for m in MEASURES.values() if m.better == "lower" and not m.in_sklearn)
+    return sorted(f"neg_{loss.name}" for loss in losses)
+
+
+def get_scorer(name: str, **metric_params: Any) -> Scorer:
+    """Make a scorer for ``scoring=`` in a search or a cross-validation.
+
+    The scorer takes the classes from the estimator, so text labels and folds that
+    lack a class need no care. With metadata routing on, ask for weights with
+    ``get_scorer(name).set_score_request(sample_weight=True)``; routed ``subgroups``
+    go to an estimator that takes them.
+
+    Scorers of deviations, intervals and sets reach through a Pipeline, a fitted search
+    or a ``FrozenEstimator`` for ``predict(X, return_std=True)``, ``predict_interval``
+    or ``predict_set``. The interval score takes the estimator's ``confidence_level``.
+    Several levels give the mean of their scores.
+
+    .. warning::
+
+        Calibration alone is a trap: a model that always predicts the base rate is
+        perfectly calibrated. Look at a proper score too, as
+        :func:`~skcalib.model_selection.refit_best_calibrated` does.
+        So is sharpness alone: compare widths and sizes only at equal coverage.
+
+    Parameters
+    ----------
+    name : str
+        ``"neg_"`` and the name of a loss; see :func:`get_scorer_names`. Select by
+        ``"neg_squared_calibration_error"``: the root is clipped, so small folds often
+        tie at 0.
+    **metric_params : dict
+        Options of the metric, such as ``n_bins`` or ``pos_label``.
+
+    Returns
+    -------
+    callable
+        ``scorer(estimator, X, y_true, sample_weight=None)``; greater is better.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.model_selection import cross_val_score
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from skcalib.metrics import get_scorer
+    >>> X, y = load_iris(return_X_y=True)
+    >>> scorer = get_scorer("neg_expected_calibration_error", n_bins=5)
+    >>> print(cross_val_score(GaussianNB(), X, y, scoring=scorer).mean().round(2))
+    -0.04
+    """
+    measure = MEASURES.get(str(name).removeprefix("neg_"))
+    if measure is None or name not in get_scorer_names():
+        nearest = difflib.get_close_matches(str(name), get_scorer_names(), n=1)
+        hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+        if measure and not measure.better:
+            instead = _LOSS_OF_TASK.get(measure.tasks[0], _LOSS_OF_TASK["binary"])
+            hint = f" That metric is not a loss, so select by {instead!r}."
+        raise ValueError(
+            f"There is no scorer named {name!r}.{hint} get_scorer_names() lists ours; "
+            "scikit-learn's own names go straight into scoring=."
+        )
+    metric = metric_of(measure, our_metrics)
+    options = {
+        parameter.name
+        for parameter in inspect.signature(metric).parameters.values()
+        if parameter.kind is parameter.KEYWORD_ONLY
+    }
+    options -= _SUPPLIED | measure.fixed.keys()
+    if unknown := sorted(metric_params.keys() - options):
+        raise TypeError(
+            f"The scorer {name!r} has no option {unknown[0]!r}. "
+            f"Its options are {sorted(options)}."
+        )
+    return Scorer(name, metric_params)

@@ -8,10 +8,9 @@ from numpy.typing import ArrayLike
 
 from skcalib._inputs._arrays import as_array, check_same_length
 from skcalib._inputs._lazy import compute_together
-from skcalib._inputs._predictions import Column, read_predictions
+from skcalib._inputs._predictions import Column, read_column, read_predictions
 from skcalib._inputs._regression import read_numbers
 from skcalib._numerics._isotonic import pool_ties
-from skcalib.metrics._one_column import read_column
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,17 +88,8 @@ def accuracy_confidence_curve(
 
     Parameters
     ----------
-    y_true : array-like of shape (n_samples,)
-        The observed labels.
-    y_proba : array-like of shape (n_samples,) or (n_samples, n_classes)
-        The predicted probabilities: of the positive class, or of every class.
-    sample_weight : array-like of shape (n_samples,), default=None
-        Weights of the rows. A weight of 0 drops a row.
-    pos_label : int, bool or str, default=None
-        The class that a single column describes. By default the greater of two
-        labels; one column with text labels needs it.
-    labels : array-like of shape (n_classes,), default=None
-        The class of each column. By default the sorted labels.
+    y_true, y_proba, sample_weight, pos_label : as in uncertainty_calibration_error
+    labels : as in calibration_error
 
     Returns
     -------
@@ -137,17 +127,8 @@ def risk_coverage_curve(
 
     Parameters
     ----------
-    y_true : array-like of shape (n_samples,)
-        The observed labels.
-    y_proba : array-like of shape (n_samples,) or (n_samples, n_classes)
-        The predicted probabilities: of the positive class, or of every class.
-    sample_weight : array-like of shape (n_samples,), default=None
-        Weights of the rows. A weight of 0 drops a row.
-    pos_label : int, bool or str, default=None
-        The class that a single column describes. By default the greater of two
-        labels; one column with text labels needs it.
-    labels : array-like of shape (n_classes,), default=None
-        The class of each column. By default the sorted labels.
+    y_true, y_proba, sample_weight, pos_label : as in uncertainty_calibration_error
+    labels : as in calibration_error
     uncertainty : array-like of shape (n_samples,), default=None
         Accept the rows with the lowest values first, such as those of
         :func:`predictive_entropy`. By default, the rows with the largest probability.
@@ -168,12 +149,7 @@ def risk_coverage_curve(
         y_true, y_proba, sample_weight, uncertainty
     )
     predictions = read_predictions(
-        y_true,
-        y_proba,
-        sample_weight=sample_weight,
-        pos_label=pos_label,
-        labels=labels,
-        kind="top-label",
+        y_true, y_proba, sample_weight, pos_label, labels, "top-label"
     )
     confidence, right, weights = predictions.top_label()
     if uncertainty is None:

@@ -4,14 +4,11 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from skcalib._inputs._lazy import is_dask
 from skcalib._inputs._options import check_choice
-from skcalib._inputs._predictions import read_predictions
+from skcalib._inputs._predictions import read_column
+from skcalib._measures._smooth import lowess_gaps
 from skcalib._numerics._averages import weighted_mean, weighted_quantile
-from skcalib._numerics._lowess import lowess_gaps
-from skcalib._numerics._smoothing import grid_sums, smooth_error
-from skcalib.metrics._accumulator import CalibrationAccumulator
-from skcalib.metrics._one_column import read_column
+from skcalib.metrics._accumulator import compute_error
 
 _QUANTILES = {"median": 0.5, "p90": 0.9}
 
@@ -39,21 +36,7 @@ def smooth_calibration_error(
 
     Parameters
     ----------
-    y_true : array-like of shape (n_samples,)
-        The observed labels.
-    y_proba : array-like of shape (n_samples,) or (n_samples, n_classes)
-        The predicted probabilities: of the positive class, or of every class.
-    sample_weight : array-like of shape (n_samples,), default=None
-        Weights of the rows. A weight of 0 drops a row.
-    pos_label : int, bool or str, default=None
-        The class that a single column describes, or that ``kind="binary"`` judges.
-        By default the greater of two labels; one column with text labels needs it.
-    labels : array-like of shape (n_classes,), default=None
-        The class of each column. By default the sorted labels.
-    kind : {"auto", "binary", "top-label", "marginal"}, default="auto"
-        What is judged: the positive class's probability, each row's largest
-        probability, or every class's column in turn. "auto" is binary for one or two
-        columns, and top-label for more.
+    y_true, y_proba, sample_weight, pos_label, labels, kind : as in calibration_error
 
     Returns
     -------
@@ -73,20 +56,8 @@ def smooth_calibration_error(
     >>> round(smooth_calibration_error([1, 1, 1, 0], [1.0, 1.0, 1.0, 1.0]), 3)
     0.25
     """
-    if is_dask(y_true, y_proba, sample_weight):
-        stream = CalibrationAccumulator(pos_label=pos_label, labels=labels, kind=kind)
-        stream.update(y_true, y_proba, sample_weight=sample_weight)
-        return stream.result("smooth_calibration_error")
-    predictions = read_predictions(
-        y_true,
-        y_proba,
-        sample_weight=sample_weight,
-        pos_label=pos_label,
-        labels=labels,
-        kind=kind,
-    )
-    errors = [smooth_error(grid_sums(column)) for column in predictions.columns()]
-    return sum(errors) / len(errors)
+    given = (y_true, y_proba, sample_weight), pos_label, labels, kind
+    return compute_error("smooth_calibration_error", *given)
 
 
 def integrated_calibration_index(
@@ -108,20 +79,7 @@ def integrated_calibration_index(
 
     Parameters
     ----------
-    y_true : array-like of shape (n_samples,)
-        The observed labels.
-    y_proba : array-like of shape (n_samples,) or (n_samples, n_classes)
-        The predicted probabilities: of the positive class, or of every class.
-    sample_weight : array-like of shape (n_samples,), default=None
-        Weights of the rows. A weight of 0 drops a row.
-    pos_label : int, bool or str, default=None
-        The class that a single column describes, or that ``kind="binary"`` judges.
-        By default the greater of two labels; one column with text labels needs it.
-    labels : array-like of shape (n_classes,), default=None
-        The class of each column. By default the sorted labels.
-    kind : {"auto", "binary", "top-label"}, default="auto"
-        What is judged: the positive class's probability, or each row's largest.
-        "auto" is binary for one or two columns, and top-label for more.
+    y_true, y_proba, sample_weight, pos_label, labels, kind : as in calibration_slope
     summary : {"mean", "median", "p90", "max"}, default="mean"
         The summary of the rows' distances, also known as Eavg, E50, E90 and Emax. A
         percentile is the least distance whose cumulative weight reaches it.

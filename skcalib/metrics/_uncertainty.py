@@ -1,6 +1,5 @@
 """How uncertain each prediction is, and where that comes from."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,35 +11,12 @@ from skcalib._inputs._predictions import both_columns
 from skcalib._inputs._probabilities import as_scores, check_probabilities
 from skcalib._inputs._regression import read_numbers, read_std
 from skcalib._kernels._entropy import row_entropy
-from skcalib._numerics._entropy import normalized_entropy, split_entropy, split_variance
-
-
-@dataclass(frozen=True, eq=False)
-class UncertaintyDecomposition:
-    """Each row's uncertainty, as ``total = aleatoric + epistemic``.
-
-    The unit is nats for a classifier, and the target's variance for a regressor.
-
-    Attributes
-    ----------
-    total : ndarray of shape (n_samples,)
-        The entropy or the variance of the members' mixture.
-    aleatoric : ndarray of shape (n_samples,)
-        The mean of the members' own uncertainties: noise that more data cannot remove.
-    epistemic : ndarray of shape (n_samples,)
-        The members' disagreement, which more data would reduce.
-
-    Examples
-    --------
-    >>> from skcalib.metrics import decompose_uncertainty
-    >>> decompose_uncertainty([[1.0], [3.0]], member_std=2.0)
-    UncertaintyDecomposition(total=array([5.]), aleatoric=array([4.]),
-                             epistemic=array([1.]))
-    """
-
-    total: np.ndarray
-    aleatoric: np.ndarray
-    epistemic: np.ndarray
+from skcalib._numerics._entropy import (
+    UncertaintyDecomposition,
+    normalized_entropy,
+    split_entropy,
+    split_variance,
+)
 
 
 def predictive_entropy(y_proba: ArrayLike, *, normalize: bool = False) -> np.ndarray:

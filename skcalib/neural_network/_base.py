@@ -46,7 +46,7 @@ from skcalib.neural_network._runtime import (
     read_device,
     seed_layers,
 )
-from skcalib.neural_network._training import Outcome, Task, plan, train
+from skcalib.neural_network._training import Task, TrainingResult, plan, train
 
 _DEFAULT_RATES = {"map": 3e-3, "dropout": 3e-3, "svi": 1e-2, "ivon": 0.1}
 _PROBE_ROWS = 6
@@ -172,20 +172,20 @@ class BaseNetwork(BaseEstimator):
             seed_layers(self._seed + 1, device)
             task = self._make_task(rows, features, network, likelihood, rng)
             first = "map" if self.last_layer else self.inference
-            outcome = self._train(network, task, first, rng)
-            self.loss_curve_ = np.array(outcome.losses)
-            self.validation_loss_curve_ = np.array(outcome.validation_losses)
-            self.n_iter_ = len(outcome.losses)
+            trained = self._train(network, task, first, rng)
+            self.loss_curve_ = np.array(trained.losses)
+            self.validation_loss_curve_ = np.array(trained.validation_losses)
+            self.n_iter_ = len(trained.losses)
             self._dropout = self.inference == "dropout"
             self._batches = _sampling.can_batch(network, probe, first == "dropout")
             self.last_layer_ = None
             if self._last_name is not None:
-                outcome = self._train_last_layer(network, self._last_name, task, rng)
+                trained = self._train_last_layer(network, self._last_name, task, rng)
         self.weight_std_ = {
-            name: std.cpu().numpy() for name, std in outcome.std.items()
+            name: std.cpu().numpy() for name, std in trained.std.items()
         }
         self.module_ = network.cpu()
-        return outcome.log_scale
+        return trained.log_scale
 
     def _new_network(
         self, X: Any, weights: np.ndarray | None, likelihood: Likelihood
@@ -268,7 +268,7 @@ class BaseNetwork(BaseEstimator):
 
     def _train(
         self, network: nn.Module, task: Task, inference: str, rng: np.random.Generator
-    ) -> Outcome:
+    ) -> TrainingResult:
         schedule = plan(
             len(task.train),
             self.batch_size,
@@ -290,7 +290,7 @@ class BaseNetwork(BaseEstimator):
 
     def _train_last_layer(
         self, network: nn.Module, name: str, task: Task, rng: np.random.Generator
-    ) -> Outcome:
+    ) -> TrainingResult:
         """Train a copy of the last layer further, on the fixed output of the rest."""
         last = _modules.copy_network(network.get_submodule(name))
         if self._dropout:
@@ -304,9 +304,9 @@ class BaseNetwork(BaseEstimator):
         if self.inference == "svi":
             # Spreads settle late, and a layer under a prior has little room to overfit.
             task = replace(task, validation=task.validation[:0])
-        outcome = self._train(last, task, self.inference, rng)
+        trained = self._train(last, task, self.inference, rng)
         self.last_layer_ = last.cpu()
-        return outcome
+        return trained
 
     def _blocks(
         self, network: nn.Module, features: Features

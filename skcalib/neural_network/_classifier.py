@@ -10,7 +10,7 @@ from scipy.special import softmax
 from skcalib._inputs._categories import listing
 from skcalib._inputs._labels import read_labels, warn_of_column_target
 from skcalib._inputs._lazy import compute_together
-from skcalib.ensemble._mixins import MemberClassifierMixin
+from skcalib._meta._member_mixins import MemberClassifierMixin
 from skcalib.neural_network._base import BaseNetwork
 from skcalib.neural_network._likelihoods import Categorical
 

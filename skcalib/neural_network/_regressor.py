@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
 from skcalib._inputs._lazy import compute_together
+from skcalib._inputs._levels import read_quantiles
 from skcalib._inputs._options import check_choice, check_flag, check_number
-from skcalib._inputs._quantiles import read_quantiles
 from skcalib._inputs._regression import read_regression_target
+from skcalib._meta._member_mixins import MemberRegressorMixin
 from skcalib._numerics._mixture import knot_moments, mixture_quantiles
-from skcalib.ensemble._mixins import MemberRegressorMixin
 from skcalib.neural_network._base import BaseNetwork
 from skcalib.neural_network._features import fit_scaler
 from skcalib.neural_network._likelihoods import MIN_SCALE, Gaussian, Quantiles
@@ -33,9 +33,7 @@ class NeuralRegressor(MemberRegressorMixin, BaseNetwork):
         Maps a batch of X to the head's outputs. It is copied and never changed. A class
         or function is called without arguments to build it. By default a perceptron on
         the standardized, flattened rows.
-    inference : {"map", "dropout", "svi", "ivon"}, default="map"
-        A point estimate, Monte Carlo dropout, mean-field stochastic variational
-        inference, or the improved variational online Newton method.
+    inference : as in NeuralClassifier
     last_layer : bool, default=False
         Apply "dropout" or "svi" to the last ``Linear`` only.
     head : {"gaussian", "quantile"}, default="gaussian"
@@ -69,20 +67,8 @@ class NeuralRegressor(MemberRegressorMixin, BaseNetwork):
         The noise, if it is the same for all rows.
     target_mean_, target_scale_ : float
         The network predicts ``(y - target_mean_) / target_scale_``.
-    module_ : torch.nn.Module
-        The trained network, on the CPU. After "svi" or "ivon" it holds the means.
-    last_layer_ : torch.nn.Module or None
-        With ``last_layer=True``, what takes the place of the last layer.
-    weight_std_ : dict of ndarray
-        After "svi" or "ivon", the posterior standard deviations, by parameter name.
-    scaler_ : StandardScaler or None
-        The means and scales that standardize the default network's input.
-    input_shape_ : tuple of int
-        The shape of one row.
-    n_outputs_ : int
-        How many numbers the network gives for a row.
-    n_iter_ : int
-        How many epochs the whole network was trained for.
+    module_, last_layer_, weight_std_, scaler_, input_shape_ : as in NeuralClassifier
+    n_outputs_, n_iter_ : as in NeuralClassifier
     loss_curve_, validation_loss_curve_ : ndarray of shape (`n_iter_`,)
         Each epoch's mean loss. The second is empty if no rows were held out.
 

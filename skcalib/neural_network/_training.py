@@ -64,7 +64,7 @@ class Schedule:
 
 
 @dataclass
-class Outcome:
+class TrainingResult:
     """What training leaves, beside the weights in the network."""
 
     std: dict[str, torch.Tensor] = field(default_factory=dict)
@@ -91,11 +91,11 @@ def train(
     task: Task,
     schedule: Schedule,
     rng: np.random.Generator,
-) -> Outcome:
+) -> TrainingResult:
     """Train in place. With validation rows, keep the epoch that is best on them."""
     log_scale = task.weights.new_zeros((), requires_grad=True)
     scale_adam = ScheduledAdam([([log_scale], _SCALE_RATE)])
-    outcome, best_state, best_epoch = Outcome(), None, 0
+    trained, best_state, best_epoch = TrainingResult(), None, 0
     epochs = range(schedule.n_epochs)
     with tqdm(epochs, unit="epoch", disable=not schedule.verbose) as progress:
         for epoch in progress:
@@ -111,19 +111,19 @@ def train(
                 if log_scale.grad is not None:
                     scale_adam.step(schedule.pace(step))
                 total += loss.detach()
-            outcome.losses.append(_finite(float(total) / len(task.train), epoch))
-            std, shown = learner.settle(), {"loss": outcome.losses[-1]}
+            trained.losses.append(_finite(float(total) / len(task.train), epoch))
+            std, shown = learner.settle(), {"loss": trained.losses[-1]}
             if len(task.validation):
                 rows_per_batch = 4 * len(batches[0])
                 held_out = _validate(network, task, log_scale, rows_per_batch)
                 shown["validation"] = held_out
-                if held_out < min(outcome.validation_losses, default=math.inf):
+                if held_out < min(trained.validation_losses, default=math.inf):
                     best_state, best_epoch = copy.deepcopy(network.state_dict()), epoch
-                outcome.validation_losses.append(_finite(held_out, epoch))
+                trained.validation_losses.append(_finite(held_out, epoch))
             else:
                 best_epoch = epoch
             if best_epoch == epoch:
-                outcome.std, outcome.log_scale = std, log_scale.item()
+                trained.std, trained.log_scale = std, log_scale.item()
             progress.set_postfix(shown, refresh=False)
             if epoch - best_epoch >= schedule.patience:
                 break
@@ -131,8 +131,8 @@ def train(
         network.load_state_dict(best_state)
     network.eval()
     if best_epoch == epochs[-1]:
-        _warn_if_still_falling(outcome.losses)
-    return outcome
+        _warn_if_still_falling(trained.losses)
+    return trained
 
 
 def _start_training(network: nn.Module) -> None:

@@ -1,5 +1,6 @@
 """Displays in scikit-learn's style. Drawing needs matplotlib, from the report extra."""
 
+from skcalib._docstrings import share_parameters
 from skcalib.plot._decision import DecisionCurveDisplay
 from skcalib.plot._entropy import EntropyDisplay
 from skcalib.plot._intervals import LocalCoverageDisplay
@@ -23,3 +24,4 @@ __all__ = [
     "SubgroupDisplay",
     "VarianceCalibrationDisplay",
 ]
+share_parameters(globals())

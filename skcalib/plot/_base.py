@@ -1,27 +1,14 @@
 """The way from fitted estimators to predictions, and from one model to several."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from skcalib._inputs._extras import require_extra
+from skcalib._inputs._models import by_name, each_model
 from skcalib.plot._canvas import prepare_axes, root_figure
-
-
-def by_name(models: Any, name: Any, argument: str) -> dict[Any, Any]:
-    """Return one thing under ``name``, or a dict of several as it is."""
-    if not isinstance(models, Mapping):
-        return {name: models}
-    if name is not None:
-        raise ValueError(
-            f"name={name!r} names one curve, but {argument} is a dict, whose keys are "
-            "the names. Leave name out."
-        )
-    if not models:
-        raise ValueError(f"{argument} is an empty dict. Give it at least one entry.")
-    return dict(models)
 
 
 def results_by_name(results: Any, name: Any, argument: str, *kinds: type) -> dict:
@@ -38,38 +25,9 @@ def results_by_name(results: Any, name: Any, argument: str, *kinds: type) -> dic
 
 
 def for_each(models: Any, argument: str, compute: Callable[[Any], Any]) -> Any:
-    """Apply ``compute`` to one model, or to each in a dict, naming one that fails."""
-    require_extra("report", "matplotlib")  # before the work, which may be long
-    if not isinstance(models, Mapping):
-        return compute(models)
-    results = {}
-    for name, model in by_name(models, None, argument).items():
-        try:
-            results[name] = compute(model)
-        except Exception as error:
-            error.add_note(f"This concerns {argument}[{name!r}].")
-            raise
-    return results
-
-
-def side_by_side(**arguments: Any) -> Any:
-    """Pair up each model's arguments. One that is no dict serves every model."""
-    dicts = {key: got for key, got in arguments.items() if isinstance(got, Mapping)}
-    if not dicts:
-        return tuple(arguments.values())
-    (first, names), *rest = dicts.items()
-    for key, other in rest:
-        if set(other) != set(names):
-            raise ValueError(
-                f"{first} has the models {list(names)}, but {key} has {list(other)}. "
-                "Give both the same keys."
-            )
-    return {
-        name: tuple(
-            got[name] if key in dicts else got for key, got in arguments.items()
-        )
-        for name in names
-    }
+    """Do what ``each_model`` does, once it is sure that the result can be drawn."""
+    require_extra("report", "matplotlib")
+    return each_model(models, argument, compute)
 
 
 def take_options(function: Callable[..., Any], kwargs: dict[str, Any]) -> dict:

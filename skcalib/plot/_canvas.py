@@ -252,10 +252,3 @@ def thin(*coordinates: np.ndarray, n_points: int = 300) -> np.ndarray:
         after = rising.searchsorted(stops)
         kept += [after - 1, after]
     return np.unique(np.concatenate(kept).clip(0, n_all - 1))
-
-
-def round_up(value: float) -> float:
-    """Return the next round number, at which an axis can end."""
-    unit = 10.0 ** np.floor(np.log10(value))
-    steps = np.array([1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10])
-    return float(f"{unit * steps[steps * unit >= value * (1 - 1e-9)][0]:.3g}")

@@ -1,23 +1,29 @@
 """The decision curve."""
 
+from functools import partial
+from operator import attrgetter
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from skcalib._inputs._arrays import check_same_length
+from skcalib._inputs._models import by_name
 from skcalib._inputs._predictions import read_predictions
 from skcalib._inputs._regression import read_numbers
+from skcalib._measures._decisions import (
+    decision_curve,
+    default_thresholds,
+    read_thresholds,
+)
 from skcalib._numerics._averages import weighted_mean
-from skcalib.metrics import net_benefit
-from skcalib.plot._base import by_name, for_each
+from skcalib.plot._base import for_each
 from skcalib.plot._canvas import (
     INK,
     draw_reference,
     draw_series,
     label_axes,
     marked,
-    round_up,
     thin,
 )
 from skcalib.plot._estimators import CurveDisplay
@@ -37,21 +43,14 @@ class DecisionCurveDisplay(CurveDisplay):
         From :func:`~skcalib.metrics.net_benefit`. The keys of a dict name its models.
     treat_all : array-like of shape (n_thresholds,), default=None
         The net benefit of a ``y_proba`` of ones. By default that line is left out.
-    name : str, default=None
-        The name of a single model.
+    name : as in RiskCoverageDisplay
 
     Attributes
     ----------
-    lines_ : list of matplotlib Line2D
-        One curve for each model.
+    lines_ : as in RiskCoverageDisplay
     treat_all_, treat_none_ : matplotlib Line2D or None
         The two strategies that need no model.
-    legend_ : matplotlib Legend or None
-        The legend.
-    ax_ : matplotlib Axes
-        The Axes that was drawn on.
-    figure_ : matplotlib Figure
-        Its figure.
+    legend_, ax_, figure_ : as in RiskCoverageDisplay
 
     Examples
     --------
@@ -96,19 +95,13 @@ class DecisionCurveDisplay(CurveDisplay):
 
         Parameters
         ----------
-        y_true : array-like of shape (n_samples,)
-            The observed labels.
-        y_proba : array-like of shape (n_samples,) or (n_samples, n_classes), or dict
-            The predicted probabilities. The keys of a dict name its models.
+        y_true, y_proba : as in RiskCoverageDisplay.from_predictions
         sample_weight, pos_label, labels : default=None
             As in :func:`~skcalib.metrics.net_benefit`.
         thresholds : array-like of shape (n_thresholds,), default=None
             Risks in [0, 1); best those that someone might really act on. By default
             100 steps from 0, which for a rare outcome end near ten times its rate.
-        name : str, default=None
-            The name of a single model.
-        ax : matplotlib Axes, default=None
-            Where to draw. By default on a new figure.
+        name, ax : as in RiskCoverageDisplay.from_predictions
         **kwargs : dict
             Options of :meth:`plot`.
 
@@ -120,27 +113,17 @@ class DecisionCurveDisplay(CurveDisplay):
 
         def read(proba: Any) -> Any:
             return read_predictions(
-                y_true,
-                proba,
-                sample_weight=sample_weight,
-                pos_label=pos_label,
-                labels=labels,
-                kind="binary",
-            ).columns()
+                y_true, proba, sample_weight, pos_label, labels, "binary"
+            ).judged()
 
-        columns = for_each(y_proba, "y_proba", lambda proba: next(read(proba)))
+        columns = for_each(y_proba, "y_proba", read)
         _, events, weights = next(iter(by_name(columns, name, "y_proba").values()))
         if thresholds is None:
-            end = round_up(10 * weighted_mean(events, weights) or 1)
-            thresholds = np.arange(100) / 100 if end >= 1 else np.linspace(0, end, 101)
-            thresholds = thresholds.round(12)  # a risk of 0.07 reaches the step 0.07
-        cuts = np.atleast_1d(thresholds)
-
-        def benefit(proba: np.ndarray) -> np.ndarray:
-            return net_benefit(events, proba, sample_weight=weights, thresholds=cuts)
-
-        curves = for_each(columns, "y_proba", lambda column: benefit(column.scores))
-        treat_all = benefit(np.ones(len(events)))
+            thresholds = default_thresholds(weighted_mean(events, weights))
+        cuts = read_thresholds(thresholds)
+        found = for_each(columns, "y_proba", partial(decision_curve, thresholds=cuts))
+        curves = for_each(found, "y_proba", attrgetter("net_benefit"))
+        treat_all = next(iter(by_name(found, name, "y_proba").values())).treat_all
         return cls(cuts, curves, treat_all=treat_all, name=name).plot(ax, **kwargs)
 
     def _draw(self, ax: Any, line_kwargs: dict[str, Any]) -> None:

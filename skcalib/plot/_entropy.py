@@ -5,10 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from skcalib._inputs._models import by_name, side_by_side
 from skcalib._inputs._options import check_count, check_flag
 from skcalib._inputs._regression import read_numbers, weigh_rows
+from skcalib._meta._responses import Responses
 from skcalib.metrics import predictive_entropy
-from skcalib.plot._base import Display, by_name, for_each, side_by_side
+from skcalib.plot._base import Display, for_each
 from skcalib.plot._canvas import (
     draw_band,
     draw_legend,
@@ -16,7 +18,6 @@ from skcalib.plot._canvas import (
     label_axes,
     start_at_zero,
 )
-from skcalib.plot._estimators import probabilities
 
 
 class EntropyDisplay(Display):
@@ -45,12 +46,7 @@ class EntropyDisplay(Display):
         The outline of each histogram: the bins' edges, and their shares of the rows.
     areas_ : list of matplotlib Collection
         The shading below each.
-    legend_ : matplotlib Legend or None
-        The legend.
-    ax_ : matplotlib Axes
-        The Axes that was drawn on.
-    figure_ : matplotlib Figure
-        Its figure.
+    legend_, ax_, figure_ : as in RiskCoverageDisplay
 
     Examples
     --------
@@ -100,8 +96,7 @@ class EntropyDisplay(Display):
             Keywords for ``predict_proba``.
         name : str, default=None
             The name of a single histogram. By default that of the model's class.
-        ax : matplotlib Axes, default=None
-            Where to draw. By default on a new figure.
+        ax : as in RiskCoverageDisplay.from_predictions
         **kwargs : dict
             Options of :meth:`from_predictions`.
 
@@ -112,7 +107,7 @@ class EntropyDisplay(Display):
         """
 
         def predict(pair: tuple) -> Any:
-            return probabilities(pair[0], pair[1], predict_params or {})["y_proba"]
+            return Responses(pair[0], pair[1], params=predict_params).y_proba
 
         if isinstance(estimator, Mapping) and isinstance(X, Mapping):
             pairs = {
@@ -147,8 +142,7 @@ class EntropyDisplay(Display):
             Weights of the rows.
         name : str, default=None
             The name of a single histogram.
-        ax : matplotlib Axes, default=None
-            Where to draw. By default on a new figure.
+        ax : as in RiskCoverageDisplay.from_predictions
         **kwargs : dict
             Options of :meth:`plot`.
 
@@ -178,8 +172,7 @@ class EntropyDisplay(Display):
 
         Parameters
         ----------
-        ax : matplotlib Axes, default=None
-            Where to draw. By default on a new figure.
+        ax : as in RiskCoverageDisplay.from_predictions
         n_bins : int, default=30
             The number of bins, which all histograms share.
         log : bool, default=False

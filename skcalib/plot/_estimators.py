@@ -8,64 +8,42 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skcalib._inputs._categories import listing
-from skcalib._meta._ask import ask, has_classes
-from skcalib._meta._class_scores import class_scores
-from skcalib._meta._mean_and_std import mean_and_std
-from skcalib._meta._reach import reach
-from skcalib.plot._base import Display, by_name, for_each
+from skcalib._inputs._models import by_name
+from skcalib._meta._responses import Responses
+from skcalib.plot._base import Display, for_each
 from skcalib.plot._canvas import draw_legend
 
 
-def probabilities(estimator: Any, X: Any, params: dict[str, Any]) -> dict[str, Any]:
+def probabilities(responses: Responses) -> dict[str, Any]:
     """Return a classifier's probabilities and classes."""
-    _require(estimator, "predict_proba", "Wrap it in RecalibratedClassifier.")
-    y_proba = class_scores(estimator, X, "predict_proba", **params)
-    return {"y_proba": y_proba, "labels": estimator.classes_}
+    return {"y_proba": responses.y_proba, "labels": responses.labels}
 
 
-def normals(estimator: Any, X: Any, params: dict[str, Any]) -> dict[str, Any]:
+def normals(responses: Responses) -> dict[str, Any]:
     """Return a regressor's means and standard deviations."""
-    y_pred, y_std = mean_and_std(estimator, X, **params)
-    return {"y_pred": y_pred, "y_std": y_std}
+    return {"y_std": responses.y_std, "y_pred": responses.y_pred}
 
 
-def intervals(estimator: Any, X: Any, params: dict[str, Any]) -> dict[str, Any]:
+def intervals(responses: Responses) -> dict[str, Any]:
     """Return a regressor's intervals, and the coverage that they claim."""
-    model, X = reach(estimator, X)
-    _require(model, "predict_interval", "Wrap it in ConformalRegressor.")
-    level: Any = params.get(
-        "confidence_level", getattr(model, "confidence_level", None)
-    )
-    if np.ndim(level) > 0:
+    if np.ndim(level := responses.confidence_level) > 0:
         raise ValueError(
             f"This Display draws one level, but confidence_level is {level!r}. Choose "
             'one with predict_params={"confidence_level": ...}.'
         )
-    y_interval = ask(model, "predict_interval", X, **params)
-    return {"y_interval": y_interval, "interval_level": level}
+    return {"y_interval": responses.y_interval, "interval_level": level}
 
 
-def probabilities_or_normals(estimator: Any, X: Any, params: dict[str, Any]) -> dict:
+def probabilities_or_normals(responses: Responses) -> dict[str, Any]:
     """Return what a classifier or a regressor states of its uncertainty."""
-    respond = probabilities if has_classes(estimator) else normals
-    return respond(estimator, X, params)
+    return normals(responses) if responses.labels is None else probabilities(responses)
 
 
-def any_forecast(estimator: Any, X: Any, params: dict[str, Any]) -> dict[str, Any]:
+def any_forecast(responses: Responses) -> dict[str, Any]:
     """Return a regressor's intervals if it has any, or else as above."""
-    if has_classes(estimator):
-        return probabilities(estimator, X, params)
-    model, X = reach(estimator, X)
-    respond = intervals if hasattr(model, "predict_interval") else normals
-    return respond(model, X, params)
-
-
-def _require(estimator: Any, method: str, remedy: str) -> None:
-    if not hasattr(estimator, method):
-        raise AttributeError(
-            f"This Display needs {method}, which {type(estimator).__name__} lacks. "
-            f"{remedy}"
-        )
+    if responses.labels is None and hasattr(responses.inner, "predict_interval"):
+        return intervals(responses)
+    return probabilities_or_normals(responses)
 
 
 def _arguments(answers: Any, several: bool) -> dict[str, Any]:
@@ -126,8 +104,7 @@ class EstimatorDisplay(Display):
             Keywords for the method that predicts, such as ``subgroups``.
         name : str, default=None
             The name of a single model. By default that of its class.
-        ax : matplotlib Axes, default=None
-            Where to draw. By default on a new figure.
+        ax : as in RiskCoverageDisplay.from_predictions
         **kwargs : dict
             Options of :meth:`from_predictions`. The classes, or the level of
             intervals, come from the estimator.
@@ -144,7 +121,7 @@ class EstimatorDisplay(Display):
         answers = for_each(
             estimator,
             "estimator",
-            lambda one: cls._respond(one, X, predict_params or {}),
+            lambda one: cls._respond(Responses(one, X, params=predict_params)),
         )
         given = _arguments(answers, several)
         given = {key: value for key, value in given.items() if value is not None}
@@ -163,8 +140,7 @@ class CurveDisplay(EstimatorDisplay):
 
         Parameters
         ----------
-        ax : matplotlib Axes, default=None
-            Where to draw. By default on a new figure.
+        ax : as in RiskCoverageDisplay.from_predictions
         legend : bool or str, default=True
             Whether to draw a legend, or its place, such as "lower right".
         **line_kwargs : dict

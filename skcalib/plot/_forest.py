@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from skcalib._inference._wording import percent
 from skcalib.plot._canvas import GREY, INK, draw_key, draw_series
 from skcalib.plot._text import LITERAL, fit_text
 from skcalib.verification import SubgroupCalibration, SubgroupError
-from skcalib.verification._wording import percent
 
 Estimate = tuple[float, float, float]  # the value, and its lower and upper bound
 # What a digit of the table takes, as a share of the font's size.

@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skcalib._inference._wording import percent
 from skcalib._inputs._options import check_number
 from skcalib.metrics import LocalCoverageCurve, local_coverage_curve
 from skcalib.plot._base import feature_name, for_each, results_by_name
@@ -17,7 +18,6 @@ from skcalib.plot._canvas import (
 )
 from skcalib.plot._estimators import CurveDisplay, intervals
 from skcalib.plot._text import fit_text
-from skcalib.verification._wording import percent
 
 
 class LocalCoverageDisplay(CurveDisplay):
@@ -36,21 +36,14 @@ class LocalCoverageDisplay(CurveDisplay):
         The coverage that the intervals claim, to be marked by a line.
     feature : str, default=None
         The name of the feature, if the curve was computed with ``by``.
-    name : str, default=None
-        The name of a single model.
+    name : as in RiskCoverageDisplay
 
     Attributes
     ----------
-    lines_ : list of matplotlib Line2D
-        One curve for each model.
+    lines_ : as in RiskCoverageDisplay
     reference_ : matplotlib Line2D or None
         The line at ``interval_level``.
-    legend_ : matplotlib Legend or None
-        The legend.
-    ax_ : matplotlib Axes
-        The Axes that was drawn on.
-    figure_ : matplotlib Figure
-        Its figure.
+    legend_, ax_, figure_ : as in RiskCoverageDisplay
 
     Examples
     --------
@@ -99,20 +92,14 @@ class LocalCoverageDisplay(CurveDisplay):
 
         Parameters
         ----------
-        y_true : array-like of shape (n_samples,)
-            The observed targets.
+        y_true : as in VarianceCalibrationDisplay.from_predictions
         y_interval : array-like of shape (n_samples, 2), or dict of them
             The lower and upper bounds. The keys of a dict name its models.
         interval_level : float, default=None
             The coverage that the intervals claim, to be marked by a line.
         sample_weight, by, n_bins, strategy : default=None, None, 15, "quantile"
             As in :func:`~skcalib.metrics.local_coverage_curve`.
-        feature : str, default=None
-            What the axis calls ``by``. By default its own name, if it has one.
-        name : str, default=None
-            The name of a single model.
-        ax : matplotlib Axes, default=None
-            Where to draw. By default on a new figure.
+        feature, name, ax : as in VarianceCalibrationDisplay.from_predictions
         **kwargs : dict
             Options of :meth:`plot`.
 

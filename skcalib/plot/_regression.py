@@ -5,13 +5,14 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skcalib._inputs._models import side_by_side
 from skcalib.metrics import (
     CoverageCurve,
     LocalVarianceCurve,
     coverage_curve,
     local_variance_curve,
 )
-from skcalib.plot._base import feature_name, for_each, results_by_name, side_by_side
+from skcalib.plot._base import feature_name, for_each, results_by_name
 from skcalib.plot._canvas import (
     draw_reference,
     draw_rule,
@@ -38,21 +39,14 @@ class VarianceCalibrationDisplay(CurveDisplay):
         name its models.
     feature : str, default=None
         The name of the feature, if the curve was computed with ``by``.
-    name : str, default=None
-        The name of a single model.
+    name : as in RiskCoverageDisplay
 
     Attributes
     ----------
-    lines_ : list of matplotlib Line2D
-        One curve for each model.
+    lines_ : as in RiskCoverageDisplay
     reference_ : matplotlib Line2D
         The line of perfect calibration.
-    legend_ : matplotlib Legend or None
-        The legend.
-    ax_ : matplotlib Axes
-        The Axes that was drawn on.
-    figure_ : matplotlib Figure
-        Its figure.
+    legend_, ax_, figure_ : as in RiskCoverageDisplay
 
     Examples
     --------
@@ -104,10 +98,7 @@ class VarianceCalibrationDisplay(CurveDisplay):
             As in :func:`~skcalib.metrics.local_variance_curve`.
         feature : str, default=None
             What the axis calls ``by``. By default its own name, if it has one.
-        name : str, default=None
-            The name of a single model.
-        ax : matplotlib Axes, default=None
-            Where to draw. By default on a new figure.
+        name, ax : as in RiskCoverageDisplay.from_predictions
         **kwargs : dict
             Options of :meth:`plot`.
 
@@ -167,21 +158,14 @@ class CoverageDisplay(CurveDisplay):
     curve : CoverageCurve, or dict of them
         From :func:`~skcalib.metrics.coverage_curve`. The keys of a dict
         name its models.
-    name : str, default=None
-        The name of a single model.
+    name : as in RiskCoverageDisplay
 
     Attributes
     ----------
-    lines_ : list of matplotlib Line2D
-        One curve for each model.
+    lines_ : as in RiskCoverageDisplay
     reference_ : matplotlib Line2D
         The line of perfect calibration.
-    legend_ : matplotlib Legend or None
-        The legend.
-    ax_ : matplotlib Axes
-        The Axes that was drawn on.
-    figure_ : matplotlib Figure
-        Its figure.
+    legend_, ax_, figure_ : as in RiskCoverageDisplay
 
     Examples
     --------
@@ -216,17 +200,13 @@ class CoverageDisplay(CurveDisplay):
 
         Parameters
         ----------
-        y_true : array-like of shape (n_samples,)
-            The observed targets.
+        y_true : as in VarianceCalibrationDisplay.from_predictions
         y_pred, y_std : array-like of shape (n_samples,), or dict of them
             The predicted means and standard deviations. The keys of a dict name its
             models; an array beside a dict serves them all.
         sample_weight : array-like of shape (n_samples,), default=None
             Weights of the rows. A weight of 0 drops a row.
-        name : str, default=None
-            The name of a single model.
-        ax : matplotlib Axes, default=None
-            Where to draw. By default on a new figure.
+        name, ax : as in RiskCoverageDisplay.from_predictions
         **kwargs : dict
             Options of :meth:`plot`.
 

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from skcalib._inference._wording import percent
+from skcalib._measures._decisions import round_up
 from skcalib.plot._canvas import (
     GREY,
     draw_band,
@@ -17,10 +19,8 @@ from skcalib.plot._canvas import (
     draw_series,
     mark,
     marked,
-    round_up,
     thin,
 )
-from skcalib.verification._wording import percent
 
 # A zoom may leave out this share of the predictions, and this of the expected events.
 _ROWS_OUTSIDE, _EVENTS_OUTSIDE = 0.01, 0.15

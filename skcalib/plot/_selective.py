@@ -4,13 +4,14 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
+from skcalib._inputs._models import side_by_side
 from skcalib.metrics import (
     AccuracyConfidenceCurve,
     RiskCoverageCurve,
     accuracy_confidence_curve,
     risk_coverage_curve,
 )
-from skcalib.plot._base import check_switch, for_each, results_by_name, side_by_side
+from skcalib.plot._base import check_switch, for_each, results_by_name
 from skcalib.plot._canvas import (
     draw_key,
     draw_legend,
@@ -33,19 +34,16 @@ class RiskCoverageDisplay(CurveDisplay):
     curve : RiskCoverageCurve, or dict of them
         From :func:`~skcalib.metrics.risk_coverage_curve`. The keys of a dict
         name its models.
-    name : str, default=None
-        The name of a single model.
+    name : as in ReliabilityDisplay
 
     Attributes
     ----------
     lines_ : list of matplotlib Line2D
         One curve for each model.
-    legend_ : matplotlib Legend or None
-        The legend.
+    legend_ : as in ReliabilityDisplay
     ax_ : matplotlib Axes
         The Axes that was drawn on.
-    figure_ : matplotlib Figure
-        Its figure.
+    figure_ : as in ReliabilityDisplay
 
     Examples
     --------
@@ -80,17 +78,13 @@ class RiskCoverageDisplay(CurveDisplay):
 
         Parameters
         ----------
-        y_true : array-like of shape (n_samples,)
-            The observed labels.
-        y_proba : array-like of shape (n_samples,) or (n_samples, n_classes), or dict
-            The predicted probabilities. The keys of a dict name its models.
+        y_true, y_proba : as in ReliabilityDisplay.from_predictions
         sample_weight, pos_label, labels : default=None
             As in :func:`~skcalib.metrics.risk_coverage_curve`.
         uncertainty : array-like of shape (n_samples,), or dict of them, default=None
             Accept the rows with the lowest values first. By default, those with the
             largest probability. A dict compares several ways to rank one model's rows.
-        name : str, default=None
-            The name of a single model.
+        name : as in ReliabilityDisplay.from_predictions
         ax : matplotlib Axes, default=None
             Where to draw. By default on a new figure.
         **kwargs : dict
@@ -144,21 +138,14 @@ class AccuracyConfidenceDisplay(EstimatorDisplay):
     curve : AccuracyConfidenceCurve, or dict of them
         From :func:`~skcalib.metrics.accuracy_confidence_curve`. The keys of a dict
         name its models.
-    name : str, default=None
-        The name of a single model.
+    name : as in RiskCoverageDisplay
 
     Attributes
     ----------
-    lines_ : list of matplotlib Line2D
-        One curve for each model.
+    lines_ : as in RiskCoverageDisplay
     claims_ : list of matplotlib Line2D
         Their mean confidences, if drawn.
-    legend_ : matplotlib Legend or None
-        The legend.
-    ax_ : matplotlib Axes
-        The Axes that was drawn on.
-    figure_ : matplotlib Figure
-        Its figure.
+    legend_, ax_, figure_ : as in RiskCoverageDisplay
 
     Examples
     --------
@@ -192,16 +179,10 @@ class AccuracyConfidenceDisplay(EstimatorDisplay):
 
         Parameters
         ----------
-        y_true : array-like of shape (n_samples,)
-            The observed labels.
-        y_proba : array-like of shape (n_samples,) or (n_samples, n_classes), or dict
-            The predicted probabilities. The keys of a dict name its models.
+        y_true, y_proba : as in RiskCoverageDisplay.from_predictions
         sample_weight, pos_label, labels : default=None
             As in :func:`~skcalib.metrics.accuracy_confidence_curve`.
-        name : str, default=None
-            The name of a single model.
-        ax : matplotlib Axes, default=None
-            Where to draw. By default on a new figure.
+        name, ax : as in RiskCoverageDisplay.from_predictions
         **kwargs : dict
             Options of :meth:`plot`.
 
@@ -234,8 +215,7 @@ class AccuracyConfidenceDisplay(EstimatorDisplay):
 
         Parameters
         ----------
-        ax : matplotlib Axes, default=None
-            Where to draw. By default on a new figure.
+        ax : as in RiskCoverageDisplay.from_predictions
         claim : bool or "auto", default="auto"
             Whether to draw the mean confidence. "auto" does for one or two models.
         legend : bool or str, default=True

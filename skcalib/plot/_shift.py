@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skcalib._inputs._extras import require_extra
-from skcalib.plot._base import Display, by_name, check_switch, take_options
+from skcalib._inputs._models import by_name
+from skcalib.plot._base import Display, check_switch, take_options
 from skcalib.plot._canvas import (
     draw_band,
     draw_band_key,
@@ -41,14 +42,10 @@ class ShiftCurveDisplay(Display):
         One curve for each model, panel after panel.
     bands_ : list of matplotlib Collection
         The bands of the curves that have one.
-    legend_ : matplotlib Legend or None
-        The legend.
+    legend_ : as in ReliabilityDisplay
     axes_ : list of matplotlib Axes
         The panels, row after row.
-    ax_ : matplotlib Axes
-        The first of them.
-    figure_ : matplotlib Figure
-        Its figure.
+    ax_, figure_ : as in ReliabilityDisplay
 
     Examples
     --------
@@ -128,8 +125,7 @@ class ShiftCurveDisplay(Display):
 
         Parameters
         ----------
-        y_true : array-like of shape (n_samples,)
-            The observed labels.
+        y_true : as in ReliabilityDisplay.from_predictions
         y_proba : dict
             From each intensity, in any unit, to the probabilities at it. Or a dict of
             such dicts, whose keys name the models.
@@ -138,8 +134,7 @@ class ShiftCurveDisplay(Display):
             as column numbers, the positive one of two as 1.
         sample_weight, pos_label, labels : default=None
             As in :func:`~skcalib.metrics.calibration_error`.
-        name : str, default=None
-            The name of a single model.
+        name : as in ReliabilityDisplay.from_predictions
         ax : matplotlib Axes, or one for each panel, default=None
             Where to draw. By default on a new figure.
         **kwargs : dict
@@ -175,8 +170,7 @@ class ShiftCurveDisplay(Display):
         pool_shifts : bool or "auto", default="auto"
             Whether the shifts share their panels. "auto" pools more than four, or
             any for which ``ax`` has no room.
-        legend : bool or str, default=True
-            Whether to draw a legend, or its place, such as "lower right".
+        legend : as in ReliabilityDisplay.plot
         **line_kwargs : dict
             Properties of the models' lines, such as ``color``.
 

@@ -5,7 +5,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skcalib.plot._base import for_each, results_by_name, side_by_side, take_options
+from skcalib._inference._wording import percent
+from skcalib._inputs._models import side_by_side
+from skcalib.plot._base import for_each, results_by_name, take_options
 from skcalib.plot._canvas import (
     draw_band,
     draw_band_key,
@@ -19,7 +21,6 @@ from skcalib.plot._estimators import (
     probabilities_or_normals,
 )
 from skcalib.verification import SmallScaleReliability, small_scale_reliability
-from skcalib.verification._wording import percent
 
 _MOST_TICKS = 10
 
@@ -35,21 +36,14 @@ class SmallScaleDisplay(CurveDisplay):
     result : SmallScaleReliability, or dict of them
         From :func:`~skcalib.verification.small_scale_reliability`. The keys of a
         dict name its models.
-    name : str, default=None
-        The name of a single model.
+    name : as in RiskCoverageDisplay
 
     Attributes
     ----------
-    lines_ : list of matplotlib Line2D
-        One curve for each model.
+    lines_ : as in RiskCoverageDisplay
     bands_ : list of matplotlib Collection
         The range of chance for each.
-    legend_ : matplotlib Legend or None
-        The legend.
-    ax_ : matplotlib Axes
-        The Axes that was drawn on.
-    figure_ : matplotlib Figure
-        Its figure.
+    legend_, ax_, figure_ : as in RiskCoverageDisplay
 
     Examples
     --------
@@ -90,10 +84,7 @@ class SmallScaleDisplay(CurveDisplay):
             A classifier's probabilities. The keys of a dict name its models.
         y_pred, y_std : array-like, or dict of them, default=None
             A regressor's means and standard deviations.
-        name : str, default=None
-            The name of a single model.
-        ax : matplotlib Axes, default=None
-            Where to draw. By default on a new figure.
+        name, ax : as in RiskCoverageDisplay.from_predictions
         **kwargs : dict
             Options of :func:`~skcalib.verification.small_scale_reliability`, such as
             ``sizes`` and ``groups``, and those of :meth:`plot`.
@@ -152,8 +143,6 @@ class SmallScaleDisplay(CurveDisplay):
         ax.set_xticks(ticks, [f"{round(size, 1):,g}" for size in ticks])
         ax.minorticks_off()
         start_at_zero(ax)
-        xlabel = (
-            "Predictions per patient" if result.by_group else "Predictions in a set"
-        )
+        xlabel = "Predictions per group" if result.by_group else "Predictions in a set"
         what = "proportion" if result.measure == "probability" else "error"
         label_axes(ax, xlabel, f"Mean gap, stated to observed {what}")

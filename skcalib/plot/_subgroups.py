@@ -6,13 +6,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skcalib._inputs._models import side_by_side
 from skcalib._inputs._options import check_choice, check_count, check_flag, check_number
-from skcalib.plot._base import (
-    for_each,
-    results_by_name,
-    side_by_side,
-    take_options,
-)
+from skcalib.plot._base import for_each, results_by_name, take_options
 from skcalib.plot._canvas import draw_legend, marked
 from skcalib.plot._estimators import EstimatorDisplay, any_forecast
 from skcalib.plot._forest import (
@@ -41,8 +37,7 @@ class SubgroupDisplay(EstimatorDisplay):
     result : SubgroupCalibration, or dict of them
         From :func:`~skcalib.verification.subgroup_calibration`. The keys of a dict
         name its models.
-    name : str, default=None
-        The name of a single model.
+    name : as in ReliabilityDisplay
 
     Attributes
     ----------
@@ -54,12 +49,7 @@ class SubgroupDisplay(EstimatorDisplay):
         The figures on the right.
     height_ : float
         The height in inches at which a figure that holds only this plot looks best.
-    legend_ : matplotlib Legend or None
-        The legend.
-    ax_ : matplotlib Axes
-        The Axes that was drawn on.
-    figure_ : matplotlib Figure
-        Its figure.
+    legend_, ax_, figure_ : as in RiskCoverageDisplay
 
     Examples
     --------
@@ -97,18 +87,12 @@ class SubgroupDisplay(EstimatorDisplay):
 
         Parameters
         ----------
-        y_true : array-like of shape (n_samples,)
-            The observed labels or targets.
-        y_proba : array-like, or dict of them, default=None
-            A classifier's probabilities. The keys of a dict name its models.
+        y_true, y_proba : as in SmallScaleDisplay.from_predictions
         subgroups : array-like, dict, data frame or str, default="class"
             Each row's subgroup, several such features by name, "class" or "predicted".
         y_pred, y_std, y_interval : array-like, or dict of them, default=None
             A regressor's means and deviations, or its intervals.
-        name : str, default=None
-            The name of a single model.
-        ax : matplotlib Axes, default=None
-            Where to draw. By default on a new figure.
+        name, ax : as in RiskCoverageDisplay.from_predictions
         **kwargs : dict
             Options of :func:`~skcalib.verification.subgroup_calibration`, such as
             ``groups`` and ``confidence_level``, and those of :meth:`plot`.
@@ -159,8 +143,7 @@ class SubgroupDisplay(EstimatorDisplay):
             Whether to print each interval and its number of rows on the right.
         max_subgroups : int, default=40
             Of more subgroups than this, only the worst are drawn, and a line says so.
-        legend : bool or str, default=True
-            Whether to draw a legend, or its place, such as "lower right".
+        legend : as in ReliabilityDisplay.plot
         **line_kwargs : dict
             Properties of the models' markers, such as ``color``.
 

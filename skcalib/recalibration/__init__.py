@@ -1,5 +1,6 @@
 """How miscalibration is fixed: recalibrators, and estimators that cross-fit them."""
 
+from skcalib._docstrings import share_parameters
 from skcalib.recalibration._affine import MatrixScaling, VectorScaling
 from skcalib.recalibration._auto import AutoRecalibrator
 from skcalib.recalibration._beta import BetaCalibration
@@ -37,3 +38,4 @@ __all__ = [
     "load_json",
     "save_json",
 ]
+share_parameters(globals())

@@ -9,12 +9,12 @@ from skcalib._inputs._probabilities import ORDINARY_LOGITS
 from skcalib._inputs._scores import Sample, Scores
 from skcalib._kernels._logistic import sigmoid
 from skcalib._kernels._scaling import affine_softmax, centered_logits
-from skcalib._numerics._affine import BLOCKS, fit_affine
-from skcalib._numerics._affine_loss import AffineMap
-from skcalib._numerics._floor import floor_for_zeros
+from skcalib._meta._recalibrator import BaseRecalibrator
 from skcalib._numerics._logistic import FAINTEST_RANGE
-from skcalib._numerics._temperature import fit_inverse_temperature
-from skcalib.recalibration._base import BaseRecalibrator
+from skcalib.recalibration._fitting._affine import BLOCKS, fit_affine
+from skcalib.recalibration._fitting._affine_loss import AffineMap
+from skcalib.recalibration._fitting._floor import floor_for_zeros
+from skcalib.recalibration._fitting._temperature import fit_inverse_temperature
 
 _MAX_MATRIX_CLASSES = 2_000
 # The exponential of minus this is the least that a float holds.
@@ -139,10 +139,7 @@ class VectorScaling(_BaseAffineScaling):
 
     Parameters
     ----------
-    input_type : {"proba", "logit"}, default="proba"
-        Whether the scores are probabilities or logits. It is never guessed.
-    pos_label : int, bool or str, default=None
-        The class that a single column describes. By default ``classes_[1]``.
+    input_type, pos_label : as in PlattScaling
     clip : float or "auto", default="auto"
         Probabilities are kept this far from 0 and 1 before the logarithm. "auto" is
         1e-12, or the floor of the highest likelihood if some are exactly 0.
@@ -158,12 +155,7 @@ class VectorScaling(_BaseAffineScaling):
     prior_std_ : ndarray of shape (2,)
         The priors' widths for the biases and the slopes. 0 means that the rows did
         not call for them.
-    classes_ : ndarray of shape (n_classes,)
-        The classes, in column order.
-    n_features_in_ : int
-        The number of score columns seen in ``fit``.
-    feature_names_in_ : ndarray of shape (`n_features_in_`,)
-        Their names, if ``X`` had any.
+    classes_, n_features_in_, feature_names_in_ : as in PlattScaling
 
     See Also
     --------
@@ -204,13 +196,7 @@ class MatrixScaling(_BaseAffineScaling):
 
     Parameters
     ----------
-    input_type : {"proba", "logit"}, default="proba"
-        Whether the scores are probabilities or logits. It is never guessed.
-    pos_label : int, bool or str, default=None
-        The class that a single column describes. By default ``classes_[1]``.
-    clip : float or "auto", default="auto"
-        Probabilities are kept this far from 0 and 1 before the logarithm. "auto" is
-        1e-12, or the floor of the highest likelihood if some are exactly 0.
+    input_type, pos_label, clip : as in VectorScaling
 
     Attributes
     ----------
@@ -218,19 +204,11 @@ class MatrixScaling(_BaseAffineScaling):
         :math:`W`, for the positive class's log-odds or with a row for each class.
     intercept_ : ndarray of shape (1,) or (n_classes,)
         :math:`b`.
-    temperature_ : float
-        The temperature that the fit started from.
-    clip_ : float
-        The floor that is used; 0 for logits.
+    temperature_, clip_ : as in VectorScaling
     prior_std_ : ndarray of shape (3,)
         The priors' widths for the biases, the diagonal and the other entries. 0 means
         that the rows did not call for them.
-    classes_ : ndarray of shape (n_classes,)
-        The classes, in column order.
-    n_features_in_ : int
-        The number of score columns seen in ``fit``.
-    feature_names_in_ : ndarray of shape (`n_features_in_`,)
-        Their names, if ``X`` had any.
+    classes_, n_features_in_, feature_names_in_ : as in VectorScaling
 
     See Also
     --------

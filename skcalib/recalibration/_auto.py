@@ -9,30 +9,29 @@ from sklearn.utils.validation import check_is_fitted
 
 from skcalib._inputs._arrays import plain
 from skcalib._inputs._options import check_count
-from skcalib._inputs._predictions import Column
+from skcalib._inputs._predictions import Column, proba_of_label
 from skcalib._inputs._random import read_random_state
 from skcalib._inputs._scores import Sample, Scores
 from skcalib._kernels._scaling import affine_softmax, centered_logits
-from skcalib._numerics._affine import fit_affine
-from skcalib._numerics._affine_loss import row_slices
-from skcalib._numerics._blend import Blend
-from skcalib._numerics._floor import (
+from skcalib._meta._recalibrator import BaseRecalibrator
+from skcalib._numerics._random_folds import random_folds
+from skcalib.recalibration._fitting._affine import fit_affine
+from skcalib.recalibration._fitting._affine_loss import row_slices
+from skcalib.recalibration._fitting._blend import Blend
+from skcalib.recalibration._fitting._floor import (
     choose_floor,
     floorable,
     floored_log_odds,
     floored_softmax,
     subsample_stride,
 )
-from skcalib._numerics._share import (
+from skcalib.recalibration._fitting._shrinkage import (
     design_effect,
     held_out,
     mix,
-    proba_of_label,
-    random_folds,
     share_to_keep,
 )
-from skcalib._numerics._temperature import fit_inverse_temperature
-from skcalib.recalibration._base import BaseRecalibrator
+from skcalib.recalibration._fitting._temperature import fit_inverse_temperature
 
 # Keeps the logarithm finite where a float32 probability has underflowed.
 _UNDERFLOW = 1e-37
@@ -62,10 +61,7 @@ class AutoRecalibrator(BaseRecalibrator):
         The number of folds that measure the noise. They keep ``groups`` whole.
     random_state : int, Generator, RandomState or None, default=0
         Deals the rows into folds. The default makes every fit repeatable.
-    input_type : {"proba", "logit"}, default="proba"
-        Whether the scores are probabilities or logits. It is never guessed.
-    pos_label : int, bool or str, default=None
-        The class that a single column describes. By default ``classes_[1]``.
+    input_type, pos_label : as in PlattScaling
 
     Attributes
     ----------
@@ -86,12 +82,7 @@ class AutoRecalibrator(BaseRecalibrator):
     slope_ : float
         For more classes: what the log-probabilities are multiplied by as the bias is
         added; 1 if there is no bias.
-    classes_ : ndarray of shape (n_classes,)
-        The classes, in column order.
-    n_features_in_ : int
-        The number of score columns seen in ``fit``.
-    feature_names_in_ : ndarray of shape (`n_features_in_`,)
-        Their names, if ``X`` had any.
+    classes_, n_features_in_, feature_names_in_ : as in PlattScaling
 
     Examples
     --------

@@ -7,8 +7,8 @@ import numpy as np
 
 from skcalib._inputs._options import check_clip
 from skcalib._inputs._scores import Sample, Scores
-from skcalib._numerics._beta import beta_curve, fit_beta
-from skcalib.recalibration._base import BaseRecalibrator
+from skcalib._meta._recalibrator import BaseRecalibrator
+from skcalib.recalibration._fitting._beta import beta_curve, fit_beta
 from skcalib.recalibration._one_vs_rest import join_columns, with_events
 
 
@@ -26,23 +26,13 @@ class BetaCalibration(BaseRecalibrator):
 
     Parameters
     ----------
-    input_type : {"proba", "logit"}, default="proba"
-        Whether the scores are probabilities or logits. It is never guessed.
-    pos_label : int, bool or str, default=None
-        The class that a single column describes. By default ``classes_[1]``.
-    clip : float, default=1e-12
-        Probabilities are kept this far from 0 and 1 before the logarithm.
+    input_type, pos_label, clip : as in PlattScaling
 
     Attributes
     ----------
     a_, b_, intercept_ : ndarray of shape (1,) or (n_classes,)
         :math:`a`, :math:`b` and :math:`c`, for the positive class or for each class.
-    classes_ : ndarray of shape (n_classes,)
-        The classes, in column order.
-    n_features_in_ : int
-        The number of score columns seen in ``fit``.
-    feature_names_in_ : ndarray of shape (`n_features_in_`,)
-        Their names, if ``X`` had any.
+    classes_, n_features_in_, feature_names_in_ : as in PlattScaling
 
     References
     ----------

@@ -9,8 +9,8 @@ import numpy as np
 from skcalib._inputs._options import check_count, check_flag
 from skcalib._inputs._scores import Sample, Scores
 from skcalib._kernels._bins import step_function
+from skcalib._meta._recalibrator import BaseRecalibrator
 from skcalib._numerics._binning import Bins, bin_column
-from skcalib.recalibration._base import BaseRecalibrator
 from skcalib.recalibration._one_vs_rest import join_columns, with_events
 from skcalib.recalibration._platt import PlattScaling
 
@@ -61,10 +61,7 @@ class HistogramBinning(_BaseBinning):
     normalize : bool, default=True
         For more than two classes, whether rows are made to sum to 1. False keeps each
         column discrete, so that its calibration can be verified.
-    input_type : {"proba", "logit"}, default="proba"
-        Whether the scores are probabilities or logits. It is never guessed.
-    pos_label : int, bool or str, default=None
-        The class that a single column describes. By default ``classes_[1]``.
+    input_type, pos_label : as in PlattScaling
 
     Attributes
     ----------
@@ -73,12 +70,7 @@ class HistogramBinning(_BaseBinning):
         log-odds. Bins are closed on the right.
     bin_values_ : list of ndarray
         The event rate of each bin.
-    classes_ : ndarray of shape (n_classes,)
-        The classes, in column order.
-    n_features_in_ : int
-        The number of score columns seen in ``fit``.
-    feature_names_in_ : ndarray of shape (`n_features_in_`,)
-        Their names, if ``X`` had any.
+    classes_, n_features_in_, feature_names_in_ : as in PlattScaling
 
     See Also
     --------
@@ -125,20 +117,12 @@ class ScalingBinning(_BaseBinning):
 
     Parameters
     ----------
-    n_bins : int, default=10
-        The number of bins of equal weight. Equal scores never split, so there may be
-        fewer.
-    normalize : bool, default=True
-        For more than two classes, whether rows are made to sum to 1. False keeps each
-        column discrete, so that its calibration can be verified.
+    n_bins, normalize : as in HistogramBinning
     scaler : recalibrator, default=None
         Whose output is binned; by default :class:`PlattScaling`, one class against
         the rest. A clone is fitted, with this estimator's ``input_type`` and
         ``pos_label``.
-    input_type : {"proba", "logit"}, default="proba"
-        Whether the scores are probabilities or logits. It is never guessed.
-    pos_label : int, bool or str, default=None
-        The class that a single column describes. By default ``classes_[1]``.
+    input_type, pos_label : as in HistogramBinning
 
     Attributes
     ----------
@@ -149,12 +133,7 @@ class ScalingBinning(_BaseBinning):
         class. Bins are closed on the right.
     bin_values_ : list of ndarray
         The mean of the scaler's output in each bin.
-    classes_ : ndarray of shape (n_classes,)
-        The classes, in column order.
-    n_features_in_ : int
-        The number of score columns seen in ``fit``.
-    feature_names_in_ : ndarray of shape (`n_features_in_`,)
-        Their names, if ``X`` had any.
+    classes_, n_features_in_, feature_names_in_ : as in HistogramBinning
 
     References
     ----------

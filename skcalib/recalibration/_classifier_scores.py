@@ -9,13 +9,12 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skcalib._inputs._arrays import as_floats
-from skcalib._inputs._feature_names import check_input_features
+from skcalib._inputs._column_names import check_input_features, column_names
 from skcalib._inputs._labels import read_class_target
 from skcalib._inputs._options import check_choice
 from skcalib._meta._ask import ask
 from skcalib._meta._class_scores import class_scores, out_of_fold_scores
 from skcalib._meta._folds import held_out_rows, require_partition
-from skcalib._meta._model_input import column_names
 from skcalib._meta._wrapper import EstimatorWrapper, Training
 
 _COLUMN_PREFIXES = {"predict_proba": "proba", "decision_function": "logit"}
@@ -38,15 +37,11 @@ class ClassifierScores(TransformerMixin, EstimatorWrapper):
     response_method : {"predict_proba", "decision_function"}, default="predict_proba"
         Which scores to return. After "decision_function", give the recalibrator
         ``input_type="logit"``.
-    n_jobs : int, default=None
-        How many folds joblib fits at a time; -1 for all cores.
+    n_jobs : as in RecalibratedClassifier
 
     Attributes
     ----------
-    estimator_ : estimator
-        The estimator, fitted on all rows.
-    classes_ : ndarray of shape (n_classes,)
-        The estimator's classes.
+    estimator_, classes_ : as in RecalibratedClassifier
 
     See Also
     --------
@@ -97,15 +92,10 @@ class ClassifierScores(TransformerMixin, EstimatorWrapper):
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, n_features)
-            Whatever the estimator takes; it is passed on untouched.
-        y : array-like of shape (n_samples,)
-            The labels.
+        X, y : as in RecalibratedClassifier.fit
         sample_weight : array-like of shape (n_samples,), default=None
             Weights of the rows, for the estimator.
-        groups : array-like of shape (n_samples,), default=None
-            Rows that depend on each other, such as a patient's visits. Each group
-            stays on one side of every split.
+        groups : as in RecalibratedClassifier.fit
         **fit_params : dict
             Passed on to the estimator's ``fit``.
 
@@ -129,15 +119,10 @@ class ClassifierScores(TransformerMixin, EstimatorWrapper):
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, n_features)
-            Whatever the estimator takes; it is passed on untouched.
-        y : array-like of shape (n_samples,)
-            The labels.
+        X, y : as in RecalibratedClassifier.fit
         sample_weight : array-like of shape (n_samples,), default=None
             Weights of the rows, for the estimator.
-        groups : array-like of shape (n_samples,), default=None
-            Rows that depend on each other, such as a patient's visits. Each group
-            stays on one side of every split.
+        groups : as in RecalibratedClassifier.fit
         **fit_params : dict
             Passed on to the estimator's ``fit``.
 

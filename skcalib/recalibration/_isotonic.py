@@ -6,8 +6,8 @@ import numpy as np
 
 from skcalib._inputs._scores import Sample, Scores
 from skcalib._kernels._bins import interpolate
+from skcalib._meta._recalibrator import BaseRecalibrator
 from skcalib._numerics._isotonic import block_corners, fit_isotonic
-from skcalib.recalibration._base import BaseRecalibrator
 from skcalib.recalibration._one_vs_rest import join_columns, with_events
 
 
@@ -21,22 +21,14 @@ class IsotonicCalibration(BaseRecalibrator):
 
     Parameters
     ----------
-    input_type : {"proba", "logit"}, default="proba"
-        Whether the scores are probabilities or logits. It is never guessed.
-    pos_label : int, bool or str, default=None
-        The class that a single column describes. By default ``classes_[1]``.
+    input_type, pos_label : as in PlattScaling
 
     Attributes
     ----------
     knots_, values_ : list of ndarray
         The corners of the curve, for the positive class or for each class. Knots are
         probabilities or log-odds, as ``input_type`` says.
-    classes_ : ndarray of shape (n_classes,)
-        The classes, in column order.
-    n_features_in_ : int
-        The number of score columns seen in ``fit``.
-    feature_names_in_ : ndarray of shape (`n_features_in_`,)
-        Their names, if ``X`` had any.
+    classes_, n_features_in_, feature_names_in_ : as in PlattScaling
 
     References
     ----------

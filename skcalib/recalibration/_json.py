@@ -8,7 +8,7 @@ from typing import Any
 
 from sklearn.utils.validation import check_is_fitted
 
-from skcalib._inputs._files import write_text
+from skcalib._files import write_text
 from skcalib.recalibration._json_schema import SCHEMAS
 from skcalib.recalibration._json_values import decode, encode
 

@@ -11,9 +11,9 @@ import numpy as np
 from skcalib._inputs._levels import read_levels
 from skcalib._inputs._options import check_choice, check_clip, check_flag, check_number
 from skcalib._inputs._scores import INPUT_TYPES
+from skcalib._meta._recalibrator import BaseRecalibrator
 from skcalib.recalibration._affine import MatrixScaling, VectorScaling
 from skcalib.recalibration._auto import AutoRecalibrator
-from skcalib.recalibration._base import BaseRecalibrator
 from skcalib.recalibration._beta import BetaCalibration
 from skcalib.recalibration._binning import HistogramBinning, ScalingBinning
 from skcalib.recalibration._isotonic import IsotonicCalibration

@@ -8,8 +8,8 @@ import numpy as np
 from skcalib._inputs._options import check_clip
 from skcalib._inputs._scores import Sample, Scores
 from skcalib._kernels._logistic import sigmoid
+from skcalib._meta._recalibrator import BaseRecalibrator
 from skcalib._numerics._logistic import fit_platt
-from skcalib.recalibration._base import BaseRecalibrator
 from skcalib.recalibration._one_vs_rest import join_columns, with_events
 
 

@@ -27,8 +27,7 @@ class QuantileRecalibrator(BaseRegressionRecalibrator):
 
     Parameters
     ----------
-    confidence_level : float or list of float, default=0.9
-        The default level of ``predict_interval``.
+    confidence_level : as in VarianceScaling
 
     Attributes
     ----------
@@ -36,10 +35,7 @@ class QuantileRecalibrator(BaseRegressionRecalibrator):
         Quantiles of the standard normal, and those of :math:`z` at the same levels.
     scale_ : float
         The root of the mean of :math:`z^2`.
-    n_features_in_ : int
-        Always 2.
-    feature_names_in_ : ndarray of shape (2,)
-        The columns' names, if ``X`` had any.
+    n_features_in_, feature_names_in_ : as in VarianceScaling
 
     References
     ----------

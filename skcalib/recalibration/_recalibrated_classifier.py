@@ -8,16 +8,16 @@ from sklearn.base import ClassifierMixin, clone
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
+from skcalib._inputs._column_names import column_names
 from skcalib._inputs._labels import read_class_target
 from skcalib._inputs._weights import take_rows
 from skcalib._meta._class_scores import class_columns, class_scores, out_of_fold_scores
 from skcalib._meta._drift import as_logits, faint_outcomes, skill
 from skcalib._meta._folds import held_out_rows
-from skcalib._meta._model_input import column_names
+from skcalib._meta._recalibrator import BaseRecalibrator
 from skcalib._meta._subgroup_source import find_subgroups
 from skcalib._meta._wrapper import EstimatorWrapper, Training
 from skcalib.recalibration._auto import AutoRecalibrator
-from skcalib.recalibration._base import BaseRecalibrator
 from skcalib.recalibration._subgroup import SubgroupRecalibrator
 from skcalib.recalibration._takes_subgroups import TakesSubgroups
 
@@ -186,8 +186,7 @@ class RecalibratedClassifier(TakesSubgroups, ClassifierMixin, EstimatorWrapper):
         ----------
         X : array-like of shape (n_samples, n_features)
             Whatever the estimator takes.
-        subgroups : array-like of shape (n_samples,), default=None
-            Each row's subgroup, if ``fit`` was given them.
+        subgroups : as in SubgroupRecalibrator.transform
 
         Returns
         -------
@@ -216,8 +215,7 @@ class RecalibratedClassifier(TakesSubgroups, ClassifierMixin, EstimatorWrapper):
         ----------
         X : array-like of shape (n_samples, n_features)
             Whatever the estimator takes.
-        subgroups : array-like of shape (n_samples,), default=None
-            Each row's subgroup, if ``fit`` was given them.
+        subgroups : as in SubgroupRecalibrator.transform
 
         Returns
         -------

@@ -8,12 +8,12 @@ from sklearn.base import RegressorMixin, clone
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
+from skcalib._inputs._column_names import column_names
 from skcalib._inputs._regression import read_regression_target
 from skcalib._inputs._weights import take_rows
 from skcalib._meta._cross_fit import cross_fit
 from skcalib._meta._folds import held_out_rows
 from skcalib._meta._mean_and_std import mean_and_std, predict_numbers
-from skcalib._meta._model_input import column_names
 from skcalib._meta._wrapper import EstimatorWrapper
 from skcalib.recalibration._regression_base import BaseRegressionRecalibrator
 from skcalib.recalibration._variance import VarianceScaling
@@ -38,8 +38,7 @@ class RecalibratedRegressor(RegressorMixin, EstimatorWrapper):
         passes ``groups`` on to this estimator only with metadata routing on.
     confidence_level : float or list of float, default=0.9
         The default level of ``predict_interval``.
-    n_jobs : int, default=None
-        How many folds joblib fits at a time; -1 for all cores.
+    n_jobs : as in RecalibratedClassifier
 
     Attributes
     ----------
@@ -104,9 +103,7 @@ class RecalibratedRegressor(RegressorMixin, EstimatorWrapper):
             The targets.
         sample_weight : array-like of shape (n_samples,), default=None
             Weights of the rows, for the estimator and the recalibrator.
-        groups : array-like of shape (n_samples,), default=None
-            Rows that depend on each other, such as a patient's visits. Each group
-            stays on one side of every split.
+        groups : as in RecalibratedClassifier.fit
         **fit_params : dict
             Passed on to the estimator's ``fit``.
 

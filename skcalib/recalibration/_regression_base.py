@@ -10,8 +10,7 @@ from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skcalib._inputs._arrays import as_floats, check_same_length, from_tensor
-from skcalib._inputs._column_names import check_columns
-from skcalib._inputs._feature_names import check_input_features
+from skcalib._inputs._column_names import check_columns, check_input_features
 from skcalib._inputs._lazy import compute_together
 from skcalib._inputs._levels import read_levels
 from skcalib._inputs._options import check_flag
@@ -70,8 +69,7 @@ class BaseRegressionRecalibrator(
 
         Returns
         -------
-        self : object
-            The fitted recalibrator.
+        self : as in AutoRecalibrator.fit
         """
         X, y, sample_weight = compute_together(X, y, sample_weight)
         read_levels(self.confidence_level)

@@ -13,10 +13,11 @@ from skcalib._inputs._random import read_random_state
 from skcalib._inputs._scores import Sample, Scores
 from skcalib._inputs._subgroups import match_subgroups, read_subgroups
 from skcalib._inputs._weights import effective_size
+from skcalib._meta._recalibrator import BaseRecalibrator
 from skcalib._meta._subgroup_source import find_subgroups
-from skcalib._numerics._share import held_out, mix, random_folds, share_to_keep
+from skcalib._numerics._random_folds import random_folds
 from skcalib.recalibration._auto import AutoRecalibrator
-from skcalib.recalibration._base import BaseRecalibrator
+from skcalib.recalibration._fitting._shrinkage import held_out, mix, share_to_keep
 from skcalib.recalibration._takes_subgroups import TakesSubgroups
 
 # Fewer rows get no fit of their own, and their subgroups may match the label by luck.
@@ -54,10 +55,7 @@ class SubgroupRecalibrator(TakesSubgroups, BaseRecalibrator):
         The number of folds that measure the noise. They keep ``groups`` whole.
     random_state : int, Generator, RandomState or None, default=0
         Deals the rows into folds. The default makes every fit repeatable.
-    input_type : {"proba", "logit"}, default="proba"
-        Whether the scores are probabilities or logits. It is never guessed.
-    pos_label : int, bool or str, default=None
-        The class that a single column describes. By default ``classes_[1]``.
+    input_type, pos_label : as in PlattScaling
 
     Attributes
     ----------
@@ -70,12 +68,7 @@ class SubgroupRecalibrator(TakesSubgroups, BaseRecalibrator):
         Each subgroup's own fit; None where it has too few rows.
     shares_ : ndarray of shape (n_subgroups,)
         How far each subgroup moves from the pooled fit (0) to its own (1).
-    classes_ : ndarray of shape (n_classes,)
-        The classes, in column order.
-    n_features_in_ : int
-        The number of score columns seen in ``fit``.
-    feature_names_in_ : ndarray of shape (`n_features_in_`,)
-        Their names, if ``X`` had any.
+    classes_, n_features_in_, feature_names_in_ : as in PlattScaling
 
     Examples
     --------
@@ -127,12 +120,7 @@ class SubgroupRecalibrator(TakesSubgroups, BaseRecalibrator):
         ----------
         X : array-like of shape (n_samples,), (n_samples, 1) or (n_samples, n_classes)
             The model's probabilities or logits, and any ``subgroup_by`` column.
-        y : array-like of shape (n_samples,)
-            The observed labels.
-        sample_weight : array-like of shape (n_samples,), default=None
-            Sampling weights: only their ratios matter. A weight of 0 drops a row.
-        classes : array-like of shape (n_classes,), default=None
-            The class of each column. By default the sorted labels of ``y``.
+        y, sample_weight, classes : as in AutoRecalibrator.fit
         groups : array-like of shape (n_samples,), default=None
             Rows that depend on each other, such as a patient's visits.
         subgroups : array-like of shape (n_samples,), default=None
@@ -140,8 +128,7 @@ class SubgroupRecalibrator(TakesSubgroups, BaseRecalibrator):
 
         Returns
         -------
-        self : object
-            The fitted recalibrator.
+        self : as in AutoRecalibrator.fit
         """
         X, subgroups = self._split(X, subgroups)
         sample = self._read_sample(X, y, sample_weight, classes, groups)
@@ -176,8 +163,7 @@ class SubgroupRecalibrator(TakesSubgroups, BaseRecalibrator):
         ----------
         X : array-like of shape (n_samples,), (n_samples, 1) or (n_samples, n_classes)
             The scores.
-        y : array-like of shape (n_samples,)
-            The observed labels.
+        y : as in AutoRecalibrator.fit
         **params : dict
             The other arguments of ``fit``.
 
@@ -195,10 +181,7 @@ class SubgroupRecalibrator(TakesSubgroups, BaseRecalibrator):
 
         Parameters
         ----------
-        X : array-like of shape (n_samples,), (n_samples, 1) or (n_samples, n_classes)
-            Scores like those in ``fit``.
-        subgroups : array-like of shape (n_samples,), default=None
-            Each row's subgroup, if ``fit`` was given them.
+        X, subgroups : as in SubgroupRecalibrator.transform
 
         Returns
         -------
@@ -214,10 +197,7 @@ class SubgroupRecalibrator(TakesSubgroups, BaseRecalibrator):
 
         Parameters
         ----------
-        X : array-like of shape (n_samples,), (n_samples, 1) or (n_samples, n_classes)
-            Scores like those in ``fit``.
-        subgroups : array-like of shape (n_samples,), default=None
-            Each row's subgroup, if ``fit`` was given them.
+        X, subgroups : as in SubgroupRecalibrator.transform
 
         Returns
         -------

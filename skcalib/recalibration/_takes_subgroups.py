@@ -29,8 +29,7 @@ class TakesSubgroups:
         ----------
         X : array-like
             Rows like those in ``fit``.
-        y : array-like of shape (n_samples,)
-            The observed labels.
+        y : as in AutoRecalibrator.fit
         sample_weight : array-like of shape (n_samples,), default=None
             Weights of the rows.
         subgroups : array-like of shape (n_samples,), default=None

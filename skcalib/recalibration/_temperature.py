@@ -8,8 +8,8 @@ from skcalib._inputs._options import check_clip
 from skcalib._inputs._scores import Sample, Scores
 from skcalib._kernels._logistic import sigmoid
 from skcalib._kernels._softmax import softmax
-from skcalib._numerics._temperature import fit_inverse_temperature
-from skcalib.recalibration._base import BaseRecalibrator
+from skcalib._meta._recalibrator import BaseRecalibrator
+from skcalib.recalibration._fitting._temperature import fit_inverse_temperature
 
 
 class TemperatureScaling(BaseRecalibrator):
@@ -25,23 +25,13 @@ class TemperatureScaling(BaseRecalibrator):
 
     Parameters
     ----------
-    input_type : {"proba", "logit"}, default="proba"
-        Whether the scores are probabilities or logits. It is never guessed.
-    pos_label : int, bool or str, default=None
-        The class that a single column describes. By default ``classes_[1]``.
-    clip : float, default=1e-12
-        Probabilities are kept this far from 0 and 1 before the logarithm.
+    input_type, pos_label, clip : as in PlattScaling
 
     Attributes
     ----------
     temperature_ : float
         Above 1 if the model was overconfident, below 1 if it was underconfident.
-    classes_ : ndarray of shape (n_classes,)
-        The classes, in column order.
-    n_features_in_ : int
-        The number of score columns seen in ``fit``.
-    feature_names_in_ : ndarray of shape (`n_features_in_`,)
-        Their names, if ``X`` had any.
+    classes_, n_features_in_, feature_names_in_ : as in PlattScaling
 
     References
     ----------

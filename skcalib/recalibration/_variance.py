@@ -75,17 +75,13 @@ class IsotonicVariance(BaseRegressionRecalibrator):
     ----------
     n_bins : int, default=20
         The number of bins of the predicted deviation.
-    confidence_level : float or list of float, default=0.9
-        The default level of ``predict_interval``.
+    confidence_level : as in VarianceScaling
 
     Attributes
     ----------
     knots_, values_ : ndarray of shape (n_blocks,)
         Predicted standard deviations, and the root mean squared error found at each.
-    n_features_in_ : int
-        Always 2.
-    feature_names_in_ : ndarray of shape (2,)
-        The columns' names, if ``X`` had any.
+    n_features_in_, feature_names_in_ : as in VarianceScaling
 
     Examples
     --------

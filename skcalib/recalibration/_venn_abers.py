@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from skcalib._inputs._scores import Sample, Scores
 from skcalib._kernels._bins import assign_bins
-from skcalib._numerics._venn_abers import fit_venn_abers
-from skcalib.recalibration._base import BaseRecalibrator
+from skcalib._meta._recalibrator import BaseRecalibrator
+from skcalib.recalibration._fitting._venn_abers import fit_venn_abers
 from skcalib.recalibration._one_vs_rest import join_columns, with_events
 
 
@@ -28,10 +28,7 @@ class VennAbers(BaseRecalibrator):
 
     Parameters
     ----------
-    input_type : {"proba", "logit"}, default="proba"
-        Whether the scores are probabilities or logits. It is never guessed.
-    pos_label : int, bool or str, default=None
-        The class that a single column describes. By default ``classes_[1]``.
+    input_type, pos_label : as in PlattScaling
 
     Attributes
     ----------
@@ -40,12 +37,7 @@ class VennAbers(BaseRecalibrator):
         each class.
     lower_, upper_ : list of ndarray
         The two probabilities in each bin.
-    classes_ : ndarray of shape (n_classes,)
-        The classes, in column order.
-    n_features_in_ : int
-        The number of score columns seen in ``fit``.
-    feature_names_in_ : ndarray of shape (`n_features_in_`,)
-        Their names, if ``X`` had any.
+    classes_, n_features_in_, feature_names_in_ : as in PlattScaling
 
     References
     ----------
@@ -74,8 +66,7 @@ class VennAbers(BaseRecalibrator):
 
         Parameters
         ----------
-        X : array-like of shape (n_samples,), (n_samples, 1) or (n_samples, n_classes)
-            Scores like those in ``fit``.
+        X : as in SubgroupRecalibrator.transform
 
         Returns
         -------

@@ -6,10 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skcalib._inputs._lazy import compute_together
 from skcalib._inputs._options import check_count, check_number
-from skcalib.metrics import net_benefit
-from skcalib.report._analysis import summarize
-from skcalib.report._cohort import Cohort, Door
+from skcalib._measures._decisions import read_thresholds
+from skcalib.report._analysis._cohort import Cohort, CohortReader
+from skcalib.report._analysis._summarize import summarize
+from skcalib.report._outcomes import OUTCOMES
+from skcalib.report._outcomes._classifier import read_classifiers
+from skcalib.report._outcomes._regression import read_regressors
 from skcalib.report._report import CalibrationReport
 from skcalib.report._summary import Settings
 
@@ -104,9 +108,12 @@ def calibration_report(
     ...
       - The predictions are too extreme: they vary more than the observed rates do ...
     """
-    door = Door(y_true, sample_weight, groups, missing)
-    entries = door.classifiers(y_proba, pos_label, labels)
-    cohort = door.cohort(entries, subgroups, n_bands, outcome_name)
+    y_true, y_proba, subgroups, groups, sample_weight = compute_together(
+        y_true, y_proba, subgroups, groups, sample_weight
+    )
+    reader = CohortReader(y_true, sample_weight, groups, missing)
+    models = read_classifiers(reader, y_proba, pos_label, labels)
+    cohort = reader.cohort(models, subgroups, n_bands, outcome_name)
     settings = _read_settings(
         cohort,
         confidence_level,
@@ -119,7 +126,9 @@ def calibration_report(
             f"thresholds need one event, but y_proba has {len(cohort.study.classes)} "
             "classes. Pass pos_label to judge that class against the rest."
         )
-    return CalibrationReport(summarize(cohort, settings, title, progress))
+    return CalibrationReport(
+        summarize(cohort, OUTCOMES[settings.task], settings, title, progress)
+    )
 
 
 def regression_report(
@@ -186,13 +195,18 @@ def regression_report(
       - The standard deviations are too small: errors are 1... times as large ...
     """
     level = check_number(interval_level, "interval_level", 0, 1)
-    door = Door(y_true, sample_weight, groups, missing)
-    entries = door.regressors(y_pred, y_std)
-    cohort = door.cohort(entries, subgroups, n_bands, outcome_name)
+    y_true, y_pred, y_std, subgroups, groups, sample_weight = compute_together(
+        y_true, y_pred, y_std, subgroups, groups, sample_weight
+    )
+    reader = CohortReader(y_true, sample_weight, groups, missing)
+    models = read_regressors(reader, y_pred, y_std)
+    cohort = reader.cohort(models, subgroups, n_bands, outcome_name)
     settings = _read_settings(
         cohort, confidence_level, tolerance, n_bins, interval_level=level
     )
-    return CalibrationReport(summarize(cohort, settings, title, progress))
+    return CalibrationReport(
+        summarize(cohort, OUTCOMES[settings.task], settings, title, progress)
+    )
 
 
 def _read_settings(
@@ -212,5 +226,4 @@ def _read_settings(
 def _read_thresholds(thresholds: Any) -> tuple[float, ...]:
     if thresholds is None or np.size(thresholds) == 0:
         return ()
-    net_benefit([0, 1], [0, 1], thresholds=thresholds)  # refuses what is no threshold
-    return tuple(np.unique(np.asarray(thresholds, dtype=float)).tolist())
+    return tuple(np.unique(read_thresholds(thresholds)).tolist())

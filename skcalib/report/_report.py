@@ -2,12 +2,14 @@
 
 import os
 
-from skcalib._inputs._files import write_text
-from skcalib.report._document import compose
-from skcalib.report._html import in_frame, render_html
-from skcalib.report._json import render_json
+from skcalib._files import write_text
+from skcalib.report._outcome import Outcome
+from skcalib.report._outcomes import OUTCOMES
+from skcalib.report._render._document import compose
+from skcalib.report._render._html import in_frame, render_html
+from skcalib.report._render._json import render_json
+from skcalib.report._render._text import render_text
 from skcalib.report._summary import Summary
-from skcalib.report._text import render_text
 
 _Path = str | os.PathLike[str] | None
 
@@ -35,6 +37,10 @@ class CalibrationReport:
     def __init__(self, summary: Summary) -> None:
         self._summary = summary
 
+    @property
+    def _outcome(self) -> Outcome:
+        return OUTCOMES[self._summary.study.task]
+
     def to_html(self, path: _Path = None) -> str:
         """Render one self-contained page, which needs no JavaScript and prints well.
 
@@ -53,7 +59,7 @@ class CalibrationReport:
         ImportError
             If matplotlib or jinja2, from the ``report`` extra, is missing.
         """
-        return _deliver(render_html(self._summary), path)
+        return _deliver(render_html(self._summary, self._outcome), path)
 
     def to_json(self, path: _Path = None) -> str:
         """Render strict JSON, with the measures under ``["models"][name][metric]``.
@@ -68,7 +74,7 @@ class CalibrationReport:
         str
             The JSON. A number that cannot be computed is null, beside a ``"reason"``.
         """
-        return _deliver(render_json(self._summary), path)
+        return _deliver(render_json(self._summary, self._outcome), path)
 
     def to_text(self) -> str:
         """Render everything but the figures for a terminal.
@@ -78,7 +84,7 @@ class CalibrationReport:
         str
             The text.
         """
-        return render_text(compose(self._summary))
+        return render_text(compose(self._summary, self._outcome))
 
     def __repr__(self) -> str:
         return self.to_text().rstrip()

@@ -1,31 +1,17 @@
-"""All that a report says, as numbers. It holds no rows, and knows no renderer."""
+"""All that a report says, as numbers. It holds no rows, and knows no renderer.
+
+Pickled reports name this module for every class that it defines or imports.
+"""
 
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from skcalib.verification import Certificate, SubgroupCalibration, SubgroupError
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """A measure with its interval. ``reason`` says why a part of it is None."""
-
-    value: float | None = None
-    low: float | None = None
-    high: float | None = None
-    reason: str | None = None
-    note: str | None = None
-    # Whether it differs from its ideal even allowing for the verdict's other looks.
-    firm: bool = False
-
-    def excludes(self, number: float) -> bool:
-        """Tell whether there is an interval, and the number lies outside it."""
-        if self.low is None or self.high is None:
-            return False
-        return not self.low <= number <= self.high
-
+from skcalib._inference._intervals import Estimate
+from skcalib._inference._unbinned import ErrorBounds
+from skcalib._measures._assessment import Assessment
+from skcalib._measures._decisions import DecisionCurve  # noqa: F401
+from skcalib._measures._subgroups import Breakdown, Part  # noqa: F401
+from skcalib._measures._table import ideal_of, measures_of
 
 Measures = dict[str, Estimate]
 
@@ -35,45 +21,29 @@ class Settings:
     """What was asked for."""
 
     confidence_level: float
-    task: str  # "binary", "multiclass" or "regression"
+    task: str  # the kind of outcome
     tolerance: float | None = None
     thresholds: tuple[float, ...] = ()
     interval_level: float = 0.95
     n_bins: int = 15
 
-    @property
-    def tail(self) -> float:
-        """The chance with which each end of an interval may miss."""
-        return (1 - self.confidence_level) / 2
+    def assess(self, rows: Any, threshold: float | None = None) -> Assessment:
+        """Hand a model's rows to the measures."""
+        options = self.confidence_level, self.n_bins, self.interval_level
+        return Assessment(rows, *options, threshold)
 
     @property
-    def ideals(self) -> dict[str, float]:
-        """The measures that the verdict looks at, and their values if calibrated."""
-        if self.task == "regression":
-            return {
-                "mean_error": 0,
-                "interval_coverage": self.interval_level,
-                "mean_squared_z_score": 1,
-                "coverage_calibration_error": 0,
-                "expected_normalized_calibration_error": 0,
-            }
-        ideals = {"observed_expected_ratio": 1.0, "calibration_slope": 1.0}
-        ideals["calibration_error"] = 0
-        if self.task == "multiclass":
-            ideals["marginal_calibration_error"] = 0
-        return ideals
-
-    @property
-    def strict_tail(self) -> float:
-        """The tail at which those looks together keep the confidence level."""
-        return self.tail / len(self.ideals)
+    def ideals(self) -> dict[str, Any]:
+        """The measures that the verdict tests, and their values if calibrated."""
+        tested = (measure for measure in measures_of(self.task) if measure.tested)
+        return {measure.name: ideal_of(measure, self) for measure in tested}
 
 
 @dataclass(frozen=True)
 class Study:
     """What the rows are, whichever model is judged on them."""
 
-    task: str  # "binary", "multiclass" or "regression"
+    task: str  # the kind of outcome
     n_rows: int
     outcome: str | None
     grouped: bool
@@ -99,29 +69,6 @@ class Counts:
     n_certain_and_wrong: int | None = None
 
 
-class Part(NamedTuple):
-    """One subgroup, or one class against the rest."""
-
-    error: SubgroupError
-    n_events: int | None
-    measures: Measures
-
-
-class Breakdown(NamedTuple):
-    """The parts of a sample, and the result that the forest plot draws."""
-
-    result: SubgroupCalibration
-    parts: list[Part]
-
-
-class DecisionCurve(NamedTuple):
-    """The net benefit of a model and of treating everyone."""
-
-    thresholds: np.ndarray
-    net_benefit: np.ndarray
-    treat_all: np.ndarray
-
-
 class Gain(NamedTuple):
     """A loss before and after cross-validated recalibration."""
 
@@ -131,7 +78,7 @@ class Gain(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Model:
+class ModelSummary:
     """All that was found about one model."""
 
     name: str
@@ -142,8 +89,11 @@ class Model:
     subgroups: Breakdown | None = None
     classes: Breakdown | None = None
     decisions: dict[float, Measures] = field(default_factory=dict)
-    certificates: tuple[Certificate, ...] = ()
+    certificates: tuple[ErrorBounds, ...] = ()  # on the l2 error, then the cutoff error
     subgroups_repeat_outcome: bool = False
+
+
+Model = ModelSummary  # its name in pickles of the first release
 
 
 @dataclass(frozen=True)
@@ -164,10 +114,10 @@ class Summary:
     title: str
     study: Study
     settings: Settings
-    models: list[Model]
+    models: list[ModelSummary]
     comparisons: list[Comparison]
 
     @property
-    def judged(self) -> list[Model]:
+    def judged(self) -> list[ModelSummary]:
         """The models that have any rows."""
         return [model for model in self.models if model.counts.n]

@@ -14,9 +14,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from skcalib._inputs._column_names import check_columns
 from skcalib._inputs._options import check_choice, check_number
 from skcalib._inputs._random import read_random_state
-from skcalib._inputs._tables import copy_of, in_container_of
-from skcalib._numerics._row_draws import RowDraws
 from skcalib._numerics._row_noise import row_noise
+from skcalib.shift._containers import copy_of, in_container_of
+from skcalib.shift._row_draws import RowDraws
 
 _VALUES_PER_BLOCK = 1 << 16
 

@@ -11,7 +11,7 @@ from scipy import fft, ndimage
 from scipy.signal import fftconvolve
 from scipy.special import ndtr
 
-from skcalib._numerics._row_draws import RowDraws
+from skcalib.shift._row_draws import RowDraws
 
 _PLANE = (-2, -1)
 _MUD, _ICE = (0.45, 0.33, 0.2), (0.85, 0.93, 1.0)

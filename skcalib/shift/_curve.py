@@ -1,6 +1,5 @@
 """Scores of fitted models across shifts and intensities."""
 
-from collections.abc import Callable, Mapping
 from itertools import product
 from typing import Any
 
@@ -10,22 +9,24 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils.parallel import Parallel, delayed
 
+from skcalib import metrics as our_metrics
 from skcalib._inputs._arrays import as_array, as_column
+from skcalib._inputs._models import function_name, with_names
 from skcalib._inputs._random import read_random_state
-from skcalib._inputs._tables import copy_of
 from skcalib._inputs._weights import read_weights
+from skcalib._measures._scoring import (
+    CLASSIFIER_METRICS,
+    Metric,
+    read_metrics,
+    score_responses,
+)
 from skcalib._meta._ask import has_classes
 from skcalib._meta._model_input import is_tensor
+from skcalib._meta._responses import Responses
 from skcalib._meta._rows import as_indexable, count_rows
 from skcalib.shift._base import check_intensity
-from skcalib.shift._scoring import Metric, find_metric, score_model
+from skcalib.shift._containers import copy_of
 
-_CLASSIFIER_METRICS = (
-    "accuracy",
-    "brier_score",
-    "log_loss",
-    "expected_calibration_error",
-)
 _REGRESSOR_METRICS = ("root_mean_squared_error",)
 
 
@@ -105,8 +106,8 @@ def shift_curve(
     0.5 accuracy 0.1
     0.5 confidence 1.0
     """
-    models = _by_name(models, "models", _model_name)
-    shifts = _by_name(shifts, "shifts", _shift_name)
+    models = with_names(models, "models", _model_name)
+    shifts = with_names(shifts, "shifts", _shift_name)
     metrics = _read_metrics(metrics, models)
     levels = [
         check_intensity(level, "Each of intensities")
@@ -155,30 +156,12 @@ def _score_shift(
     scores = []
     for name, model in models.items():
         try:
-            scores.append(score_model(model, X, y, metrics, weights))
+            scores.append(score_responses(Responses(model, X), y, metrics, weights))
         except Exception as error:
             rows = f"{_shift_name(shift)!r} at {intensity:g}" if intensity else "X"
             error.add_note(f"shift_curve was scoring the model {name!r} on {rows}.")
             raise
     return scores
-
-
-def _by_name(given: Any, what: str, name_of: Callable[[Any], str]) -> dict[str, Any]:
-    """Return one thing, a list or a mapping as a dict with distinct names."""
-    if isinstance(given, Mapping):
-        pairs = [(str(name), entry) for name, entry in given.items()]
-    else:
-        entries = given if isinstance(given, list | tuple) else [given]
-        pairs = [(name_of(entry), entry) for entry in entries]
-    names = [name for name, _ in pairs]
-    if not names:
-        raise ValueError(f"{what} is empty. Pass at least one.")
-    if repeated := [name for name in names if names.count(name) > 1]:
-        raise ValueError(
-            f"Several {what} are named {repeated[0]!r}. Pass a dict, with a name for "
-            "each."
-        )
-    return dict(pairs)
 
 
 def _model_name(model: Any) -> str:
@@ -188,14 +171,7 @@ def _model_name(model: Any) -> str:
 def _shift_name(shift: Any) -> str:
     if isinstance(shift, Pipeline):
         return " + ".join(_shift_name(step) for _, step in shift.steps)
-    return str(getattr(shift, "kind", None) or _function_name(shift))
-
-
-def _function_name(function: Any) -> str:
-    if isinstance(function, str):
-        return function
-    function = getattr(function, "func", function)
-    return getattr(function, "__name__", type(function).__name__)
+    return str(getattr(shift, "kind", None) or function_name(shift))
 
 
 def _read_metrics(metrics: Any, models: dict[str, Any]) -> dict[str, Metric]:
@@ -206,9 +182,8 @@ def _read_metrics(metrics: Any, models: dict[str, Any]) -> dict[str, Metric]:
             )
     if metrics is None:
         classify = any(map(has_classes, models.values()))
-        metrics = _CLASSIFIER_METRICS if classify else _REGRESSOR_METRICS
-    named = _by_name(metrics, "metrics", _function_name)
-    return {name: find_metric(metric) for name, metric in named.items()}
+        metrics = CLASSIFIER_METRICS if classify else _REGRESSOR_METRICS
+    return read_metrics(metrics, our_metrics)
 
 
 def _seeded(shift: Any, name: str, rng: np.random.Generator) -> Any:

@@ -13,9 +13,9 @@ from skcalib._inputs._arrays import (
     refuse_non_finite,
 )
 from skcalib._inputs._options import check_count, check_number
-from skcalib._numerics._row_draws import RowDraws
 from skcalib.shift._base import BaseShift, shift_in_blocks
 from skcalib.shift._corruptions import IMAGE_SHIFTS
+from skcalib.shift._row_draws import RowDraws
 
 _RANGE_TOLERANCE = 1e-4
 _USUAL_CHANNELS = 4

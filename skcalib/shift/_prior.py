@@ -11,9 +11,9 @@ from skcalib._inputs._column_names import classes_by_name
 from skcalib._inputs._options import check_number
 from skcalib._inputs._probabilities import as_scores
 from skcalib._inputs._scores import Sample, Scores
+from skcalib._meta._recalibrator import BaseRecalibrator
 from skcalib._numerics._newton import warn_unless_converged
-from skcalib._numerics._prevalence import estimate_prevalence
-from skcalib.recalibration._base import BaseRecalibrator
+from skcalib.shift._prevalence import estimate_prevalence
 
 _SUM_TOLERANCE = 0.02
 

@@ -8,8 +8,8 @@ from sklearn.utils import Tags
 
 from skcalib._inputs._arrays import as_floats, refuse_non_finite
 from skcalib._inputs._options import check_number
-from skcalib._numerics._row_draws import RowDraws
 from skcalib.shift._base import BaseShift, shift_in_blocks
+from skcalib.shift._row_draws import RowDraws
 
 _WANDER_HERTZ = (0.05, 0.5)
 _WANDER_CYCLES_PER_ROW = (0.5, 5.0)

@@ -9,7 +9,8 @@ from sklearn.utils import Tags
 
 from skcalib._inputs._arrays import as_floats
 from skcalib._inputs._options import check_number
-from skcalib._inputs._tables import (
+from skcalib.shift._base import BaseShift
+from skcalib.shift._containers import (
     as_table,
     column_type,
     find_columns,
@@ -19,8 +20,7 @@ from skcalib._inputs._tables import (
     with_entry,
     with_numbers,
 )
-from skcalib._numerics._row_draws import RowDraws
-from skcalib.shift._base import BaseShift
+from skcalib.shift._row_draws import RowDraws
 
 _UNSEEN_TEXT, _UNSEEN_CODE = "<unseen>", -1
 # With fewer distinct rows, the share that is hit can be far from the intensity.

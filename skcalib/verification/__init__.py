@@ -1,8 +1,16 @@
 """What a sample can prove about calibration: intervals, tests and certificates."""
 
+from skcalib._docstrings import share_parameters
+from skcalib._measures._subgroup_table import SubgroupCalibration, SubgroupError
 from skcalib.verification._bands import ReliabilityBand, reliability_band
 from skcalib.verification._bootstrap import BootstrapInterval, bootstrap_interval
 from skcalib.verification._certify import Certificate, certify
+from skcalib.verification._estimates import (
+    MeasureEstimate,
+    MeasureEstimates,
+    compare_models,
+    estimate_measures,
+)
 from skcalib.verification._interval import CalibrationInterval, calibration_interval
 from skcalib.verification._sample_size import required_sample_size
 from skcalib.verification._significance import CalibrationTest, calibration_test
@@ -10,7 +18,6 @@ from skcalib.verification._small_scale import (
     SmallScaleReliability,
     small_scale_reliability,
 )
-from skcalib.verification._subgroup_table import SubgroupCalibration, SubgroupError
 from skcalib.verification._subgroups import subgroup_calibration
 
 __all__ = [
@@ -18,6 +25,8 @@ __all__ = [
     "CalibrationInterval",
     "CalibrationTest",
     "Certificate",
+    "MeasureEstimate",
+    "MeasureEstimates",
     "ReliabilityBand",
     "SmallScaleReliability",
     "SubgroupCalibration",
@@ -26,8 +35,11 @@ __all__ = [
     "calibration_interval",
     "calibration_test",
     "certify",
+    "compare_models",
+    "estimate_measures",
     "reliability_band",
     "required_sample_size",
     "small_scale_reliability",
     "subgroup_calibration",
 ]
+share_parameters(globals())

@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skcalib._inference._design import read_tail, with_plain_design
+from skcalib._inference._wording import percent
 from skcalib._inputs._options import check_choice, check_flag, check_number
 from skcalib._inputs._predictions import read_predictions
+from skcalib._numerics._binning import read_binning
 from skcalib.verification._curves import (
     Curve,
     binned_curve,
     isotonic_curve,
     smooth_curve,
 )
-from skcalib.verification._design import read_tail, with_plain_design
-from skcalib.verification._gaps import read_binning
-from skcalib.verification._wording import percent
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,15 +101,12 @@ def reliability_band(
     """Compute the reliability curve with a confidence band.
 
     The bounds are Clopper and Pearson's, for the effective number of rows that
-    weights and repeated patients leave. They keep their width where no event
+    weights and groups leave. They keep their width where no event
     happened, and need no resampling.
 
     Parameters
     ----------
-    y_true : array-like of shape (n_samples,)
-        The observed labels.
-    y_proba : array-like of shape (n_samples,) or (n_samples, n_classes)
-        The predicted probabilities: of the positive class, or of every class.
+    y_true, y_proba : as in calibration_interval
     method : {"binned", "smooth", "isotonic"}, default="binned"
         "binned" bounds the event rates of :func:`~skcalib.metrics.reliability_curve`.
         "smooth" bounds local means under a Gaussian kernel, which round off a sharp
@@ -120,23 +117,14 @@ def reliability_band(
     simultaneous : bool, default=False
         Whether the level holds for all points, and all classes, together, by
         Bonferroni's correction. Otherwise it holds for each point on its own.
-    kind : {"auto", "binary", "top-label", "marginal"}, default="auto"
-        What is judged, as in :func:`~skcalib.metrics.calibration_error`.
+    kind : as in subgroup_calibration
     n_bins : int, default=15
         The number of bins, for "binned".
-    strategy : {"quantile", "uniform", "distinct"}, default="quantile"
-        Bins of equal weight, bins of equal width, or one bin for each distinct value.
+    strategy : as in subgroup_calibration
     smoothing : float, default=1.0
         For "smooth", a factor on the kernel's width, which otherwise shrinks as the
         expected number of events grows. More gives a calmer curve and more bias.
-    groups : array-like of shape (n_samples,), default=None
-        Each row's patient. Rows of one patient may depend on each other in any way.
-    sample_weight : array-like of shape (n_samples,), default=None
-        Sampling weights, whose scale does not matter. A weight of 0 drops a row.
-    pos_label : int, bool or str, default=None
-        The class that a single column describes, or that ``kind="binary"`` judges.
-    labels : array-like of shape (n_classes,), default=None
-        The class of each column. By default the sorted labels.
+    groups, sample_weight, pos_label, labels : as in calibration_interval
 
     Returns
     -------
@@ -163,17 +151,8 @@ def reliability_band(
         "isotonic": isotonic_curve,
     }
     fit = methods[check_choice(method, "method", methods)]
-    predictions = with_plain_design(
-        read_predictions(
-            y_true,
-            y_proba,
-            sample_weight=sample_weight,
-            pos_label=pos_label,
-            labels=labels,
-            groups=groups,
-            kind=kind,
-        )
-    )
+    given = y_true, y_proba, sample_weight, pos_label, labels, kind, groups
+    predictions = with_plain_design(read_predictions(*given))
     classes = predictions.column_labels()
     tail /= len(classes) if simultaneous else 1
     curves = [

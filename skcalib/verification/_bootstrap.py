@@ -13,13 +13,14 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtr, ndtri, stdtrit
 from sklearn.utils.parallel import Parallel, delayed
 
+from skcalib._inference._design import group_shares, ratio, read_tail
+from skcalib._inference._wording import percent, sample
 from skcalib._inputs._arrays import check_same_length
+from skcalib._inputs._lazy import compute_together
 from skcalib._inputs._options import check_choice, check_count
 from skcalib._inputs._random import read_random_state
-from skcalib._inputs._weights import read_groups, read_weights
-from skcalib.verification._design import patient_shares, ratio, read_tail
+from skcalib._inputs._weights import read_groups, read_weights, take_rows
 from skcalib.verification._resampling import Resampler, as_resampled
-from skcalib.verification._wording import percent, sample
 
 _JACKKNIFE_BLOCKS = 200
 
@@ -34,13 +35,12 @@ class BootstrapInterval:
         The metric of the whole sample; an array if the metric returns one.
     low, high : float or ndarray
         The ends of the interval, for each entry on its own.
-    confidence_level : float
-        Its level.
+    confidence_level : as in CalibrationInterval
     resamples : ndarray of shape (n_resamples, ...)
         The metric of each resample, NaN where it was undefined. Calls that share the
         rows, ``groups`` and seed share the resamples, so differences are paired.
     n_rows, n_groups : int
-        The rows of positive weight, and the patients that they come from.
+        The rows of positive weight, and the groups that they come from.
 
     Examples
     --------
@@ -82,10 +82,10 @@ def bootstrap_interval(
     random_state: Any = 0,
     metric_params: dict[str, Any] | None = None,
 ) -> BootstrapInterval:
-    """Compute a confidence interval for any metric, by resampling whole patients.
+    """Compute a confidence interval for any metric, by resampling whole groups.
 
     The percentiles are moved outward as Student's t would, since a plain bootstrap
-    is too narrow with few patients. A resample on which the metric is undefined (NaN
+    is too narrow with few groups. A resample on which the metric is undefined (NaN
     or a ValueError) counts against both ends.
 
     A bootstrap cannot remove a metric's bias, and fails at the edge of its range. The
@@ -108,10 +108,7 @@ def bootstrap_interval(
         with a long tail. It costs up to 200 more calls.
     n_resamples : int, default=1000
         The number of resamples.
-    groups : array-like of shape (n_samples,), default=None
-        Each row's patient. Rows of one patient may depend on each other in any way.
-    sample_weight : array-like of shape (n_samples,), default=None
-        Sampling weights, whose scale does not matter. A weight of 0 drops a row.
+    groups, sample_weight : as in calibration_interval
     n_jobs : int, default=None
         The number of joblib workers. The result does not depend on it.
     random_state : int, Generator, RandomState or None, default=0
@@ -127,7 +124,7 @@ def bootstrap_interval(
     Raises
     ------
     ValueError
-        If there are too few patients for the level, or the metric is undefined on
+        If there are too few groups for the level, or the metric is undefined on
         too many resamples.
 
     Examples
@@ -152,9 +149,10 @@ def bootstrap_interval(
             "bootstrap_interval takes a function and then its arrays, as in "
             "bootstrap_interval(brier_score_loss, y_true, y_proba)."
         )
+    *given, groups, sample_weight = compute_together(*arrays, groups, sample_weight)
     named = {
         f"arrays[{position}]": as_resampled(array, f"arrays[{position}]")
-        for position, array in enumerate(arrays)
+        for position, array in enumerate(given)
     }
     weights, codes = read_weights(sample_weight), read_groups(groups)
     check_same_length(**named, sample_weight=weights, groups=codes)
@@ -162,7 +160,7 @@ def bootstrap_interval(
         metric, tuple(named.values()), weights, codes, dict(metric_params or {})
     )
     reach = _expanded_quantile(resampler, tail)
-    value = resampler.evaluate(np.sort(resampler.rows))
+    value = resampler.evaluate(np.sort(resampler.index.rows))
     if np.isnan(value).any():
         raise ValueError(
             "metric is NaN on the whole sample, so it has no interval. Check that "
@@ -175,9 +173,9 @@ def bootstrap_interval(
     _check_resamples(resamples, tail)
     quantiles = np.multiply.outer([-reach, reach], np.ones(value.shape))
     if method == "bca":
-        n_blocks = min(resampler.n_patients, _JACKKNIFE_BLOCKS)
+        n_blocks = min(resampler.index.n_groups, _JACKKNIFE_BLOCKS)
         omit = partial(
-            resampler.jackknife, rng.permutation(resampler.n_patients) % n_blocks
+            resampler.jackknife, rng.permutation(resampler.index.n_groups) % n_blocks
         )
         jackknife = _in_parallel(omit, n_blocks, value.shape, n_jobs)
         quantiles = _correct_quantiles(quantiles, value, resamples, jackknife)
@@ -190,26 +188,26 @@ def bootstrap_interval(
         high=as_result(high),
         confidence_level=float(confidence_level),
         resamples=resamples,
-        n_rows=len(resampler.rows),
-        n_groups=resampler.n_patients,
+        n_rows=len(resampler.index.rows),
+        n_groups=resampler.index.n_groups,
     )
 
 
 def _expanded_quantile(resampler: Resampler, tail: float) -> float:
-    """Return the normal quantile that matches Student's for so many patients."""
-    # The smallest and largest of n patients miss the median with a chance of 2 / 2**n.
+    """Return the normal quantile that matches Student's for so many groups."""
+    # The smallest and largest of n groups miss the median with a chance of 2 / 2**n.
     needed = max(math.ceil(-math.log2(tail)), 2)
-    size = float(resampler.n_patients)
+    size = float(resampler.index.n_groups)
     if size < needed:
         raise ValueError(
             f"A {percent(1 - 2 * tail)} bootstrap interval needs at least {needed} "
-            "independent patients (groups, or else rows), but there are only "
-            f"{resampler.n_patients}. Collect more, or lower confidence_level."
+            "independent groups or rows, but there are only "
+            f"{resampler.index.n_groups}. Collect more, or lower confidence_level."
         )
-    weights = None if resampler.weights is None else resampler.weights[resampler.rows]
-    patients = np.arange(resampler.n_patients).repeat(np.diff(resampler.starts))
-    shares = patient_shares(weights, patients, len(patients))
-    # Satterthwaite's degrees of freedom, were each patient's term as its share.
+    weights = take_rows(resampler.weights, resampler.index.rows)
+    groups = np.arange(resampler.index.n_groups).repeat(np.diff(resampler.index.starts))
+    shares = group_shares(weights, groups, len(groups))
+    # Satterthwaite's degrees of freedom, were each group's term as its share.
     size = max(float((shares @ shares) ** 2 / (shares**4).sum()), 2)
     return -float(stdtrit(size - 1, tail)) * math.sqrt(size / (size - 1))
 
@@ -234,7 +232,7 @@ def _check_resamples(resamples: np.ndarray, tail: float) -> None:
     if n_undefined and n_undefined + 1 > tail * (len(resamples) + 1):
         raise ValueError(
             f"metric is undefined on {n_undefined} of {len(resamples)} resamples, too "
-            "many for an interval. Usually too few patients belong to some class. "
+            "many for an interval. Usually too few groups belong to some class. "
             "Collect more, or lower confidence_level."
         )
     if (resamples == resamples[0]).all():

@@ -3,22 +3,26 @@
 import math
 import warnings
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skcalib._inputs._arrays import plain
-from skcalib._inputs._options import check_choice, check_count, check_number
-from skcalib._inputs._predictions import Predictions, read_predictions
-from skcalib.verification._design import count_patients, read_tail, with_plain_design
-from skcalib.verification._unbinned import (
+from skcalib._inference._design import count_groups, read_tail, with_plain_design
+from skcalib._inference._intervals import UndefinedError
+from skcalib._inference._unbinned import (
     CONTINUOUS_SHARE,
-    Bounds,
+    ErrorBounds,
     cutoff_bounds,
     l2_bounds,
 )
-from skcalib.verification._wording import percent, points, sample
+from skcalib._inference._wording import percent, points, sample
+from skcalib._inputs._arrays import plain
+from skcalib._inputs._options import check_choice, check_count, check_number
+from skcalib._inputs._predictions import Predictions, read_predictions
+from skcalib._measures._line import observed_over_expected
+from skcalib._numerics._averages import weighted_mean
 
 MEASURES = ("l2", "cutoff")
 
@@ -45,9 +49,9 @@ class Certificate:
         The share of events: the accuracy for the top label, and that of the rarest
         class for the marginal error.
     observed_expected_ratio : float
-        Those events over the number that the model expected.
+        Those events over the number that the model expected; NaN if that is 0.
     n_rows, n_groups : int
-        The rows of positive weight, and the patients that they come from.
+        The rows of positive weight, and the groups that they come from.
 
     Examples
     --------
@@ -96,10 +100,7 @@ def certify(
 
     Parameters
     ----------
-    y_true : array-like of shape (n_samples,)
-        The observed labels.
-    y_proba : array-like of shape (n_samples,) or (n_samples, n_classes)
-        The predicted probabilities: of the positive class, or of every class.
+    y_true, y_proba : as in calibration_interval
     tolerance : float
         The largest acceptable error, between 0 and 1.
     confidence_level : float, default=0.9
@@ -109,26 +110,18 @@ def certify(
         "l2" is the root mean squared gap between the predicted and the true
         probability. No sample bounds it from above for continuous output, which can
         be refuted but never certified. Discrete output is judged on its values, and
-        the rows whose value only one patient has are charged to the upper bound.
+        the rows whose value only one group has are charged to the upper bound.
 
         "cutoff" is the largest :math:`|E[(e - p) 1\{p \in I\}]|` over intervals
         :math:`I` (and over the classes, if marginal): the events missed or overstated,
         per row, in the worst range of predictions. A decision at a threshold depends
         on it, it can be certified for any model, and it never exceeds the l2 error
         of the same column.
-    kind : {"auto", "binary", "top-label", "marginal"}, default="auto"
-        What is judged, as in :func:`~skcalib.metrics.calibration_error`.
+    kind : as in calibration_interval
     n_bins : int, default=15
         The number of quantile bins in which the l2 error of output with many values
         is bounded from below.
-    groups : array-like of shape (n_samples,), default=None
-        Each row's patient. Rows of one patient may depend on each other in any way.
-    sample_weight : array-like of shape (n_samples,), default=None
-        Sampling weights, whose scale does not matter. A weight of 0 drops a row.
-    pos_label : int, bool or str, default=None
-        The class that a single column describes, or that ``kind="binary"`` judges.
-    labels : array-like of shape (n_classes,), default=None
-        The class of each column. By default the sorted labels.
+    groups, sample_weight, pos_label, labels : as in calibration_interval
 
     Returns
     -------
@@ -156,25 +149,16 @@ def certify(
     tolerance = check_number(tolerance, "tolerance", 0, 1)
     tail, n_bins = read_tail(confidence_level), check_count(n_bins, "n_bins")
     check_choice(measure, "measure", MEASURES)
-    predictions = with_plain_design(
-        read_predictions(
-            y_true,
-            y_proba,
-            sample_weight=sample_weight,
-            pos_label=pos_label,
-            labels=labels,
-            groups=groups,
-            kind=kind,
-        )
-    )
+    given = y_true, y_proba, sample_weight, pos_label, labels, kind, groups
+    predictions = with_plain_design(read_predictions(*given))
     if measure == "l2":
         bounds = l2_bounds(predictions, n_bins, tail)
     else:
         bounds = cutoff_bounds(predictions, tail)
     n_rows = len(predictions.codes)
-    n_groups = count_patients(predictions.groups, n_rows)
+    n_groups = count_groups(predictions.groups, n_rows)
     basis = f"{percent(confidence_level)} confidence; {sample(n_rows, n_groups)}"
-    verdict, reason = _judge(bounds, tolerance, measure, basis, n_groups < n_rows)
+    reason = _explain(bounds, tolerance, measure, basis, n_groups < n_rows)
 
     prevalence, observed_expected, context = _event_counts(predictions)
     reason += f" {context}"
@@ -189,7 +173,7 @@ def certify(
         warnings.warn(caution, stacklevel=2)
         reason += f" {caution}"
     return Certificate(
-        verdict=verdict,
+        verdict=bounds.decide(tolerance),
         reason=reason,
         value=bounds.value,
         low=bounds.low,
@@ -204,30 +188,28 @@ def certify(
     )
 
 
-def _judge(
-    bounds: Bounds, tolerance: float, measure: str, basis: str, repeated: bool
-) -> tuple[str, str]:
-    """Return the verdict and the reason for it."""
+def _explain(
+    bounds: ErrorBounds, tolerance: float, measure: str, basis: str, repeated: bool
+) -> str:
+    """Return the reason for the verdict."""
     error = "The calibration error"
     if measure == "cutoff":
         error = "The net error in the worst range of predictions"
     low, high = points(bounds.low), points(bounds.high)
     limit, unit = f"the tolerance of {100 * tolerance:.6g}", "percentage points"
     if bounds.low > tolerance:
-        return "refuted", f"{error} is at least {low} {unit}, above {limit} ({basis})."
+        return f"{error} is at least {low} {unit}, above {limit} ({basis})."
     if bounds.high <= tolerance:
-        return "certified", (
-            f"{error} is at most {high} {unit}, within {limit} ({basis})."
-        )
-    more = "patients" if repeated else "rows"
+        return f"{error} is at most {high} {unit}, within {limit} ({basis})."
+    more = "groups" if repeated else "rows"
     remedy = (
         "Make the output discrete with ScalingBinning and certify that on new rows, "
         'or use measure="cutoff".'
     )
     if bounds.lone_share >= CONTINUOUS_SHARE:
-        return "undecided", (
+        return (
             f"{error} is not shown to exceed {limit} {unit} ({basis}), but most "
-            f"predicted values occur {'in one patient' if repeated else 'once'} only. "
+            f"predicted values occur {'in one group' if repeated else 'once'} only. "
             "The error of continuous output can hide inside any bins, so no sample "
             f"bounds it from above. {remedy} If the output is discrete already, "
             f"collect more {more}."
@@ -236,43 +218,35 @@ def _judge(
         f"{error} lies between {low} and {high} {unit}, which spans {limit} ({basis})."
     )
     if bounds.lone_share > tolerance**2 / 2:
-        return "undecided", (
+        return (
             f"{reason} Values seen only once make up {100 * bounds.lone_share:.2g}% of "
             f"the rows, and count as wholly wrong. {remedy} More {more} also help."
         )
     if bounds.value >= tolerance:
-        return "undecided", (
+        return (
             f"{reason} The estimate, {points(bounds.value)}, is not within it, so more "
             f"{more} would probably refute the model. Consider recalibrating it."
         )
-    return "undecided", (
+    return (
         f"{reason} It takes more {more} to decide; required_sample_size says how many."
     )
 
 
 def _event_counts(predictions: Predictions) -> tuple[float, float, str]:
     """Return the prevalence, observed over expected, and a sentence with both."""
-    rates = [
-        (
-            float(np.average(events, weights=weights)),
-            float(np.average(scores.astype(np.float64), weights=weights)),
-        )
-        for scores, events, weights in predictions.columns()
-    ]
-    rarest = rates.index(min(rates))
-    observed, expected = rates[rarest]
-    ratio = observed / expected if expected else (math.inf if observed else 1.0)
+    rates = [weighted_mean(e, weights) for _, e, weights in predictions.columns()]
+    rarest = int(np.argmin(rates))
+    try:
+        column = next(islice(predictions.columns(), rarest, None))
+        ratio = observed_over_expected(column)
+    except UndefinedError:
+        ratio = math.nan
     label = plain(predictions.column_labels()[rarest])
     subject = {
         "binary": "The prevalence",
         "top-label": "The accuracy",
         "marginal": f"The prevalence of the rarest class, {label!r},",
     }[predictions.kind]
-    return (
-        observed,
-        ratio,
-        (
-            f"{subject} is {points(observed)}%, and observed over expected is "
-            f"{ratio:.2f}."
-        ),
-    )
+    fact = f"{subject} is {points(rates[rarest])}%, and observed over expected is"
+    said = "undefined" if math.isnan(ratio) else f"{ratio:.2f}"
+    return rates[rarest], ratio, f"{fact} {said}."

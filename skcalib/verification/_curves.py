@@ -5,17 +5,17 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from skcalib._inputs._predictions import Column
-from skcalib._numerics._binning import Bins, quantile_edges
-from skcalib._numerics._isotonic import block_corners, fit_isotonic
-from skcalib.verification._design import (
-    Squares,
-    Visits,
-    n_phantoms,
-    patient_shares,
+from skcalib._inference._bin_variance import (
+    BinnedResiduals,
+    GroupBins,
+    SumsOfSquares,
+    pseudo_count,
     rate_bounds,
 )
-from skcalib.verification._gaps import BinnedResiduals, cut_at, cut_column
+from skcalib._inference._design import group_shares
+from skcalib._inputs._predictions import Column
+from skcalib._numerics._binning import Bins, cut_at, cut_column, quantile_edges
+from skcalib._numerics._isotonic import block_corners, fit_isotonic
 
 _SMOOTH_CELLS = 200
 _ISOTONIC_CELLS = 64
@@ -45,7 +45,7 @@ def binned_curve(
     tail /= len(bins.mass) if simultaneous else 1
     events = BinnedResiduals(column.events.astype(float), index, column.weights, groups)
     rate = bins.event_rate.clip(0, 1)
-    bounds = rate_bounds(rate, events.effective_size(n_phantoms(tail)), tail)
+    bounds = rate_bounds(rate, events.effective_size(pseudo_count(tail)), tail)
     return Curve(bins, bins.mean_score, rate, *bounds)
 
 
@@ -70,7 +70,7 @@ def smooth_curve(
     steps = np.sqrt(bins.mass)
     centers = np.cumsum(steps) - steps / 2
     spread = np.sqrt(bins.mass @ (centers - bins.mass @ centers) ** 2)
-    shares = patient_shares(column.weights, groups, len(index))
+    shares = group_shares(column.weights, groups, len(index))
     # Rare outcomes carry less information, and so need more smoothing.
     variance = bins.mass @ (bins.mean_score * (1 - bins.mean_score))
     information = max(variance / (shares @ shares), 1)
@@ -78,7 +78,7 @@ def smooth_curve(
     width = max(smoothing * 0.85 * spread * information**-0.3, 1e-12)
     kernel = np.exp(-0.5 * ((centers[:, None] - centers) / width) ** 2)
     tail /= len(kernel) if simultaneous else 1
-    rate, sizes = _window_rates(column, groups, index, kernel, n_phantoms(tail))
+    rate, sizes = _window_rates(column, groups, index, kernel, pseudo_count(tail))
     proba = kernel @ (bins.mass * bins.mean_score) / (kernel @ bins.mass)
     return Curve(bins, proba.clip(0, 1), rate, *rate_bounds(rate, sizes, tail))
 
@@ -116,7 +116,9 @@ def isotonic_curve(
     filled = windows.any(axis=1)
     bounds = np.array([np.zeros(len(windows)), np.ones(len(windows))])
     bounds[:, filled] = rate_bounds(
-        *_window_rates(column, groups, index, windows[filled] * 1.0, n_phantoms(tail)),
+        *_window_rates(
+            column, groups, index, windows[filled] * 1.0, pseudo_count(tail)
+        ),
         tail,
     )
     low = bounds[0].reshape(2, -1, n_cells)[0].max(axis=0)
@@ -135,7 +137,7 @@ def _window_rates(
     groups: np.ndarray | None,
     index: np.ndarray,
     kernel: np.ndarray,
-    phantoms: float,
+    n_pseudo: float,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the event rate and effective size under each row of a kernel on cells."""
     weights = np.ones(len(index)) if column.weights is None else column.weights
@@ -145,21 +147,21 @@ def _window_rates(
     row_weight = kernel**2 @ np.bincount(index, weights**2)
     row_hits = kernel**2 @ np.bincount(index, hits**2)
     by_row = np.maximum(row_hits * (1 - 2 * rate) + rate**2 * row_weight, 0)
-    squares = Squares(weight, row_weight, row_weight, by_row, by_row)
+    squares = SumsOfSquares(weight, row_weight, row_weight, by_row, by_row)
     if groups is not None:
-        visits = Visits.find(groups, index, kernel.shape[1])
-        present = visits.matrix(visits.total(weights))
-        happened = visits.matrix(visits.total(hits))
+        group_bins = GroupBins.find(groups, index, kernel.shape[1])
+        present = group_bins.matrix(group_bins.total(weights))
+        happened = group_bins.matrix(group_bins.total(hits))
 
         def product(left: sparse.csr_matrix, right: sparse.csr_matrix) -> np.ndarray:
             return (kernel @ (left.T @ right).toarray() * kernel).sum(axis=1)
 
-        patient_weight = product(present, present)
-        by_patient = product(happened, happened) + rate * (
-            rate * patient_weight - 2 * product(happened, present)
+        group_weight = product(present, present)
+        by_group = product(happened, happened) + rate * (
+            rate * group_weight - 2 * product(happened, present)
         )
         squares = squares._replace(
-            patient_weight=patient_weight, patient_residual=np.maximum(by_patient, 0)
+            group_weight=group_weight, group_residual=np.maximum(by_group, 0)
         )
     # The floor keeps rounding, where the rate is 0 or 1, from passing for a variance.
-    return rate, squares.effective_size(np.maximum(rate * (1 - rate), 1e-12), phantoms)
+    return rate, squares.effective_size(np.maximum(rate * (1 - rate), 1e-12), n_pseudo)

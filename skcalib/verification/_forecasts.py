@@ -1,7 +1,9 @@
-"""One door for the functions that serve both classifiers and regressors."""
+"""The input of the functions that serve both classifiers and regressors."""
 
+from collections.abc import Sequence
 from typing import Any
 
+from skcalib._inputs._options import check_number
 from skcalib._inputs._predictions import Predictions, read_predictions
 from skcalib._inputs._regression import (
     GaussianPredictions,
@@ -14,18 +16,11 @@ Forecasts = Predictions | GaussianPredictions | IntervalPredictions
 
 
 def read_forecasts(
-    y_true: Any,
-    y_proba: Any,
-    *,
-    y_pred: Any,
-    y_std: Any,
-    y_interval: Any = None,
-    kind: str,
-    pos_label: Any,
-    labels: Any,
-    **design: Any,
+    arrays: Sequence[Any], pos_label: Any, labels: Any, kind: str
 ) -> Forecasts:
     """Check probabilities, means with standard deviations, or intervals."""
+    y_true, y_proba, y_pred, y_std, y_interval, groups, sample_weight = arrays
+    design = {"groups": groups, "sample_weight": sample_weight}
     if y_std is None and y_interval is None:
         if y_proba is None or y_pred is not None:
             raise ValueError(
@@ -33,7 +28,7 @@ def read_forecasts(
                 "with y_std: a point prediction states no uncertainty to judge."
             )
         return read_predictions(
-            y_true, y_proba, kind=kind, pos_label=pos_label, labels=labels, **design
+            y_true, y_proba, sample_weight, pos_label, labels, kind, groups
         )
     if kind != "auto" or pos_label is not None or labels is not None:
         raise ValueError(
@@ -49,3 +44,15 @@ def read_forecasts(
             "y_std needs the predicted means once: as y_pred or as the second argument."
         )
     return read_gaussian(y_true, means[0], y_std, allow_zero_std=True, **design)
+
+
+def read_interval_level(level: float | None, forecasts: Forecasts) -> float:
+    """Return the coverage that a regressor's intervals claim."""
+    if isinstance(forecasts, Predictions) and level is not None:
+        raise ValueError("interval_level needs y_std or y_interval.")
+    if isinstance(forecasts, IntervalPredictions) and level is None:
+        raise ValueError(
+            "y_interval needs interval_level, the coverage that the intervals claim, "
+            "such as 0.9."
+        )
+    return check_number(0.9 if level is None else level, "interval_level", 0, 1)

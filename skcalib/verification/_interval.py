@@ -1,20 +1,15 @@
 """A confidence interval for the binned calibration error."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from numpy.typing import ArrayLike
 
-from skcalib._inputs._predictions import Predictions, read_predictions
-from skcalib.verification._design import (
-    count_patients,
-    n_phantoms,
-    read_tail,
-    with_plain_design,
-)
-from skcalib.verification._gaps import measure_gaps, read_binning
-from skcalib.verification._inversion import SquaredErrorTest
-from skcalib.verification._wording import percent, points, sample
+from skcalib._inference._design import count_groups, read_tail, with_plain_design
+from skcalib._inference._inversion import bound_binned_error
+from skcalib._inference._wording import percent, points, sample
+from skcalib._inputs._predictions import read_predictions
+from skcalib._numerics._binning import read_binning
 
 
 @dataclass(frozen=True)
@@ -24,7 +19,7 @@ class CalibrationInterval:
     Attributes
     ----------
     value : float
-        The debiased error. Unless patients repeat, it is that of
+        The debiased error. Without groups, it is that of
         :func:`~skcalib.metrics.calibration_error`.
     low, high : float
         The ends of the interval.
@@ -33,7 +28,7 @@ class CalibrationInterval:
     kind : str
         What was judged: "binary", "top-label" or "marginal".
     n_rows, n_groups : int
-        The rows of positive weight, and the patients that they come from.
+        The rows of positive weight, and the groups that they come from.
 
     Examples
     --------
@@ -96,9 +91,9 @@ def calibration_interval(
         The number of bins. Fewer give a narrower interval, and hide more.
     strategy : {"quantile", "uniform", "distinct"}, default="quantile"
         Bins of equal weight, bins of equal width, or one bin for each distinct value.
-        A bin that holds a single patient is charged in full to ``high``.
+        A bin that holds a single group is charged in full to ``high``.
     groups : array-like of shape (n_samples,), default=None
-        Each row's patient. Rows of one patient may depend on each other in any way.
+        Each row's patient or site. Rows of one group may depend on each other freely.
     sample_weight : array-like of shape (n_samples,), default=None
         Sampling weights, whose scale does not matter. A weight of 0 drops a row.
     pos_label : int, bool or str, default=None
@@ -122,41 +117,11 @@ def calibration_interval(
     """
     tail = read_tail(confidence_level)
     n_bins, strategy = read_binning(n_bins, strategy)
-    predictions = with_plain_design(
-        read_predictions(
-            y_true,
-            y_proba,
-            sample_weight=sample_weight,
-            pos_label=pos_label,
-            labels=labels,
-            groups=groups,
-            kind=kind,
-        )
+    given = y_true, y_proba, sample_weight, pos_label, labels, kind, groups
+    predictions = with_plain_design(read_predictions(*given))
+    value, low, high, _ = bound_binned_error(predictions, n_bins, strategy, tail)
+    n_rows = len(predictions)
+    return CalibrationInterval(
+        *(value, low, high, float(confidence_level), predictions.kind),
+        *(n_rows, count_groups(predictions.groups, n_rows)),
     )
-    return describe_error(predictions, n_bins, strategy, confidence_level, tail)[0]
-
-
-class Described(NamedTuple):
-    """An interval, and the test that it inverts."""
-
-    interval: CalibrationInterval
-    test: SquaredErrorTest
-
-
-def describe_error(
-    predictions: Predictions, n_bins: int, strategy: str, level: float, tail: float
-) -> Described:
-    """Return the interval of predictions that have a plain design."""
-    gaps, debiased = measure_gaps(predictions, n_bins, strategy, n_phantoms(tail))
-    test, value = SquaredErrorTest(gaps, tail), max(debiased, 0.0) ** 0.5
-    n_rows = len(predictions.codes)
-    interval = CalibrationInterval(
-        value=value,
-        low=min(test.low() ** 0.5, value),
-        high=max(test.high() ** 0.5, value),
-        confidence_level=float(level),
-        kind=predictions.kind,
-        n_rows=n_rows,
-        n_groups=count_patients(predictions.groups, n_rows),
-    )
-    return Described(interval, test)

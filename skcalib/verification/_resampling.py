@@ -1,4 +1,4 @@
-"""A user's metric, evaluated on whole patients drawn again."""
+"""A user's metric, evaluated on whole groups drawn again."""
 
 import inspect
 import warnings
@@ -10,19 +10,18 @@ import numpy as np
 
 from skcalib._inputs._arrays import as_array
 from skcalib._inputs._categories import factorize
-from skcalib._meta._rows import select_rows
+from skcalib._meta._rows import GroupIndex, select_rows
 
 
 @dataclass(frozen=True)
 class Resampler:
-    """A metric with its arguments, and the rows of each patient."""
+    """A metric with its arguments, and the rows of each group."""
 
     metric: Callable[..., Any]
     arrays: tuple[Any, ...]
     weights: np.ndarray | None
     params: dict[str, Any]
-    rows: np.ndarray  # of positive weight, patient after patient
-    starts: np.ndarray  # of each patient in rows, and then the end
+    index: GroupIndex  # of the rows of positive weight
 
     @classmethod
     def prepare(
@@ -33,28 +32,14 @@ class Resampler:
         groups: np.ndarray | None,
         params: dict[str, Any],
     ) -> Self:
-        """Drop the rows of weight 0, and sort the others by patient."""
+        """Drop the rows of weight 0, and sort the others by group."""
         rows = np.arange(len(arrays[0])) if weights is None else np.flatnonzero(weights)
-        starts = np.arange(len(rows) + 1)
-        if groups is not None:
-            rows = rows[np.argsort(groups[rows], kind="stable")]
-            starts = np.flatnonzero(np.diff(groups[rows], prepend=-1, append=-1))
         params = _fixed_labels(metric, arrays, params) | params
-        return cls(metric, arrays, weights, params, rows, starts)
-
-    @property
-    def n_patients(self) -> int:
-        """The number of independent units."""
-        return len(self.starts) - 1
+        return cls(metric, arrays, weights, params, GroupIndex.of(rows, groups))
 
     def evaluate(self, rows: np.ndarray) -> np.ndarray:
         """Return the metric of these rows."""
-        taken = (
-            array.take(rows, axis=0)
-            if isinstance(array, np.ndarray)
-            else select_rows(array, rows)
-            for array in self.arrays
-        )
+        taken = (select_rows(array, rows) for array in self.arrays)
         weights = {} if self.weights is None else {"sample_weight": self.weights[rows]}
         result = self.metric(*taken, **weights, **self.params)
         try:
@@ -67,38 +52,29 @@ class Resampler:
 
     def bootstrap(self, seed: int, draws: np.ndarray) -> list[np.ndarray | None]:
         """Evaluate resamples, each of which depends only on its number and the seed."""
-        n_patients = self.n_patients
         return self._evaluate_each(
-            np.random.default_rng([seed, draw]).integers(n_patients, size=n_patients)
+            self.index.draw(np.random.default_rng([seed, draw]))
             for draw in draws.tolist()
         )
 
     def jackknife(
         self, blocks: np.ndarray, omit: np.ndarray
     ) -> list[np.ndarray | None]:
-        """Evaluate the sample without each of the given blocks of patients in turn."""
+        """Evaluate the sample without each of the given blocks of groups in turn."""
         return self._evaluate_each(np.flatnonzero(blocks != block) for block in omit)
 
     def _evaluate_each(self, samples: Iterable[np.ndarray]) -> list[np.ndarray | None]:
-        """Return the metric of each set of patients, or None where it is undefined."""
+        """Return the metric of each set of groups, or None where it is undefined."""
         results: list[np.ndarray | None] = []
         with warnings.catch_warnings():
             # The whole sample has given its warnings, and failures are counted.
             warnings.simplefilter("ignore")
-            for patients in samples:
+            for groups in samples:
                 try:
-                    results.append(self.evaluate(self._rows_of(patients)))
+                    results.append(self.evaluate(self.index.rows_of(groups)))
                 except (ValueError, ArithmeticError):
                     results.append(None)
         return results
-
-    def _rows_of(self, patients: np.ndarray) -> np.ndarray:
-        if self.n_patients == len(self.rows):
-            return self.rows[patients]
-        first = self.starts[patients]
-        sizes = self.starts[patients + 1] - first
-        offsets = np.repeat(first - (np.cumsum(sizes) - sizes), sizes)
-        return self.rows[offsets + np.arange(len(offsets))]
 
 
 def as_resampled(array: Any, name: str) -> Any:

@@ -10,20 +10,20 @@ from numpy.typing import ArrayLike
 from scipy.optimize import brentq
 from scipy.special import ndtri, pdtrik
 
+from skcalib._inference._design import group_shares, plain_design, read_tail
+from skcalib._inference._gaps import Gaps
+from skcalib._inference._inversion import SquaredErrorTest
+from skcalib._inference._null import brownian_range_tail
+from skcalib._inference._unbinned import (
+    CONTINUOUS_SHARE,
+    cutoff_margin,
+    squared_upper_bound,
+)
 from skcalib._inputs._arrays import check_same_length
 from skcalib._inputs._options import check_choice, check_count, check_number
 from skcalib._inputs._probabilities import as_scores, check_probabilities
 from skcalib._inputs._weights import read_groups, read_weights, take_rows
 from skcalib.verification._certify import MEASURES
-from skcalib.verification._design import patient_shares, plain_design, read_tail
-from skcalib.verification._gaps import Gaps
-from skcalib.verification._inversion import SquaredErrorTest
-from skcalib.verification._null import brownian_range_tail
-from skcalib.verification._unbinned import (
-    CONTINUOUS_SHARE,
-    cutoff_margin,
-    squared_upper_bound,
-)
 
 # The plan takes the variances as known, but a certificate has to estimate them.
 _PLANNED_MISSES = 2 / 3
@@ -46,7 +46,7 @@ def required_sample_size(
     """Compute how many rows :func:`certify` needs to certify a tolerance.
 
     Whatever is unknown is taken at its worst: where the error lies, how the risks are
-    spread unless ``y_proba`` shows it, and how alike a patient's rows are. So the
+    spread unless ``y_proba`` shows it, and how alike a group's rows are. So the
     power is at least the one asked for, and often more.
 
     Parameters
@@ -68,12 +68,12 @@ def required_sample_size(
     prevalence : float, default=0.5
         The expected share of events. The default is the worst case.
     rows_per_group : float, default=1
-        The rows of each patient, if ``groups`` does not show it.
+        The rows of each group, if ``groups`` does not show it.
     y_proba : array-like of shape (n_pilot,) or (n_pilot, n_classes), default=None
         Predictions for a pilot sample, which need no outcomes. They replace
         ``n_values`` and ``prevalence``. Of several columns the top label is judged.
     groups : array-like of shape (n_pilot,), default=None
-        The patients of the pilot rows.
+        The groups of the pilot rows.
     sample_weight : array-like of shape (n_pilot,), default=None
         The sampling weights of the pilot rows.
 
@@ -107,16 +107,16 @@ def required_sample_size(
     values, mass = _worst_values(
         check_count(n_values, "n_values"), check_number(prevalence, "prevalence", 0, 1)
     )
-    scores, weights, patients, n_pilot = _read_pilot(y_proba, sample_weight, groups)
+    scores, weights, codes, n_pilot = _read_pilot(y_proba, sample_weight, groups)
     if scores is not None:
         values, mass = _pilot_values(scores, weights, discrete=measure == "l2")
-    shares = patient_shares(weights, patients, n_pilot)
+    shares = group_shares(weights, codes, n_pilot)
     leverage = float(shares @ shares)
 
     unevenness = max(float((shares**4).sum()) / leverage - leverage / len(shares), 0)
 
     def upper_bound(size: float) -> float:
-        # A sample may draw more than its share of heavy patients, overall or in a bin.
+        # A sample may draw more than its share of heavy groups, overall or in a bin.
         scatter = unevenness / leverage**2 / size
         size /= 1 - float(ndtri(miss)) * math.sqrt(scatter)
         if measure == "l2":
@@ -134,17 +134,17 @@ def _read_pilot(
 ) -> tuple[np.ndarray | None, np.ndarray | None, np.ndarray | None, int]:
     """Return the judged scores, a plain design, and the number of rows."""
     scores = None if y_proba is None else as_scores(y_proba, "y_proba")
-    weights, patients = read_weights(sample_weight), read_groups(groups)
-    given = [array for array in (scores, weights, patients) if array is not None]
+    weights, codes = read_weights(sample_weight), read_groups(groups)
+    given = [array for array in (scores, weights, codes) if array is not None]
     if not given:
         return None, None, None, 1
-    check_same_length(y_proba=scores, sample_weight=weights, groups=patients)
+    check_same_length(y_proba=scores, sample_weight=weights, groups=codes)
     if scores is not None:
         scores = check_probabilities(scores, "y_proba", sum_to_one=True)[0]
         if scores.ndim == 2:
             scores = scores.max(axis=1) if scores.shape[1] > 2 else scores[:, -1]
     kept = np.arange(len(given[0])) if weights is None else np.flatnonzero(weights)
-    design = plain_design(take_rows(weights, kept), take_rows(patients, kept))
+    design = plain_design(take_rows(weights, kept), take_rows(codes, kept))
     return take_rows(scores, kept), *design, len(kept)
 
 

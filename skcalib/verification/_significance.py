@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skcalib._inference._design import count_groups, with_plain_design
+from skcalib._inference._statistics import Statistic, Tester
+from skcalib._inference._wording import p_equals, sample
 from skcalib._inputs._arrays import plain
 from skcalib._inputs._options import check_choice, check_count, check_flag
 from skcalib._inputs._predictions import read_predictions
 from skcalib._inputs._random import read_random_state
-from skcalib.verification._design import count_patients, with_plain_design
-from skcalib.verification._gaps import read_binning
-from skcalib.verification._statistics import Outcome, Tester
-from skcalib.verification._wording import p_equals, sample
+from skcalib._numerics._binning import read_binning
 
 _METHODS = {
     "binned": Tester.binned,
@@ -40,11 +40,11 @@ class CalibrationTest:
     simulated : bool
         Whether the p-value was simulated, because expected counts were small.
     df : int or None
-        The degrees of freedom of the Hosmer-Lemeshow test, unless patients repeat.
+        The degrees of freedom of the Hosmer-Lemeshow test, without groups.
     label : int, bool, str or None
         The class that the statistic belongs to, or None for the top label.
     n_rows, n_groups : int
-        The rows of positive weight, and the patients that they come from.
+        The rows of positive weight, and the groups that they come from.
 
     Examples
     --------
@@ -102,28 +102,23 @@ def calibration_test(
     one proves nothing. :func:`certify` answers whether the error is small enough.
 
     For independent, unweighted rows the p-value is the textbook one, or is simulated
-    where expected counts are small. With weights or repeated patients the hypothesis
+    where expected counts are small. With weights or groups the hypothesis
     does not say how to simulate, so each variance is the larger of the model's and
     the cluster-robust one. A marginal test is Bonferroni's over the classes.
 
     Parameters
     ----------
-    y_true : array-like of shape (n_samples,)
-        The observed labels.
-    y_proba : array-like of shape (n_samples,) or (n_samples, n_classes)
-        The predicted probabilities: of the positive class, or of every class.
+    y_true, y_proba : as in calibration_interval
     method : {"binned", "kuiper", "spiegelhalter", "hosmer-lemeshow"}, default="binned"
         The statistic. "binned" is the plug-in squared l2 error. "kuiper" is the range
         of the cumulative residuals in standard deviations, and needs no bins.
         "spiegelhalter" is the z-score of the Brier score, which sees over- and
         underconfidence but can miss a shift. "hosmer-lemeshow" is the chi-squared of
         the bins, which weighs errors near 0 and 1 most.
-    kind : {"auto", "binary", "top-label", "marginal"}, default="auto"
-        What is judged, as in :func:`~skcalib.metrics.calibration_error`.
+    kind : as in subgroup_calibration
     n_bins : int, default=10
         The number of bins, for "binned" and "hosmer-lemeshow".
-    strategy : {"quantile", "uniform", "distinct"}, default="quantile"
-        Bins of equal weight, bins of equal width, or one bin for each distinct value.
+    strategy : as in subgroup_calibration
     in_sample : bool, default=False
         Whether the probabilities come from a logistic regression on these very rows,
         which costs the Hosmer-Lemeshow test two degrees of freedom.
@@ -132,14 +127,7 @@ def calibration_test(
         for each class. With 0 the p-value is never simulated.
     random_state : int, Generator, RandomState or None, default=0
         The seed of the simulation.
-    groups : array-like of shape (n_samples,), default=None
-        Each row's patient. Rows of one patient may depend on each other in any way.
-    sample_weight : array-like of shape (n_samples,), default=None
-        Sampling weights, whose scale does not matter. A weight of 0 drops a row.
-    pos_label : int, bool or str, default=None
-        The class that a single column describes, or that ``kind="binary"`` judges.
-    labels : array-like of shape (n_classes,), default=None
-        The class of each column. By default the sorted labels.
+    groups, sample_weight, pos_label, labels : as in calibration_interval
 
     Returns
     -------
@@ -162,29 +150,20 @@ def calibration_test(
             f'in_sample=True needs method="hosmer-lemeshow"; got method={method!r}. '
             "The other tests need rows that the model was not fitted on."
         )
-    predictions = with_plain_design(
-        read_predictions(
-            y_true,
-            y_proba,
-            sample_weight=sample_weight,
-            pos_label=pos_label,
-            labels=labels,
-            groups=groups,
-            kind=kind,
-        )
-    )
+    given = y_true, y_proba, sample_weight, pos_label, labels, kind, groups
+    predictions = with_plain_design(read_predictions(*given))
     classes, n_rows = predictions.column_labels(), len(predictions.codes)
     if most_draws and len(classes) > 1:
         most_draws = max(most_draws, _LEAST_DRAWS_PER_CLASS * len(classes))
     rng = read_random_state(random_state)
     tester = Tester(predictions.groups, n_bins, strategy, in_sample, most_draws, rng)
-    outcomes: list[Outcome] = []
+    found: list[Statistic] = []
     for column in predictions.columns():
-        outcomes.append(run(tester, column))
-        if outcomes[-1].simulated and outcomes[-1].pvalue == 1 / (1 + most_draws):
+        found.append(run(tester, column))
+        if found[-1].simulated and found[-1].pvalue == 1 / (1 + most_draws):
             break  # no other simulation can go lower
-    worst = int(np.argmin([outcome.pvalue for outcome in outcomes]))
-    statistic, pvalue, simulated, df = outcomes[worst]
+    worst = int(np.argmin([one.pvalue for one in found]))
+    statistic, pvalue, simulated, df = found[worst]
     return CalibrationTest(
         statistic=statistic,
         pvalue=min(pvalue * len(classes), 1.0),
@@ -193,5 +172,5 @@ def calibration_test(
         df=df,
         label=plain(classes[worst]),
         n_rows=n_rows,
-        n_groups=count_patients(predictions.groups, n_rows),
+        n_groups=count_groups(predictions.groups, n_rows),
     )

@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skcalib._inference._bin_variance import pooled_rate, pseudo_count
+from skcalib._inference._design import plain_design, read_tail
+from skcalib._inference._wording import percent, points
 from skcalib._inputs._options import check_count
 from skcalib._inputs._predictions import Predictions
 from skcalib._inputs._random import read_random_state
 from skcalib._inputs._regression import GaussianPredictions
-from skcalib.verification._design import n_phantoms, plain_design, read_tail
 from skcalib.verification._forecasts import read_forecasts
-from skcalib.verification._gaps import BinnedResiduals
-from skcalib.verification._wording import percent, points
 
 _DEFAULT_SIZES = (1, 2, 5, 10, 20, 50, 100)
 # Rows are dealt into sets several times over, or in part, to about this many.
@@ -31,7 +31,7 @@ class SmallScaleReliability:
     Attributes
     ----------
     sizes : ndarray of shape (n_sizes,)
-        The rows in a set; their mean number, if the sets are patients.
+        The rows in a set; their mean number, if the sets are groups.
     observed : ndarray of shape (n_sizes,)
         The mean, over the sets, of the gap between what was stated and what happened.
     chance : ndarray of shape (n_sizes,)
@@ -41,7 +41,7 @@ class SmallScaleReliability:
     measure : {"probability", "rmse"}
         Whether gaps are differences of probabilities, or in the unit of the target.
     by_group : bool
-        Whether each set is one patient's rows.
+        Whether each set is one group's rows.
     confidence_level : float
         The level of the range.
 
@@ -81,7 +81,7 @@ class SmallScaleReliability:
             observed, chance, low, high = map(number, gaps)
             scale = f"{size:,} prediction{'s' * bool(size != 1)}"
             if self.by_group:
-                scale = f"one patient's predictions ({size:.1f} on average)"
+                scale = f"one group's predictions ({size:.1f} on average)"
             lines.append(
                 f"Over {scale}, the stated and the observed {what} differ by {observed}"
                 f"{unit} on average; a calibrated model would show {chance} "
@@ -116,16 +116,13 @@ def small_scale_reliability(
 
     Parameters
     ----------
-    y_true : array-like of shape (n_samples,)
-        The observed labels or targets.
-    y_proba : array-like of shape (n_samples,) or (n_samples, n_classes), default=None
-        A classifier's probabilities. With ``y_std``, this place can hold ``y_pred``.
+    y_true, y_proba : as in subgroup_calibration
     y_pred, y_std : array-like of shape (n_samples,), default=None
         A regressor's means and standard deviations. Chance means normal errors.
     sizes : sequence of int or "groups", default=None
         The sizes of the sets; by default those of 1, 2, 5, 10, 20, 50 and 100 that
-        fit twice into the sample. With "groups" each patient's rows are one set, and
-        chance means a model that is calibrated *for each patient*, with independent
+        fit twice into the sample. With "groups" each group's rows are one set, and
+        chance means a model that is calibrated *for each group*, with independent
         errors.
     confidence_level : float, default=0.9
         The level of the range of chance.
@@ -136,14 +133,11 @@ def small_scale_reliability(
     kind : {"auto", "binary", "top-label"}, default="auto"
         What is judged, as in :func:`~skcalib.metrics.calibration_error`.
     groups : array-like of shape (n_samples,), default=None
-        Each row's patient. For random sets, the range of chance widens as far as a
-        patient's rows are alike.
+        Each row's group. For random sets, the range of chance widens as far as a
+        group's rows are alike.
     sample_weight : array-like of shape (n_samples,), default=None
         Sampling weights, in proportion to which rows enter the sets.
-    pos_label : int, bool or str, default=None
-        The class that a single column describes, or that ``kind="binary"`` judges.
-    labels : array-like of shape (n_classes,), default=None
-        The class of each column. By default the sorted labels.
+    pos_label, labels : as in calibration_interval
 
     Returns
     -------
@@ -162,20 +156,11 @@ def small_scale_reliability(
     tail = read_tail(confidence_level)
     least = math.ceil(1 / tail - 1 - 1e-9)
     n_simulations = check_count(n_simulations, "n_simulations", minimum=least)
-    forecasts = read_forecasts(
-        y_true,
-        y_proba,
-        y_pred=y_pred,
-        y_std=y_std,
-        kind=kind,
-        pos_label=pos_label,
-        labels=labels,
-        groups=groups,
-        sample_weight=sample_weight,
-    )
+    arrays = y_true, y_proba, y_pred, y_std, None, groups, sample_weight
+    forecasts = read_forecasts(arrays, pos_label, labels, kind)
     assert isinstance(forecasts, Predictions | GaussianPredictions)
     claims, rng = _Claims.of(forecasts), read_random_state(random_state)
-    weights, patients = plain_design(forecasts.weights, forecasts.groups)
+    weights, codes = plain_design(forecasts.weights, forecasts.groups)
     n_rows, widening = len(claims.stated), 1.0
     by_group = isinstance(sizes, str)
     if by_group:
@@ -184,12 +169,10 @@ def small_scale_reliability(
                 'sizes must be a list of numbers, or "groups" together with groups=; '
                 f"got {sizes!r}{' without groups' * (groups is None)}."
             )
-        sets = _patient_sets(
-            np.arange(n_rows) if patients is None else patients, weights
-        )
+        sets = _group_sets(np.arange(n_rows) if codes is None else codes, weights)
     else:
         sets = _random_sets(_read_sizes(sizes, n_rows), weights, n_rows, rng)
-        widening = claims.widening(weights, patients, tail)
+        widening = claims.widening(weights, codes, tail)
 
     used, dealt = np.unique(sets.rows, return_inverse=True)
     claims = claims._replace(stated=claims.stated[used], actual=claims.actual[used])
@@ -246,15 +229,15 @@ class _Claims(NamedTuple):
     def widening(
         self, weights: np.ndarray | None, groups: np.ndarray | None, tail: float
     ) -> float:
-        """Return how much repeated patients widen the range, in large or small sets."""
+        """Return how much groups widen the range, in large or small sets."""
         if groups is None:
             return 1.0
         gaps = self.on_scale(self.actual) - self.on_scale(self.stated)
-        index, effects = np.zeros(len(gaps), np.intp), []
+        effects = []
         for terms in (self.actual - self.stated, np.abs(gaps)):
             terms = terms / (np.abs(terms).max() or 1)
-            squares = BinnedResiduals(terms, index, weights, groups).squares
-            effects.append(squares.patient_effect(n_phantoms(tail))[0])
+            squares = pooled_rate(terms, weights, groups).squares
+            effects.append(squares.design_effect(pseudo_count(tail))[0])
         return math.sqrt(max(effects))
 
 
@@ -302,8 +285,8 @@ def _random_sets(
     return _Sets(rows, sizes, means)
 
 
-def _patient_sets(groups: np.ndarray, weights: np.ndarray | None) -> _Sets:
-    """Make a set of each patient, which weighs as much as its mean row."""
+def _group_sets(groups: np.ndarray, weights: np.ndarray | None) -> _Sets:
+    """Make a set of each group, which weighs as much as its mean row."""
     counts, totals = np.bincount(groups), np.bincount(groups, weights)
     shares = (1 if weights is None else weights) / totals[groups]
     return _Sets(

@@ -1,6 +1,7 @@
 """What users store besides estimators: results, reports, scorers and the refit rule."""
 
 import dataclasses
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -73,6 +74,8 @@ def _plain(value):
     if dataclasses.is_dataclass(value):
         public = (f.name for f in dataclasses.fields(value) if f.name[0] != "_")
         return {name: _plain(getattr(value, name)) for name in public}
+    if isinstance(value, Mapping):
+        return {name: _plain(entry) for name, entry in value.items()}
     if isinstance(value, tuple):
         return list(map(_plain, value))
     return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
@@ -81,6 +84,7 @@ def _plain(value):
 def stored_objects():
     """Yield a name and an object."""
     by_site = verification.subgroup_calibration(Y, P, {"site": np.arange(200) % 2})
+    estimates = verification.estimate_measures(Y, P)
     for result in (
         datasets.make_binary_predictions(20, random_state=0),
         datasets.make_regression_predictions(20, random_state=0),
@@ -98,6 +102,8 @@ def stored_objects():
         verification.certify(Y, P, tolerance=0.05),
         verification.reliability_band(Y, P),
         verification.small_scale_reliability(Y, P),
+        estimates,
+        estimates["log_loss"],
         by_site,
         by_site.worst,
     ):

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+import skcalib
 from skcalib.metrics import get_scorer_names
 from tests.compatibility.signatures import (
     RECORD,
@@ -70,3 +71,13 @@ def test_importing_loads_no_optional_library():
     code += "import sys; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"mapie", "matplotlib", "torch", "dask", "polars"} & set(loaded)
+
+
+def test_subpackages_load_on_first_use():
+    code = (
+        "import sys, skcalib; assert 'numpy' not in sys.modules;"
+        "assert skcalib.metrics.sharpness([2.0]) == 2; print(*dir(skcalib))"
+    )
+    listed = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert {name.split(".")[0] for name in CURRENT} == set(listed) - {"__version__"}
+    assert not hasattr(skcalib, "metric")

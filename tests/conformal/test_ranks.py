@@ -10,13 +10,13 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from skcalib._kernels._order_statistic import select_from_runs
-from skcalib._numerics._conformal_quantile import (
+from skcalib.conformal import ConformalRegressor
+from skcalib.conformal._quantile import (
     needed_weight,
     rank_scores,
     rows_needed,
     score_at,
 )
-from skcalib.conformal import ConformalRegressor
 from tests.conformal.models import covered, first_column
 
 

@@ -4,6 +4,7 @@ import dataclasses
 import inspect
 import json
 import tempfile
+from collections.abc import Mapping
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -34,6 +35,7 @@ WITHOUT_ROWS = {
     "metrics.get_scorer_names",
     "model_selection.refit_best_calibrated",
     "report.CalibrationReport",
+    "verification.MeasureEstimates",
 }
 
 
@@ -316,9 +318,11 @@ def numbers(result):
     """Return all the floats of a result as one array."""
     if hasattr(result, "to_json"):
         result = json.loads(result.to_json())
+    elif isinstance(result, verification.MeasureEstimate) and result.note:
+        result = [x for x in (result.value, result.low, result.high) if x == x]
     elif dataclasses.is_dataclass(result):
         result = vars(result)
-    if isinstance(result, dict):
+    if isinstance(result, Mapping):
         result = [part for key, part in result.items() if "label" not in str(key)]
     if isinstance(result, list | tuple):
         return np.concatenate([[], *map(numbers, result)])

@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+import json
 import warnings
 
 import numpy as np
@@ -113,6 +114,8 @@ def call(function, frame):
     arguments = {name: frame[COLUMNS[name]] for name in names}
     if "subgroups" in names:
         arguments["subgroups"] = {"sex": arguments["subgroups"]}
+    if function is verification.compare_models:
+        arguments["y_proba"] = {"old": frame["p"], "new": frame["p"] ** 2}
     if "y_true" in parameters:
         arguments["y_true"] = frame["y" if names & {"y_proba", "y_set"} else "target"]
     with warnings.catch_warnings(action="ignore"):  # the sample is small
@@ -129,7 +132,9 @@ def test_every_function_aligns_a_shuffled_frame_or_names_the_remedy(function, sh
             raise
         return
     expected = call(function, loaded)
-    if dataclasses.is_dataclass(found):
+    if isinstance(found, report.CalibrationReport | verification.MeasureEstimates):
+        found, expected = map(measure_values, (found, expected))
+    elif dataclasses.is_dataclass(found):
         found, expected = (
             np.hstack([np.ravel(v) for k, v in vars(result).items() if is_exact(k, v)])
             for result in (found, expected)
@@ -137,6 +142,13 @@ def test_every_function_aligns_a_shuffled_frame_or_names_the_remedy(function, sh
     # This one draws subsets of the rows by position.
     is_drawn = function is verification.small_scale_reliability
     assert_allclose(found, expected, atol=0.1 if is_drawn else 0.005, rtol=0.005)
+
+
+def measure_values(result):
+    if isinstance(result, verification.MeasureEstimates):
+        return [estimate.value for estimate in result.values()]
+    (model,) = json.loads(result.to_json())["models"].values()
+    return [estimate["value"] for name, estimate in model.items() if name != "n"]
 
 
 def is_exact(name, value):

@@ -6,8 +6,7 @@ from sklearn.isotonic import IsotonicRegression
 from sklearn.metrics import brier_score_loss, log_loss
 
 from skcalib import metrics
-from skcalib._inputs._predictions import Column
-from skcalib._numerics._calibration_line import fit_slope, line_covariance
+from skcalib.verification import estimate_measures
 
 
 def draw(rng, n_rows, slope=0.7, intercept=0.3, center=0.0, spread=1.5):
@@ -48,21 +47,20 @@ def test_slope_and_intercept_match_statsmodels(rng, truth):
 def test_covariance_matches_statsmodels(rng):
     events, logits = draw(rng, 600)
     groups = rng.integers(0, 80, 600)
-    column, model = Column(logits, events, None), glm(events, sm.add_constant(logits))
-    line = fit_slope(column)
-    plain = line_covariance(column, line)
-    np.testing.assert_allclose(plain, model.fit(tol=1e-12).cov_params(), rtol=1e-5)
-    scaled = column._replace(weights=np.full(600, 30_000.0))
-    np.testing.assert_allclose(line_covariance(scaled, line), plain)
-    robust = model.fit(cov_type="cluster", cov_kwds={"groups": groups}, tol=1e-12)
-    # statsmodels also multiplies by (n - 1) / (n - 2).
+    model = glm(events, sm.add_constant(logits))
+
+    def slope(**design):
+        found = estimate_measures(events, expit(logits), **design)["calibration_slope"]
+        return np.array([found.low, found.high])
+
     np.testing.assert_allclose(
-        line_covariance(column, line, groups),
-        robust.cov_params() * 598 / 599,
-        rtol=1e-5,
+        slope(), model.fit(tol=1e-12).conf_int(0.1)[1], rtol=1e-5
     )
-    with pytest.raises(ValueError, match="more than 2 groups"):
-        line_covariance(column, line, groups % 2)
+    np.testing.assert_allclose(slope(sample_weight=np.full(600, 30_000.0)), slope())
+    robust = model.fit(cov_type="cluster", cov_kwds={"groups": groups}, tol=1e-12)
+    # Ours allows for the few groups that hold most of the information.
+    assert 1 < np.ptp(slope(groups=groups)) / np.ptp(robust.conf_int(0.1)[1]) < 1.1
+    assert np.isnan(slope(groups=groups % 2)).all()
 
 
 @pytest.mark.parametrize(

@@ -3,12 +3,11 @@ import pytest
 
 from skcalib import metrics
 from skcalib._inputs._predictions import read_predictions
-from skcalib._numerics._calibration_line import (
-    fit_intercept,
+from skcalib._measures._line_fit import (
     fit_slope,
-    line_covariance,
     on_logit_scale,
 )
+from skcalib.verification import estimate_measures
 
 
 def logits_of(y_true, y_proba):
@@ -52,15 +51,11 @@ def test_val_prob_in_r(reference):
     assert metrics.calibration_slope(y, p) == pytest.approx(0.8227830, abs=1e-7)
     assert metrics.calibration_intercept(y, p) == pytest.approx(0.2240468, abs=1e-7)
 
-    logits = logits_of(y, p)
-    joint, offset = fit_slope(logits), fit_intercept(logits)
-    assert joint.intercept == pytest.approx(0.2075182, abs=1e-7)
-    for line, estimate, bounds in [
-        (joint, joint.slope, [0.666, 0.980]),
-        (offset, offset.intercept, [0.003, 0.445]),
-    ]:
-        margin = 1.959964 * np.sqrt(line_covariance(logits, line)[-1, -1])
-        assert [estimate - margin, estimate + margin] == pytest.approx(bounds, abs=5e-4)
+    assert fit_slope(logits_of(y, p)).intercept == pytest.approx(0.2075182, abs=1e-7)
+    found = estimate_measures(y, p, confidence_level=0.95)
+    for name, bounds in ("slope", [0.666, 0.980]), ("intercept", [0.003, 0.445]):
+        line = found[f"calibration_{name}"]
+        assert [line.low, line.high] == pytest.approx(bounds, abs=5e-4)
 
 
 @pytest.mark.parametrize(

@@ -7,12 +7,10 @@ from statsmodels.nonparametric.smoothers_lowess import lowess
 from threadpoolctl import threadpool_limits
 
 from skcalib._inputs._predictions import Column
-from skcalib._numerics._smoothing import (
+from skcalib._measures._kernel_smoothing import (
     GridSums,
     grid_sums,
-    smooth_curve,
     smooth_error,
-    smooth_on_grid,
 )
 from skcalib.metrics import integrated_calibration_index, smooth_calibration_error
 
@@ -78,27 +76,6 @@ def test_grids_add_up_and_are_fine_enough(rng):
     assert smooth_error(finer) == pytest.approx(error, rel=2e-3)
     with threadpool_limits(2):
         assert smooth_calibration_error(events, proba) == error
-
-
-def test_smoothing_on_the_grid_is_the_reflected_kernel(rng):
-    events, proba = draw(rng, 50)
-    sums = grid_sums(Column(proba, events, None))
-    kernel = reflected_kernel(np.linspace(0, 1, 17), proba, 0.07)
-    smoothed = smooth_on_grid(np.stack(sums), 0.07)[:, ::256]
-    expected = [kernel @ values for values in (np.ones(50), events, events - proba)]
-    np.testing.assert_allclose(smoothed, expected, atol=1e-3)
-
-
-def test_smooth_curve_recovers_the_truth_and_marks_empty_regions(rng):
-    proba = rng.uniform(0, 0.5, 200_000)
-    events = (rng.random(len(proba)) < proba + 0.2).astype(np.uint8)
-    curve = smooth_curve(grid_sums(Column(proba, events, None)), 0.03)
-    seen = curve.proba <= 0.5
-    np.testing.assert_allclose(
-        curve.event_rate[seen], curve.proba[seen] + 0.2, atol=0.015
-    )
-    assert np.isnan(curve.event_rate[curve.proba > 0.8]).all()
-    assert curve.density.mean() == pytest.approx(1, abs=1e-3)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,8 @@ from scipy.stats import entropy, norm
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
 from skcalib import plot
-from skcalib.plot._canvas import round_up, thin
+from skcalib._measures._decisions import round_up
+from skcalib.plot._canvas import thin
 from skcalib.plot._text import as_label, fit_text, from_label
 from tests.plot.cases import legend_texts, new_ax, sample
 

@@ -12,7 +12,6 @@ from sklearn.metrics import brier_score_loss
 from sklearn.svm import LinearSVC
 
 from skcalib._inputs._scores import Sample, Scores
-from skcalib._numerics._share import share_to_keep
 from skcalib.datasets import make_binary_predictions, make_multiclass_predictions
 from skcalib.recalibration import (
     AutoRecalibrator,
@@ -20,6 +19,7 @@ from skcalib.recalibration import (
     RecalibratedClassifier,
     TemperatureScaling,
 )
+from skcalib.recalibration._fitting._shrinkage import share_to_keep
 
 GRID = np.linspace(0, 1, 101)
 

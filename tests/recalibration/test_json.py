@@ -12,7 +12,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
 
 from skcalib import recalibration
-from skcalib._inputs._files import replacing, write_text
+from skcalib._files import replacing, write_text
 from skcalib.datasets import make_multiclass_predictions
 from skcalib.recalibration import (
     AutoRecalibrator,

@@ -11,7 +11,7 @@ from scipy.special import expit, logit, softmax
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.isotonic import IsotonicRegression
 
-from skcalib._numerics import _newton, _temperature
+from skcalib._numerics import _newton
 from skcalib.datasets import make_binary_predictions, make_multiclass_predictions
 from skcalib.recalibration import (
     HistogramBinning,
@@ -20,6 +20,7 @@ from skcalib.recalibration import (
     ScalingBinning,
     TemperatureScaling,
 )
+from skcalib.recalibration._fitting import _temperature
 
 BINARY = make_binary_predictions(400, slope=0.5, intercept=0.4, random_state=0)
 THREE = make_multiclass_predictions(400, n_classes=3, temperature=1.5, random_state=0)

@@ -38,7 +38,7 @@ def estimates(report):
 @pytest.mark.parametrize("simulate", [classifiers, regressors])
 def test_intervals_cover_with_repeated_patients(simulate, monkeypatch):
     # Recalibration has its own tests, and would take most of the time.
-    monkeypatch.setattr("skcalib.report._gains._LEAST_ROWS", np.inf)
+    monkeypatch.setattr("skcalib.report._analysis._gains._LEAST_ROWS", np.inf)
     truth = estimates(parse(simulate(100_000, N_REPETITIONS)))
     hits, alarms = defaultdict(list), []
     for seed in range(N_REPETITIONS):

@@ -9,13 +9,14 @@ import matplotlib
 import numpy as np
 import pytest
 
+from skcalib._measures._format import numbers
 from skcalib.datasets import (
     make_binary_predictions,
     make_multiclass_predictions,
     make_regression_predictions,
 )
 from skcalib.report import calibration_report, regression_report
-from skcalib.report._phrases import numbers, share
+from skcalib.report._render._phrases import share
 from tests.report.reading import Page, parse
 
 DATA = make_binary_predictions(600, slope=0.6, random_state=0)

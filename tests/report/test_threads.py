@@ -6,7 +6,7 @@ import matplotlib
 
 from skcalib.datasets import make_binary_predictions, make_regression_predictions
 from skcalib.report import calibration_report, regression_report
-from skcalib.report._svg import draw_svg
+from skcalib.report._render._svg import draw_svg
 
 
 def test_threads_draw_the_same_pages_and_leave_the_settings_alone():

@@ -13,9 +13,9 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import estimator_checks
 
-from skcalib._numerics._row_draws import RowDraws
 from skcalib._numerics._row_noise import row_noise
 from skcalib.shift import ImageShift, SignalShift, TableShift
+from skcalib.shift._row_draws import RowDraws
 from tests.estimator_checks import parametrize_with_checks, run_check
 
 _RNG = np.random.default_rng(0)

@@ -111,7 +111,7 @@ def test_an_array_of_metrics_equals_each_alone(method, rng):
 
 def test_too_little_is_an_error_or_a_warning():
     data = make_binary_predictions(200, random_state=0)
-    with pytest.raises(ValueError, match="at least 5 independent patients"):
+    with pytest.raises(ValueError, match="at least 5 independent groups"):
         bootstrap_interval(np.mean, data.y_true, groups=np.arange(200) % 4)
     with pytest.warns(UserWarning, match="same on every resample"):
         bootstrap_interval(np.mean, np.zeros(30), n_resamples=20)

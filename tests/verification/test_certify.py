@@ -113,7 +113,7 @@ def test_few_patients_decide_nothing(measure):
     options = {"tolerance": 0.1, "measure": measure, "groups": np.arange(40_000) % 4}
     result = certify(data.y_true, data.y_proba, **options)
     assert result.verdict == "undecided"
-    assert "more patients" in result.reason
+    assert "more groups" in result.reason
 
 
 @pytest.mark.parametrize(

@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import optimize, sparse, stats
 
+from skcalib._inference._bin_variance import Covariance
 from skcalib.datasets import make_binary_predictions, make_multiclass_predictions
 from skcalib.metrics import calibration_error
 from skcalib.verification import calibration_interval
-from skcalib.verification._design import Covariance
 
 
 def ends(interval):
@@ -88,7 +88,7 @@ def test_copies_of_a_patient_add_nothing(rng):
     assert once.low > 0
     assert ends(copies) == pytest.approx(ends(once), rel=1e-5)
     assert (copies.n_rows, copies.n_groups) == (3000, 600)
-    assert "3,000 rows from 600 patients" in str(copies)
+    assert "3,000 rows in 600 groups" in str(copies)
 
 
 def test_two_columns_that_mirror_each_other_count_once():

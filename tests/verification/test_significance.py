@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from skcalib._inference._null import brownian_range_tail
 from skcalib.datasets import make_binary_predictions, make_multiclass_predictions
 from skcalib.metrics import calibration_error
 from skcalib.verification import calibration_test
-from skcalib.verification._null import brownian_range_tail
 
 METHODS = ["binned", "kuiper", "spiegelhalter", "hosmer-lemeshow"]
 

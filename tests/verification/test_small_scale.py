@@ -51,7 +51,7 @@ def test_patients_who_err_in_opposite_directions(rng):
     )
     assert own.observed[0] > 2 * own.chance_high[0]
     assert mixed.chance_low[0] < mixed.observed[0] < mixed.chance_high[0]
-    assert "one patient's predictions (20.0 on average)" in str(own)
+    assert "one group's predictions (20.0 on average)" in str(own)
 
 
 def test_copies_of_a_patient_do_not_narrow_the_range():

@@ -9,7 +9,7 @@ import polars as pl
 
 from skcalib.cli import _limits
 from skcalib.cli._tables._numbers import number_in
-from skcalib.cli._tables._table import Column
+from skcalib.cli._tables._table import FileColumn
 from skcalib.cli._tables._words import fold, listed, nearest, quoted, tidy
 
 Key = str | float
@@ -33,7 +33,7 @@ class _Spellings(NamedTuple):
 
 
 def read_events(
-    column: Column, positive: Sequence[str], negative: Sequence[str]
+    column: FileColumn, positive: Sequence[str], negative: Sequence[str]
 ) -> np.ndarray:
     """Return 1.0 for an event, 0.0 for none, and NaN for a missing outcome."""
     spellings = _spellings(column) or _refuse_as_measurement(column)
@@ -69,7 +69,7 @@ def read_events(
     return spellings.spread([float(key in events) for key in keys], np.nan)
 
 
-def read_classes(column: Column, classes: Sequence[str]) -> np.ndarray:
+def read_classes(column: FileColumn, classes: Sequence[str]) -> np.ndarray:
     """Return each row's position among the classes, or NaN if it is missing."""
     position = {key: i for i, key in enumerate(label_keys(classes))}
     if len(position) < len(classes):
@@ -88,13 +88,13 @@ def read_classes(column: Column, classes: Sequence[str]) -> np.ndarray:
     return spellings.spread([position[key] for key in keys], np.nan)
 
 
-def holds_any(column: Column, labels: Sequence[str]) -> bool:
+def holds_any(column: FileColumn, labels: Sequence[str]) -> bool:
     """Return whether a column holds one of the labels."""
     spellings = _spellings(column) or _refuse_as_measurement(column)
     return not set(label_keys(labels)).isdisjoint(label_keys(spellings.texts))
 
 
-def is_measurement(column: Column) -> bool:
+def is_measurement(column: FileColumn) -> bool:
     """Return whether a column holds many numbers, some of them with decimals."""
     cells = column.cells.drop_nulls()
     cells = cells.filter(~cells.is_in(column.declared_missing))
@@ -106,7 +106,7 @@ def is_measurement(column: Column) -> bool:
 
 
 def read_levels(
-    column: Column, known: Sequence[str] = (), *, as_integers: bool = False
+    column: FileColumn, known: Sequence[str] = (), *, as_integers: bool = False
 ) -> np.ndarray:
     """Return each row's subgroup, or None, in its ``known`` or commonest spelling.
 
@@ -130,7 +130,7 @@ def read_levels(
     return spellings.spread(levels, None)
 
 
-def read_identifiers(column: Column) -> np.ndarray:
+def read_identifiers(column: FileColumn) -> np.ndarray:
     """Return a number from 0 up for each distinct text, or -1: 007 is not 7."""
     cells = column.cells.str.normalize("NFC")
     codes = cells.rank("dense").cast(pl.Int64).fill_null(0).to_numpy() - 1
@@ -141,7 +141,7 @@ def read_identifiers(column: Column) -> np.ndarray:
     return codes
 
 
-def _spellings(column: Column) -> _Spellings | None:
+def _spellings(column: FileColumn) -> _Spellings | None:
     """Return the distinct cells that are not missing, or None if they are countless."""
     cells = column.cells.alias("cell")
     counts = cells.drop_nulls().value_counts()
@@ -155,7 +155,7 @@ def _spellings(column: Column) -> _Spellings | None:
     return _Spellings(texts, codes.cast(pl.Int64).fill_null(-1).to_numpy())
 
 
-def _refuse_as_measurement(column: Column) -> _Spellings:
+def _refuse_as_measurement(column: FileColumn) -> _Spellings:
     raise ValueError(
         f"{column.table.file}: column {quoted(column.name)} has too many different "
         "values to be labels. For a measured outcome, add --std."

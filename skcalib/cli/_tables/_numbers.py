@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from skcalib.cli._tables._sheet_survey import UNCALCULATED
-from skcalib.cli._tables._table import Column
+from skcalib.cli._tables._table import FileColumn
 from skcalib.cli._tables._words import fold
 
 _OTHER = {".": ",", ",": "."}
@@ -17,7 +17,7 @@ _TWO_READINGS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 class Numbers:
     """A column read under both decimal marks. Most cells have only one reading."""
 
-    def __init__(self, column: Column, *, percent: bool = False) -> None:
+    def __init__(self, column: FileColumn, *, percent: bool = False) -> None:
         self.column = column
         cells = column.cells
         plain = cells.cast(pl.Float64, strict=False)
@@ -143,7 +143,7 @@ def _parse(cells: pl.Series, mark: str, percent: bool) -> pl.Series:
 
 
 def _declared_missing(
-    column: Column, values: dict[str, pl.Series], percent: bool
+    column: FileColumn, values: dict[str, pl.Series], percent: bool
 ) -> pl.Series:
     """Mark the cells that spell a declared marker, or equal it: -99.0 is -99."""
     markers = column.declared_missing

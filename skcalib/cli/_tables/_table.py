@@ -18,13 +18,13 @@ _SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|mean|average):?")
 
 
 @dataclass(frozen=True)
-class Column:
+class FileColumn:
     """Cells without outer spaces. Those that a standard word marks missing are null."""
 
     name: str
     cells: pl.Series
     declared_missing: tuple[str, ...]
-    table: "Table"
+    table: "FileTable"
 
     def refuse(self, offending: np.ndarray | pl.Series, problem: str) -> ValueError:
         """Return an error that shows the first offending cell, followed by a text."""
@@ -42,7 +42,7 @@ class Column:
         return cell if re.fullmatch(r"[\w./-]{1,60}", cell) else quoted(cell)
 
 
-class Table:
+class FileTable:
     """The named columns of a source, without its empty rows.
 
     ``missing`` holds the further markers of a missing value, each as VALUE for every
@@ -67,14 +67,14 @@ class Table:
     def __len__(self) -> int:
         return len(self.lines)
 
-    def __getitem__(self, name: str) -> Column:
+    def __getitem__(self, name: str) -> FileColumn:
         cells = self._cells[str(self.positions[name])].str.strip_chars()
         too_long = cells.str.len_chars() > _limits.CELL_CHARACTERS
         if too_long.any():
             raise _limits.long_cell(self.at(too_long.arg_true()[0]))
         missing = cells.str.to_lowercase().is_in(MISSING_WORDS)
         cells = pl.select(pl.when(~missing).then(cells)).to_series()
-        return Column(name, cells, self._declared_missing(name), self)
+        return FileColumn(name, cells, self._declared_missing(name), self)
 
     def at(self, row: int) -> str:
         """Return the place of a row in the file, for a message."""

@@ -1,0 +1,192 @@
+"""The variance of sums of residuals in bins, under weights and groups.
+
+Dependence within groups is estimated from the residuals. A sample with few groups or
+events can hide it, so each estimate counts in some *pseudo-groups*, whose rows all err
+together, as a pseudo-count does for a rate. They fade as real groups accumulate.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+from scipy.special import betaincinv, ndtri
+
+from skcalib._inference._design import ratio, renumber
+
+_N_PROBES = 48
+
+
+def pseudo_count(tail: float) -> float:
+    """Return the pseudo-count of Agresti and Coull's interval, but at least one."""
+    return max(float(ndtri(tail)) ** 2 / 2, 1.0)
+
+
+class GroupBins(NamedTuple):
+    """The pairs of a group and a bin that hold rows."""
+
+    group: np.ndarray
+    bin: np.ndarray
+    of_row: np.ndarray
+    shape: tuple[int, int]
+
+    @classmethod
+    def find(cls, groups: np.ndarray, bins: np.ndarray, n_bins: int) -> Self:
+        """Pair each row's group with its bin."""
+        keys, of_row = renumber(groups * n_bins + bins)
+        group, bin_ = np.divmod(keys, n_bins)
+        return cls(group, bin_, of_row, (int(group[-1]) + 1, n_bins))
+
+    def total(self, per_row: np.ndarray) -> np.ndarray:
+        """Sum over the rows of each pair."""
+        return np.bincount(self.of_row, per_row)
+
+    def squares(self, per_pair: np.ndarray) -> np.ndarray:
+        """Sum the squares over the groups of each bin."""
+        return np.bincount(self.bin, per_pair**2, self.shape[1])
+
+    def matrix(self, *per_pair: np.ndarray) -> sparse.csr_matrix:
+        """Return a matrix of groups by bins for each array, one below the other."""
+        copies, (n_groups, n_bins) = len(per_pair), self.shape
+        starts = np.append(0, np.tile(np.bincount(self.group), copies).cumsum())
+        entries = np.concatenate(per_pair), np.tile(self.bin, copies), starts
+        return sparse.csr_matrix(entries, (copies * n_groups, n_bins))
+
+
+class SumsOfSquares(NamedTuple):
+    """Per bin, the sums of squares that decide its precision."""
+
+    weight: np.ndarray  # not squared
+    row_weight: np.ndarray
+    group_weight: np.ndarray
+    row_residual: np.ndarray  # of weight times residual
+    group_residual: np.ndarray
+
+    def leverage(self) -> np.ndarray:
+        """Return one over the effective number of groups."""
+        return ratio(self.group_weight, self.weight**2, 1.0)
+
+    def pseudo_squares(self, n_pseudo: float) -> np.ndarray:
+        """Return what the pseudo-groups add to ``group_residual``."""
+        return n_pseudo * self.group_weight * self.leverage()
+
+    def design_effect(self, n_pseudo: float) -> np.ndarray:
+        """Return the factor by which dependence within groups raises a variance."""
+        pseudo_squares = self.pseudo_squares(n_pseudo)
+        apart = pseudo_squares * ratio(self.row_weight, self.group_weight)
+        effect = ratio(self.group_residual + pseudo_squares, self.row_residual + apart)
+        return np.maximum(effect, 1)
+
+    def effective_size(self, variance: np.ndarray, n_pseudo: float) -> np.ndarray:
+        """Return how many independent rows are as precise, never more than Kish's.
+
+        ``variance`` is the weighted variance of the residuals.
+        """
+        # Weights that go with the outcome can cost more than Kish's formula says.
+        by_rows = np.maximum(ratio(self.row_residual, variance), self.row_weight)
+        size = ratio(self.weight**2, by_rows * self.design_effect(n_pseudo))
+        return np.maximum(size, 1)
+
+
+class BinnedResiduals:
+    """Residuals about the mean of their bin, summed by row and by group."""
+
+    def __init__(
+        self,
+        residuals: np.ndarray,
+        index: np.ndarray,
+        weights: np.ndarray | None,
+        groups: np.ndarray | None,
+    ) -> None:
+        weight = np.bincount(index, weights).astype(np.float64, copy=False)
+        weighted = residuals if weights is None else weights * residuals
+        self.mean = np.bincount(index, weighted) / weight
+        centered = residuals - self.mean[index]
+        weighted = centered if weights is None else weights * centered
+        by_row = np.bincount(index, weighted * centered)
+        self.variance = by_row / weight
+        row_weight: np.ndarray = weight
+        if weights is not None:
+            row_weight = np.bincount(index, weights**2)
+            by_row = np.bincount(index, weighted**2)
+        self.squares = SumsOfSquares(weight, row_weight, row_weight, by_row, by_row)
+        self.group_bins = None
+        if groups is not None:
+            self.group_bins = group_bins = GroupBins.find(groups, index, len(weight))
+            self.group_bin_weight = group_bins.total(
+                np.ones(len(index)) if weights is None else weights
+            )
+            self.group_bin_residual = group_bins.total(weighted)
+            self.squares = self.squares._replace(
+                group_weight=group_bins.squares(self.group_bin_weight),
+                group_residual=group_bins.squares(self.group_bin_residual),
+            )
+
+    def effective_size(self, n_pseudo: float) -> np.ndarray:
+        """Return how many independent, unweighted rows each bin is worth."""
+        return self.squares.effective_size(self.variance, n_pseudo)
+
+    def has_pairs(self) -> np.ndarray:
+        """Tell which bins hold more than one group of any weight."""
+        return self.squares.leverage() < 1 - 1e-9
+
+
+def pooled_rate(
+    marks: np.ndarray, weights: np.ndarray | None, groups: np.ndarray | None
+) -> BinnedResiduals:
+    """Return the marked rows as the events of a single bin."""
+    index = np.zeros(len(marks), np.intp)
+    return BinnedResiduals(marks.astype(float), index, weights, groups)
+
+
+def rate_bounds(
+    rate: np.ndarray, size: np.ndarray, tail: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return Clopper and Pearson's bounds, for an effective number of rows."""
+    events, others = rate * size, (1 - rate) * size
+    low = betaincinv(np.maximum(events, 1e-3), others + 1, tail)
+    high = 1 - betaincinv(np.maximum(others, 1e-3), events + 1, tail)
+    return np.minimum(np.where(events > 1e-3, low, 0), rate), np.maximum(high, rate)
+
+
+def correlation_factor(
+    group_bins: GroupBins,
+    residuals: np.ndarray,
+    reach: np.ndarray,
+    pseudo_squares: np.ndarray,
+) -> sparse.csr_matrix:
+    """Return F with columns of length 1, so that F'F is the correlation of the bins.
+
+    The real groups contribute ``residuals``. The pseudo-groups are spread over the bins
+    as ``reach`` is, and add ``pseudo_squares`` to each bin's sum of squares.
+    """
+    scale = np.sqrt(ratio(pseudo_squares, group_bins.squares(reach)))
+    length = np.sqrt(group_bins.squares(residuals) + pseudo_squares)[group_bins.bin]
+    spread = reach * scale[group_bins.bin]
+    return group_bins.matrix(ratio(residuals, length), ratio(spread, length))
+
+
+class Covariance:
+    """The covariance of the bins, as an operator: it may be too large to store."""
+
+    def __init__(self, factor: sparse.csr_matrix, variance: np.ndarray) -> None:
+        self._factor, self._scale = factor, np.sqrt(variance)[:, None]
+
+    def times(self, vectors: np.ndarray) -> np.ndarray:
+        """Multiply column vectors by the covariance."""
+        return self._scale * (self._factor.T @ (self._factor @ (self._scale * vectors)))
+
+    def traces(self) -> tuple[float, float]:
+        """Return the traces of the square and the cube; estimates, for many bins."""
+        n_bins = len(self._scale)
+        if n_bins <= _N_PROBES:
+            gram = (self._factor.T @ self._factor).toarray()
+            matrix = self._scale * gram * self._scale.T
+            return float((matrix**2).sum()), float((matrix @ matrix * matrix).sum())
+        # The leading directions exactly and the rest by random signs, which is precise
+        # whether or not a few directions dominate (the Hutch++ estimator).
+        signs = np.random.default_rng(0).choice([-1.0, 1.0], (n_bins, _N_PROBES))
+        leading = np.linalg.qr(self.times(signs[:, : _N_PROBES // 3]))[0]
+        rest = signs[:, _N_PROBES // 3 :]
+        rest = (rest - leading @ (leading.T @ rest)) / np.sqrt(rest.shape[1])
+        once = self.times(np.hstack((leading, rest)))
+        return float((once**2).sum()), float((once * self.times(once)).sum())

@@ -1,0 +1,110 @@
+"""Intervals from each row's influence on an estimate, which need no resampling.
+
+An estimate's error is, to first order, the sum of the rows' influences. Summing them
+within each group first gives the cluster-robust variance, and subtracting those of
+two models on the same rows gives the variance of their paired difference.
+"""
+
+import math
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+from scipy.special import expit, logit, stdtrit
+
+from skcalib._numerics._averages import weighted_mean
+
+_N_DRAWS = 4000
+
+
+class Term(NamedTuple):
+    """An estimate, each row's influence on it, and the range that it must lie in."""
+
+    value: float
+    influence: np.ndarray  # sums to 0, and has the rows' weights in it
+    least: float = -math.inf
+    most: float = math.inf
+
+    def minus(self, other: "Term") -> "Term":
+        """Return the difference from an estimate on the same rows."""
+        return Term(self.value - other.value, self.influence - other.influence)
+
+    def root(self) -> "Term":
+        """Return the square root of a mean of squares."""
+        root = math.sqrt(self.value)
+        return Term(root, self.influence / (2 * root or 1), 0.0)
+
+
+def row_shares(weights: np.ndarray | None, n_rows: int) -> np.ndarray:
+    """Return each row's share of the total weight."""
+    return np.full(n_rows, 1 / n_rows) if weights is None else weights / weights.sum()
+
+
+def mean_term(
+    values: np.ndarray,
+    weights: np.ndarray | None,
+    least: float = -math.inf,
+    most: float = math.inf,
+) -> Term:
+    """Return the weighted mean of one number for each row."""
+    mean = weighted_mean(values, weights)
+    influence = np.subtract(values, mean, dtype=np.float64)
+    influence *= row_shares(weights, len(values))
+    return Term(mean, influence, least, most)
+
+
+class StandardError(NamedTuple):
+    """A standard error, and the degrees of freedom that it was estimated with."""
+
+    value: float
+    df: float
+
+    @classmethod
+    def of(cls, influence: np.ndarray, groups: np.ndarray | None) -> Self:
+        """Return the cluster-robust one. Groups are two or more, without gaps."""
+        sums = influence if groups is None else np.bincount(groups, influence)
+        n_units, largest = len(sums), float(np.abs(sums).max())
+        if largest == 0:
+            return cls(0.0, n_units - 1)
+        squares = np.square(sums / largest)
+        total = float(squares.sum())
+        # Satterthwaite's rule: a variance that rests on a few groups, as it does for
+        # a rare outcome, is itself uncertain. Normal influences keep all their degrees.
+        unevenness = float(np.square(squares).sum()) / total**2 - 1 / n_units
+        df = min(2 / max(unevenness, 1e-300), n_units - 1)
+        return cls(largest * math.sqrt(total * n_units / (n_units - 1)), df)
+
+    def margin(self, tail: float) -> float:
+        """Return the distance that the error exceeds with the chance ``tail``."""
+        return -float(stdtrit(self.df, tail)) * self.value
+
+
+def term_bounds(term: Term, margin: float) -> tuple[float, float]:
+    """Lay a margin around an estimate, on the log or logit scale if it is bounded."""
+    above, span = term.value - term.least, term.most - term.least
+    if not term.least < term.value < term.most or math.isinf(above):
+        return max(term.value - margin, term.least), min(term.value + margin, term.most)
+    if math.isinf(span):
+        factor = math.exp(min(margin / above, 300))
+        return term.least + above / factor, term.least + above * factor
+    share = above / span
+    reach = margin / (above * (1 - share))
+    low, high = term.least + span * expit(logit(share) + np.array([-reach, reach]))
+    return min(float(low), term.value), max(float(high), term.value)
+
+
+def cell_covariance(
+    influence: np.ndarray, cells: np.ndarray, n_cells: int, groups: np.ndarray | None
+) -> np.ndarray:
+    """Return the cluster-robust covariance of the sums of influences in each cell."""
+    groups = np.arange(len(cells)) if groups is None else groups
+    sums = sparse.csr_array((influence, (groups, cells)), (groups.max() + 1, n_cells))
+    return (sums.T @ sums).toarray()
+
+
+def absolute_noise(mass: np.ndarray, covariance: np.ndarray, df: float) -> np.ndarray:
+    """Draw the mean absolute value of normal noise whose scale is an estimate."""
+    variances, axes = np.linalg.eigh(covariance)
+    rng = np.random.default_rng(0)
+    draws = rng.standard_normal((_N_DRAWS, len(mass))) * np.sqrt(variances.clip(0))
+    return np.abs(draws @ axes.T) @ mass / np.sqrt(rng.chisquare(df, _N_DRAWS) / df)

@@ -1,0 +1,180 @@
+"""From an estimate and its rows' influences to an interval, or to a reason for none."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from skcalib._inference._bin_variance import pooled_rate, pseudo_count, rate_bounds
+from skcalib._inference._design import count_groups, plain_design
+from skcalib._inference._influence import (
+    StandardError,
+    Term,
+    absolute_noise,
+    term_bounds,
+)
+from skcalib._inputs._weights import take_rows
+
+LEAST_UNITS, LEAST_EVENTS, ROWS_PER_BIN = 10, 3, 10
+NO_VARIATION = "No interval: these rows show no variation to base one on."
+TOO_LARGE = "Undefined: the computation leaves the range of floating-point numbers."
+
+Bounds = Callable[[float], tuple[float, float]]  # for the chance that each end misses
+
+
+class UndefinedError(ValueError):
+    """These rows give a measure no value.
+
+    The first argument is a sentence to stand in its place. A second one words it for
+    the caller of a metric, with a remedy.
+    """
+
+    @property
+    def reason(self) -> str:
+        """The sentence."""
+        return self.args[0]
+
+    def __str__(self) -> str:
+        return self.args[-1]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A measure with its interval. ``reason`` says why a part of it is None."""
+
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+    reason: str | None = None
+    note: str | None = None
+    # Whether it differs from its ideal after Bonferroni's correction, too.
+    firm: bool = False
+
+    def excludes(self, number: float) -> bool:
+        """Tell whether there is an interval, and the number lies outside it."""
+        if self.low is None or self.high is None:
+            return False
+        return not self.low <= number <= self.high
+
+
+@dataclass(frozen=True)
+class Design:
+    """How some rows were sampled, and whether they are enough for an interval."""
+
+    weights: np.ndarray | None
+    groups: np.ndarray | None
+    n_units: int
+    tail: float
+    strict_tail: float  # at which the tests of a verdict together keep the level
+    obstacle: str | None = None
+
+    @classmethod
+    def of(cls, rows: Any, tail: float, n_tests: int = 1) -> Self:
+        """Describe rows that have a plain design."""
+        n_units, obstacle = count_groups(rows.groups, len(rows)), None
+        if n_units < LEAST_UNITS:
+            units = "rows" if rows.groups is None else "groups"
+            obstacle = f"No interval: one needs at least {LEAST_UNITS} {units}."
+        return cls(rows.weights, rows.groups, n_units, tail, tail / n_tests, obstacle)
+
+    def n_rarer(self, events: np.ndarray) -> int:
+        """Count the independent units that have the rarer outcome."""
+        if self.groups is None:
+            return int(min(np.count_nonzero(side) for side in (events, 1 - events)))
+        sides = (np.bincount(self.groups, side) for side in (events, 1 - events))
+        return int(min(map(np.count_nonzero, sides)))
+
+    def needing_both(self, events: np.ndarray) -> Self:
+        """Withhold intervals if one outcome is too rare to show its variance."""
+        if self.obstacle or self.n_rarer(events) >= LEAST_EVENTS:
+            return self
+        units = "rows" if self.groups is None else "groups"
+        obstacle = f"No interval: one needs {LEAST_EVENTS} {units} with each outcome."
+        return replace(self, obstacle=obstacle)
+
+    def among(self, chosen: np.ndarray) -> Self:
+        """Return the weights and groups of some rows."""
+        own = take_rows(self.weights, chosen), take_rows(self.groups, chosen)
+        weights, groups = plain_design(*own)
+        return replace(self, weights=weights, groups=groups)
+
+    def estimate(
+        self, value: float, bounds: Bounds, ideal: float | None = None
+    ) -> Estimate:
+        """Return a value between its bounds, and how firmly they exclude the ideal."""
+        low, high = bounds(self.tail)
+        if not math.isfinite(low + high):
+            return Estimate(value, reason="No interval: its ends are too far apart.")
+        firm = False
+        if ideal is not None and not low <= ideal <= high:
+            lowest, highest = bounds(self.strict_tail)
+            firm = not lowest <= ideal <= highest
+        low, high = float(min(low, value)), float(max(high, value))
+        return Estimate(value, low, high, firm=firm)
+
+    def standard_error(self, term: Term) -> StandardError:
+        """Return the cluster-robust standard error of an estimate."""
+        return StandardError.of(term.influence, self.groups)
+
+    def margin(self, term: Term) -> float:
+        """Return how far each end of its interval lies from an estimate."""
+        return self.standard_error(term).margin(self.tail)
+
+    def interval(
+        self, term: Term, ideal: float | None = None, error: StandardError | None = None
+    ) -> Estimate:
+        """Return an estimate with Student's interval."""
+        if not math.isfinite(term.value):
+            return Estimate(reason=TOO_LARGE)
+        if self.obstacle:
+            return Estimate(term.value, reason=self.obstacle)
+        found = error or self.standard_error(term)
+        if found.value <= 1e-13 * abs(term.value):
+            return Estimate(term.value, reason=NO_VARIATION)
+        return self.estimate(
+            term.value, lambda tail: term_bounds(term, found.margin(tail)), ideal
+        )
+
+    def share_bounds(self, marks: np.ndarray) -> tuple[float, Bounds]:
+        """Return the share of marked rows, and Clopper and Pearson's bounds for it."""
+        pooled = pooled_rate(marks, self.weights, self.groups)
+        share = pooled.mean.clip(0, 1)
+
+        def bounds(tail: float) -> tuple[float, float]:
+            size = pooled.effective_size(pseudo_count(tail))
+            (low,), (high,) = rate_bounds(share, size, tail)
+            return float(low), float(high)
+
+        return float(share[0]), bounds
+
+    def share(self, marks: np.ndarray, ideal: float | None = None) -> Estimate:
+        """Return the share of marked rows, with its interval."""
+        return self.estimate(*self.share_bounds(marks), ideal)
+
+    def absolute_gap(
+        self, value: float, mass: np.ndarray, covariance: np.ndarray, excess: float = 0
+    ) -> Estimate:
+        """Return the mean absolute value of gaps whose estimates are normal.
+
+        Noise can only raise it by its own mean absolute value, and only lower it along
+        the true gaps' signs. Both bounds hold at gaps of 0, where a bootstrap fails.
+        ``excess`` is a part of the value that the covariance does not account for.
+        """
+        if not np.isfinite(covariance).all():
+            return Estimate(reason=TOO_LARGE)
+        if self.obstacle:
+            return Estimate(value, reason=self.obstacle)
+        if np.trace(covariance) < 1e-20:
+            return Estimate(value, reason=NO_VARIATION)
+        df = self.n_units - 1
+        covariance = covariance * (self.n_units / df)
+        noise = absolute_noise(mass, covariance, df)
+        worst_signs = StandardError(math.sqrt(mass @ np.abs(covariance) @ mass), df)
+
+        def bounds(tail: float) -> tuple[float, float]:
+            low = value - excess - float(np.quantile(noise, 1 - tail))
+            return max(low, 0.0), value + worst_signs.margin(tail)
+
+        return self.estimate(value, bounds, ideal=0)

@@ -1,0 +1,171 @@
+"""Calibration on the whole: observed over expected, the intercept and the slope."""
+
+import math
+import warnings
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from skcalib._inference._influence import StandardError, Term, row_shares
+from skcalib._inference._intervals import Design, Estimate, UndefinedError
+from skcalib._inference._wording import count
+from skcalib._inputs._predictions import Column, Predictions
+from skcalib._kernels._logistic import sigmoid
+from skcalib._kernels._threads import process_lock
+from skcalib._measures._line_fit import (
+    ONE_OUTCOME,
+    fit_intercept,
+    fit_slope,
+    has_both,
+    on_logit_scale,
+)
+from skcalib._measures._measure import Measure
+from skcalib._numerics._averages import weighted_mean
+
+# With fewer of an outcome, the ratio's bounds come from the binomial distribution.
+_EVENTS_FOR_NORMAL_RATIO = 10
+_TOO_EXTREME = "Undefined: the predictions or weights are too extreme for a stable fit."
+
+
+def observed_over_expected(column: Column) -> float:
+    """Return the events over the sum of their probabilities."""
+    expected = weighted_mean(column.scores, column.weights)
+    if expected == 0:
+        raise UndefinedError(
+            "Undefined: every prediction is 0.",
+            "y_proba is 0 in every row, so no events are expected and the ratio is "
+            "undefined. Use calibration_error, which compares by difference.",
+        )
+    return weighted_mean(column.events, column.weights) / expected
+
+
+def _ratio(rows: Predictions) -> Term:
+    scores, events, weights = column = rows.judged()
+    ratio, shares = observed_over_expected(column), row_shares(weights, len(events))
+    residuals = events - np.multiply(scores, ratio, dtype=np.float64)
+    return Term(ratio, residuals * shares / weighted_mean(scores, weights), 0.0)
+
+
+def _ratio_interval(assessment: Any) -> Estimate:
+    design, term = assessment.design, _ratio(assessment.rows)
+    scores, events, weights = assessment.rows.judged()
+    if not design.obstacle and design.n_rarer(events) >= _EVENTS_FOR_NORMAL_RATIO:
+        return design.interval(term, ideal=1)
+    expected, of_share = weighted_mean(scores, weights), design.share_bounds(events)[1]
+
+    def bounds(tail: float) -> tuple[float, float]:
+        low, high = of_share(tail)
+        return low / expected, high / expected
+
+    return design.estimate(term.value, bounds, ideal=1)
+
+
+class _FittedLine(NamedTuple):
+    """The slope or the intercept, and the rows of finite log-odds behind it."""
+
+    term: Term
+    kept: np.ndarray | None
+    variance: float  # of the estimate, if the rows are independent and the line is true
+    leverage: np.ndarray  # each kept row's share of the information on the estimate
+
+
+def _fit(rows: Predictions, slope: bool) -> _FittedLine:
+    """Fit the calibration slope, or the intercept with the slope held at 1."""
+    if not has_both((column := rows.judged()).events):
+        raise UndefinedError(ONE_OUTCOME)
+    logits, kept = on_logit_scale(column, None)
+    try:
+        strict = warnings.catch_warnings(action="error", category=ConvergenceWarning)
+        with process_lock("settings"), strict:
+            line = fit_slope(logits) if slope else fit_intercept(logits)
+    except ConvergenceWarning:
+        raise UndefinedError(_TOO_EXTREME) from None
+    scores, events, weights = logits
+    fitted = sigmoid(scores, line.slope, line.intercept)
+    shares = row_shares(weights, len(events))
+    variance = shares * fitted * sigmoid(scores, -line.slope, -line.intercept)
+    direction = np.ones(len(events))
+    if slope and variance.sum() > 0:
+        direction = scores - weighted_mean(scores, variance)
+    leverage = variance * direction**2
+    information = float(leverage.sum())
+    if information < 1e-150:
+        raise UndefinedError(_TOO_EXTREME)
+    influence = np.zeros(len(rows))
+    influence[slice(None) if kept is None else kept] = (
+        shares * (events - fitted) * direction / information
+    )
+    term = Term(float(line.slope if slope else line.intercept), influence)
+    leverage /= information
+    return _FittedLine(term, kept, float(shares @ leverage) / information, leverage)
+
+
+def _line_interval(assessment: Any, slope: bool) -> Estimate:
+    """Return the slope or the intercept, with the interval of any logistic fit.
+
+    That interval trusts the fit. The intercept's holds the slope at 1, and is too
+    narrow where that is false, so it then takes the sandwich instead.
+    """
+    design, fit, note = assessment.design, _fit(assessment.rows, slope), None
+    if fit.kept is not None:
+        n_left_out = count(len(assessment.rows) - len(fit.kept), "prediction")
+        note = f"Leaves out {n_left_out} of exactly 0 or 1, for lack of log-odds."
+    misfit, error = not slope and assessment.estimate("calibration_slope").firm, None
+    if not (design.obstacle or (misfit and design.groups is None)):
+        error = _line_error(fit, design, n_parameters=1 + slope)
+        if not error.value > 0:
+            reason = "No interval: the predictions between 0 and 1 vary too little."
+            return Estimate(fit.term.value, reason=reason, note=note)
+    return replace(design.interval(fit.term, float(slope), error), note=note)
+
+
+def _line_error(fit: _FittedLine, design: Design, n_parameters: int) -> StandardError:
+    if design.groups is None:
+        return StandardError(math.sqrt(fit.variance), df=1e9)  # as good as normal
+    groups = design.groups if fit.kept is None else design.groups[fit.kept]
+    if (n_groups := np.count_nonzero(np.bincount(groups))) <= n_parameters:
+        return StandardError(0.0, df=0)
+    sums = np.bincount(design.groups, fit.term.influence)
+    variance = sums @ sums * n_groups / (n_groups - 1)
+    # A sandwich is too small when a few groups hold the information: the fit follows
+    # them, and their residuals shrink. This is in the spirit of Bell and McCaffrey.
+    shares = np.bincount(groups, fit.leverage)
+    n_effective = max(1 / float(shares @ shares), 2)
+    df = min(design.standard_error(fit.term).df, n_effective - 1)
+    return StandardError(math.sqrt(variance * n_effective / (n_effective - 1)), df)
+
+
+_define = partial(Measure, aspect="calibration", decimals=2)
+DEFINED = [
+    _define(
+        *("observed_expected_ratio", "Observed/expected"),
+        lambda rows: observed_over_expected(rows.judged()),
+        _ratio,
+        _ratio_interval,
+        ideal=1,
+        tested=True,
+        meaning="Ideal 1; above 1, predictions are too low",
+        short="O/E",
+    ),
+    _define(
+        *("calibration_intercept", "Calibration intercept"),
+        lambda rows: fit_intercept(on_logit_scale(rows.judged(), None)[0]).intercept,
+        lambda rows: _fit(rows, slope=False).term,
+        partial(_line_interval, slope=False),
+        ideal=0,
+        meaning="Ideal 0; above 0, predictions are too low",
+    ),
+    _define(
+        *("calibration_slope", "Calibration slope"),
+        lambda rows: fit_slope(on_logit_scale(rows.judged(), None)[0]).slope,
+        lambda rows: _fit(rows, slope=True).term,
+        partial(_line_interval, slope=True),
+        ideal=1,
+        tested=True,
+        meaning="Ideal 1; below 1, predictions are too extreme",
+        short="Slope",
+    ),
+]

@@ -1,0 +1,242 @@
+"""The base class of the recalibrators: it checks input and restores shapes."""
+
+import math
+from abc import ABCMeta, abstractmethod
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin, clone
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from skcalib._inputs._arrays import from_tensor
+from skcalib._inputs._column_names import check_columns, check_input_features
+from skcalib._inputs._lazy import compute_together
+from skcalib._inputs._predictions import both_columns
+from skcalib._inputs._probabilities import as_scores
+from skcalib._inputs._scores import Sample, Scores, read_sample, read_scores
+from skcalib._inputs._weights import tempered
+from skcalib._meta._balance import warn_if_balancing
+from skcalib._meta._sample_warnings import (
+    warn_if_reversed,
+    warn_of_absent_classes,
+)
+
+_FAINTEST_LOGIT = 1e-250
+
+
+class BaseRecalibrator(
+    ClassifierMixin, TransformerMixin, BaseEstimator, metaclass=ABCMeta
+):
+    """A map from a model's scores to calibrated probabilities.
+
+    A subclass is only its mathematics: ``_fit`` and ``_calibrate``, which work on
+    checked arrays. Two classes reach them as one column, that of the positive class.
+    """
+
+    input_type: str
+    pos_label: Any
+
+    # Whether a class without rows is pushed toward probability 0, and so warned of.
+    _fits_each_class = True
+    # Logits that are too small to compute with are multiplied by 2 ** _lift.
+    _lift = 0
+    _fits_a_scale = True
+
+    @abstractmethod
+    def _fit(self, sample: Sample) -> None:
+        """Check the subclass's own parameters, and set its fitted attributes."""
+
+    @abstractmethod
+    def _calibrate(self, scores: Scores) -> np.ndarray:
+        """Return new probabilities in the shape of ``scores.values``."""
+
+    def _calibrate_columns(self, scores: Scores) -> Iterator[np.ndarray]:
+        """Yield each class's new probabilities, before any normalizing of rows."""
+        return Scores(self._calibrate(scores), is_logit=False).columns()
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        classes: ArrayLike | None = None,
+    ) -> Self:
+        """Learn the map from scores that the model was not trained on.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples,), (n_samples, 1) or (n_samples, n_classes)
+            The model's probabilities or logits, as ``input_type`` says.
+        y : array-like of shape (n_samples,)
+            The observed labels.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Weights of the rows. A weight of 0 drops a row.
+        classes : array-like of shape (n_classes,), default=None
+            The class of each column, such as the model's ``classes_``. By default
+            the columns' names, if they are the labels, or else the sorted labels.
+
+        Returns
+        -------
+        self : object
+            The fitted recalibrator.
+        """
+        self._fit(self._read_sample(X, y, sample_weight, classes))
+        return self
+
+    def transform(self, X: ArrayLike) -> np.ndarray:
+        """Return calibrated probabilities in the shape of ``X``.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples,), (n_samples, 1) or (n_samples, n_classes)
+            Scores like those in ``fit``.
+
+        Returns
+        -------
+        ndarray
+            The probabilities. A float32 matrix of three or more classes stays
+            float32; anything else gives float64.
+        """
+        scores, shape = self._read_scores(X)
+        return self._in_shape(self._calibrate(scores), shape)
+
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """Return the calibrated probability of every class.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples,), (n_samples, 1) or (n_samples, n_classes)
+            Scores like those in ``fit``.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            The probabilities, in the order of ``classes_``.
+        """
+        return self._all_classes(self._calibrate(self._read_scores(X)[0]))
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """Return the class with the highest calibrated probability.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples,), (n_samples, 1) or (n_samples, n_classes)
+            Scores like those in ``fit``.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The labels.
+        """
+        return self._likeliest(self._calibrate(self._read_scores(X)[0]))
+
+    def get_feature_names_out(
+        self, input_features: ArrayLike | None = None
+    ) -> np.ndarray:
+        """Name the columns of ``transform``, as ``calibrated_<class>``.
+
+        Parameters
+        ----------
+        input_features : array-like of str, default=None
+            Only checked against the features seen in ``fit``.
+
+        Returns
+        -------
+        ndarray of str objects
+            One name per column.
+        """
+        check_is_fitted(self)
+        check_input_features(self, input_features)
+        single = self.n_features_in_ == 1
+        classes = self.classes_[[self._positive]] if single else self.classes_
+        return np.array([f"calibrated_{label}" for label in classes], dtype=object)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.one_d_array = True
+        return tags
+
+    def _read_sample(
+        self, X: Any, y: Any, sample_weight: Any, classes: Any, groups: Any = None
+    ) -> Sample:
+        """Check the arguments of ``fit``, and record the classes and the features."""
+        X, y, sample_weight, groups = compute_together(X, y, sample_weight, groups)
+        values = as_scores(X, "X")
+        sample, self.classes_, self._positive = read_sample(
+            values,
+            y,
+            X=X,
+            input_type=self.input_type,
+            pos_label=self.pos_label,
+            sample_weight=sample_weight,
+            classes=classes,
+            groups=groups,
+        )
+        validate_data(self, X, skip_check_array=True, ensure_2d=False)
+        check_columns(self, X, reset=True, classes=self.classes_)
+        self.n_features_in_ = values[0].size
+        self.__dict__.pop("_lift", None)
+        faintest = _FAINTEST_LOGIT
+        if self._fits_each_class and not sample.scores.is_binary:
+            # Log-odds against the rest would all round to -log(n_classes - 1).
+            faintest = 1_000 * float(np.finfo(values.dtype).eps)
+        if self._fits_a_scale and 0 < sample.scores.reach < faintest:
+            self._lift = -math.frexp(sample.scores.reach)[1]
+            sample = replace(sample, scores=sample.scores.lifted(self._lift))
+        if sample.scores.is_binary:
+            visible = replace(sample, weights=tempered(sample.weights))
+            warn_if_reversed(visible, self.classes_[self._positive])
+        if sample.weights is not None:
+            is_flipped = sample.scores.is_binary and self._positive == 0
+            classes = self.classes_[:: -1 if is_flipped else 1]
+            warn_if_balancing(classes[sample.codes], sample.weights)
+        if self._fits_each_class:
+            warn_of_absent_classes(sample, self.classes_, self._positive)
+        return sample
+
+    def _read_scores(self, X: Any) -> tuple[Scores, tuple[int, ...]]:
+        """Check new scores against the fit, and return them with the shape of X."""
+        if not hasattr(self, "classes_"):
+            check_is_fitted(self)
+        X = from_tensor(X)
+        if type(X) is not np.ndarray or hasattr(self, "feature_names_in_"):
+            check_columns(self, X, reset=False, classes=self.classes_)
+            validate_data(self, X, skip_check_array=True, ensure_2d=False, reset=False)
+        values = as_scores(X, "X")
+        if values[0].size != self.n_features_in_:
+            raise ValueError(
+                f"X has {values[0].size} features, but {type(self).__name__} is "
+                f"expecting {self.n_features_in_} features as input. Pass the same "
+                "columns of scores as in fit, with one row per sample."
+            )
+        scores = read_scores(values, self.input_type, self._positive)
+        return scores.lifted(self._lift) if self._lift else scores, np.shape(X)
+
+    def _fit_part(self, part: Any, name: str, sample: Sample) -> "BaseRecalibrator":
+        """Fit a clone of another recalibrator on rows that are already checked."""
+        if not isinstance(part, BaseRecalibrator):
+            raise TypeError(
+                f"{name} must be a recalibrator, such as PlattScaling(); got {part!r}."
+            )
+        part = clone(part).set_params(
+            input_type=self.input_type, pos_label=self.pos_label
+        )
+        part.classes_, part._positive = self.classes_, self._positive
+        part.n_features_in_ = self.n_features_in_
+        part._fit(sample)
+        return part
+
+    def _all_classes(self, proba: np.ndarray) -> np.ndarray:
+        return proba if proba.ndim == 2 else both_columns(proba, self._positive)
+
+    def _in_shape(self, proba: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+        if self.n_features_in_ == 1:
+            return proba.reshape(shape)
+        return self._all_classes(proba)
+
+    def _likeliest(self, proba: np.ndarray) -> np.ndarray:
+        return self.classes_[self._all_classes(proba).argmax(axis=1)]

@@ -1,0 +1,50 @@
+"""A saved recalibrator, with the names of its columns under a key of their own."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from skcalib._files import replacing
+from skcalib.recalibration import load_json, save_json
+
+
+class SavedRecalibrator(NamedTuple):
+    """A fitted recalibrator, and the columns that it reads, if they are known."""
+
+    recalibrator: Any
+    scores: Sequence[str]
+    subgroup: str | None
+
+
+def save_recalibrator(saved: SavedRecalibrator, path: str) -> None:
+    """Write a file that ``load_json`` reads too."""
+    with replacing(path) as temporary:
+        save_json(saved.recalibrator, temporary)
+        document = json.loads(temporary.read_bytes())
+        recalibrator = document.pop("recalibrator")
+        document["columns"] = {"scores": saved.scores, "subgroup": saved.subgroup}
+        document["recalibrator"] = recalibrator
+        temporary.write_bytes(f"{json.dumps(document, indent=1)}\n".encode())
+
+
+def load_recalibrator(path: str) -> SavedRecalibrator:
+    """Read what ``save_fix`` or ``save_json`` wrote."""
+    with open(path, "rb") as file:
+        start = file.read(64).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xfe\xff \t\r\n")
+    if not start.startswith(b"{"):
+        raise ValueError(
+            f"{path} is not a file that `skcalib fit` wrote. The order is: skcalib "
+            "apply FIX FILE."
+        )
+    recalibrator = load_json(path)
+    # Columns are matched by name here, and reach the recalibrator as an array.
+    fitted_names = vars(recalibrator).pop("feature_names_in_", ())
+    match json.loads(Path(path).read_bytes()).get("columns"):
+        case None:
+            return SavedRecalibrator(recalibrator, list(fitted_names), None)
+        case {"scores": list(scores), "subgroup": str() | None as subgroup} if all(
+            isinstance(name, str) for name in scores
+        ):
+            return SavedRecalibrator(recalibrator, scores, subgroup)
+    raise ValueError(f'{path} is damaged: "columns" does not hold names. Fit it again.')

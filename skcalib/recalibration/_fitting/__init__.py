@@ -1,0 +1,1 @@
+"""The fits behind the recalibrators, on checked arrays."""

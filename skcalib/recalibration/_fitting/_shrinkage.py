@@ -1,0 +1,117 @@
+"""How much of a fitted move to keep, judged on rows that the fit has not seen."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import brentq
+
+from skcalib._inputs._predictions import proba_of_label
+from skcalib._inputs._scores import Sample
+from skcalib._inputs._weights import effective_size
+from skcalib.recalibration._fitting._affine_loss import row_slices
+
+_NODES, _NODE_WEIGHTS = np.polynomial.legendre.leggauss(24)
+_LOWEST_PROBA = 1e-12
+# With this many rows, a move that is needed is as likely right in whole as in part.
+_MANY_ROWS = 2_000
+
+
+def mix(before: np.ndarray, after: np.ndarray, share: float) -> np.ndarray:
+    """Return the probabilities that lie ``share`` of the way, in the type of after."""
+    mixed = np.multiply(before, 1 - share, dtype=after.dtype)
+    mixed += share * after
+    return np.minimum(mixed, 1, out=mixed)
+
+
+def held_out(
+    sample: Sample,
+    folds: np.ndarray,
+    fit_and_predict: Callable[[Sample, Sample], np.ndarray],
+) -> np.ndarray | None:
+    """Return each label's probability under a fit on the other folds, if any."""
+    numbers = np.unique(folds)
+    if len(numbers) < 2:
+        return None
+    proba = np.empty(len(sample))
+    for number in numbers:
+        rows = np.flatnonzero(folds == number)
+        train, test = sample.take(np.flatnonzero(folds != number)), sample.take(rows)
+        proba[rows] = proba_of_label(fit_and_predict(train, test), test.codes)
+    return proba
+
+
+def share_to_keep(
+    sample: Sample, before: np.ndarray, after: np.ndarray | None
+) -> float:
+    """Return how far to move from ``before`` to ``after``, both of the rows' labels.
+
+    It is the posterior mean of the mixing weight which, unlike the best weight, does
+    not jump to an end on weak evidence. The prior gives even odds to no move and to
+    some. Of a move that is needed, a fit on few rows gets any share right, and a fit
+    on many rows all of it.
+    """
+    if after is None:
+        return 0.0
+    likelihood = _MixtureLikelihood(sample, before, after)
+    top = likelihood(likelihood.mode)
+    low, high = likelihood.bulk(top)
+    shares = np.append(low + (high - low) * (_NODES + 1) / 2, [0, 1])
+    size = likelihood.weights.sum()
+    whole = size / (size + _MANY_ROWS)
+    prior = np.append(_NODE_WEIGHTS * (high - low) / 2 * (1 - whole), [1, whole])
+    posterior = prior * np.exp([likelihood(share) - top for share in shares])
+    return float(np.average(shares, weights=posterior))
+
+
+class _MixtureLikelihood:
+    """The log-likelihood of the mixing weight, which is concave."""
+
+    def __init__(self, sample: Sample, before: np.ndarray, after: np.ndarray) -> None:
+        self.before = np.maximum(before, _LOWEST_PROBA)
+        self.move = np.maximum(after, _LOWEST_PROBA) - self.before
+        weights = np.ones(len(sample)) if sample.weights is None else sample.weights
+        self.weights = weights * (effective_size(weights, len(sample)) / weights.sum())
+        self.mode = float(self._slope(0) > 0)
+        if self.mode and self._slope(1) < 0:
+            self.mode = brentq(self._slope, 0, 1, xtol=1e-10)
+        self.weights /= design_effect(self._pulls(self.mode), sample)
+
+    def __call__(self, share: float) -> float:
+        return float((self.weights * np.log(self.before + share * self.move)).sum())
+
+    def bulk(self, top: float) -> tuple[float, float]:
+        """Return the ends of the range outside which the likelihood is negligible."""
+        # One row can make the curvature at an end huge, so it is taken a little inside.
+        margin = 1 / (len(self.move) + 1)
+        pulls = self._pulls(min(max(self.mode, margin), 1 - margin))
+        curvature = (self.weights * pulls**2).sum()
+        step = 7 / max(np.sqrt(curvature), abs(self._slope(self.mode)) / 4, 1)
+
+        def end(step: float) -> float:
+            while 0 < self.mode + step < 1 and self(self.mode + step) > top - 14:
+                step *= 2
+            return min(max(self.mode + step, 0), 1)
+
+        return end(-step), end(step)
+
+    def _pulls(self, share: float) -> np.ndarray:
+        return self.move / (self.before + share * self.move)
+
+    def _slope(self, share: float) -> float:
+        return float((self.weights * self._pulls(share)).sum())
+
+
+def design_effect(terms: np.ndarray, sample: Sample) -> float:
+    """Return by how much groups inflate the variance of the terms' weighted sum."""
+    if sample.groups is None:
+        return 1.0
+    terms = terms.reshape(len(sample), -1)
+    weights = np.ones(len(sample)) if sample.weights is None else sample.weights
+    by_group = sparse.csr_array((weights, (sample.groups, np.arange(len(sample)))))
+    together = apart = 0.0
+    for columns in row_slices(*terms.shape[::-1]):
+        centered = terms[:, columns] - np.average(terms[:, columns], 0, weights)
+        together += np.square(by_group @ centered).sum()
+        apart += np.square(centered * weights[:, np.newaxis]).sum()
+    return max(together / apart, 1.0) if apart > 0 else 1.0

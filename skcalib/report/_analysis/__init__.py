@@ -1,0 +1,1 @@
+"""From a cohort to its summary, for whichever kind of outcome."""

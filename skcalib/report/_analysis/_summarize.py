@@ -1,0 +1,83 @@
+"""From a cohort to its summary, one model after another."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from skcalib._inference._intervals import Estimate
+from skcalib._measures._subgroups import SubgroupJudge, repeating_the_labels
+from skcalib.report._analysis._cohort import Cohort
+from skcalib.report._analysis._comparisons import compare_all
+from skcalib.report._analysis._gains import gains_of
+from skcalib.report._outcome import Outcome
+from skcalib.report._summary import Gain, ModelSummary, Settings, Summary
+
+Progress = Callable[[str], Any]
+
+
+def summarize(
+    cohort: Cohort,
+    outcome: Outcome,
+    settings: Settings,
+    title: Any,
+    progress: Progress | None,
+) -> Summary:
+    """Judge every model, and compare them."""
+    if progress is not None and not callable(progress):
+        raise TypeError(f"progress must be a function or None; got {progress!r}.")
+    tell = progress or (lambda stage: None)
+    rows = {name: e.rows for name, e in cohort.entries.items() if e.rows is not None}
+    title = "Calibration report" if title is None else str(title)
+    # An overflow ends as a reason in its measure's place, not as a warning.
+    with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
+        models = [_model(n, cohort, outcome, settings, tell) for n in cohort.entries]
+        summary = Summary(title, cohort.study, settings, models, [])
+        if rows:
+            outcome.add_shared_curves(summary, rows)
+        if len(rows) > 1:
+            tell("comparisons")
+        return replace(summary, comparisons=compare_all(rows, outcome, settings))
+
+
+def _model(
+    name: str, cohort: Cohort, outcome: Outcome, settings: Settings, progress: Progress
+) -> ModelSummary:
+    rows, counts = cohort.entries[name]
+    keys = [measure.name for measure in outcome.reported(settings.task)]
+    if rows is None:
+        nothing = Estimate(reason="No row has both an outcome and a prediction.")
+        if counts.zero_weight:
+            nothing = Estimate(reason="Every complete row has a weight of 0.")
+        gains = dict.fromkeys(outcome.losses, Gain(None, None, nothing))
+        return ModelSummary(name, counts, dict.fromkeys(keys, nothing), gains)
+
+    def tell(stage: str) -> None:
+        progress(stage if len(cohort.entries) == 1 else f"{name}: {stage}")
+
+    tell("measures")
+    found = settings.assess(rows)
+    model = ModelSummary(name, counts, {key: found.estimate(key) for key in keys}, {})
+    tell("curves")
+    model = outcome.describe(model, found, settings)
+    tell("recalibration")
+    model = replace(model, gains=gains_of(found, outcome))
+    judge = SubgroupJudge(
+        *(settings.confidence_level, settings.n_bins, settings.interval_level),
+        measures=outcome.subgroup_measures,
+    )
+    if cohort.study.classes:
+        tell("classes")
+        model = replace(model, classes=judge.by_class(rows, cohort.study.classes))
+    if cohort.features:
+        tell("subgroups")
+        own = {
+            k: f._replace(codes=f.codes[rows.rows]) for k, f in cohort.features.items()
+        }
+        model = replace(
+            model,
+            subgroups=judge.by_feature(rows, own),
+            subgroups_repeat_outcome=bool(repeating_the_labels(rows, own)),
+        )
+    return model

@@ -1,0 +1,73 @@
+"""The report's figures, drawn by the Displays from the summary's curves."""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import count
+from typing import Any, NamedTuple
+
+from skcalib._inference._wording import percent
+from skcalib.plot import (
+    SubgroupDisplay,
+)
+from skcalib.report._render._phrases import quoted
+from skcalib.report._render._svg import draw_svg
+from skcalib.report._summary import ModelSummary, Summary
+
+_MOST_OVERLAID = 3
+SINGLE = (5.8, 3.7)
+
+
+class Panel(NamedTuple):
+    """One drawing, with the title above it."""
+
+    title: str
+    svg: str
+
+
+class Figure(NamedTuple):
+    """Panels under one caption. ``layout`` is "pair", "grid" or "single"."""
+
+    caption: str
+    layout: str
+    panels: list[Panel]
+
+
+class Painter:
+    """Draws the figures that an outcome asks for, with ids of their own."""
+
+    def __init__(self, summary: Summary) -> None:
+        self.summary, self.models = summary, summary.judged
+        self.level = percent(summary.settings.confidence_level)
+        self.overlaid = len(self.models) <= _MOST_OVERLAID
+        self._numbers = count()
+
+    def panel(self, title: str, size: tuple, draw: Callable[[Any], Any]) -> Panel:
+        return Panel(title, draw_svg(draw, size, f"panel {next(self._numbers)}"))
+
+    def batches(self) -> list[list[ModelSummary]]:
+        """Return the models that share a drawing: all of a few, else each alone."""
+        return [self.models] if self.overlaid else [[model] for model in self.models]
+
+    def of(self, models: list[ModelSummary]) -> str:
+        return "" if self.overlaid else f" of {quoted(models[0].name)}"
+
+    def forests(self, show: str, what: str) -> list[Figure]:
+        figures = []
+        for models in self.batches():
+            results = {m.name: m.subgroups.result for m in models if m.subgroups}
+            if not results:
+                continue
+            draw = partial(
+                SubgroupDisplay(results).plot,
+                show=show,
+                tolerance=self.summary.settings.tolerance,
+                table=False,
+            )
+            caption = (
+                f"{what}{self.of(models)} in each subgroup, with {self.level} "
+                "confidence intervals that hold for all of a model's subgroups "
+                "together. A hollow marker is no proof of calibration: see how far "
+                "its interval reaches."
+            )
+            figures.append(Figure(caption, "single", [self.panel("", SINGLE, draw)]))
+        return figures

@@ -1,0 +1,140 @@
+"""The summary as strict JSON."""
+
+import json
+import math
+import re
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from skcalib import __version__
+from skcalib._inference._intervals import Estimate
+from skcalib._measures._subgroups import Breakdown
+from skcalib.report._outcome import Outcome
+from skcalib.report._render._methods import methods
+from skcalib.report._render._verdict import compare_in_words, judge
+from skcalib.report._summary import Measures, ModelSummary, Summary
+
+FORMAT_VERSION = 1
+# A curve takes one line, not one for each point. No string holds a raw line end.
+_LIST_OF_NUMBERS = re.compile(r"\[\n([-+.,e\d\s]+)\]")
+_BAND = ("mean_proba", "event_rate", "low", "high", "count")
+_CURVES = {
+    "smooth": _BAND,
+    "binned": _BAND,
+    "decision": ("thresholds", "net_benefit", "treat_all"),
+    "coverage": ("level", "coverage"),
+    "variance": ("root_mean_variance", "rmse", "count"),
+}
+
+
+def render_json(summary: Summary, outcome: Outcome) -> str:
+    """Return the report. A model holds only ``n`` and its measures."""
+    models = {model.name: model for model in summary.models}
+
+    def each(describe: Any) -> dict[str, Any]:
+        return {name: describe(model) for name, model in models.items()}
+
+    settings = asdict(summary.settings)
+    del settings[outcome.unused_setting]
+    content = {
+        "format_version": FORMAT_VERSION,
+        "models": each(lambda m: {"n": m.counts.n} | _measures(m.measures)),
+        "title": summary.title,
+        "skcalib_version": __version__,
+        "study": asdict(summary.study) | settings,
+        "verdicts": each(lambda model: judge(model, summary, outcome)._asdict()),
+        "counts": each(lambda model: asdict(model.counts)),
+        "comparisons": [
+            {
+                "model": pair.model,
+                "reference": pair.reference,
+                "n": pair.n,
+                "verdict": compare_in_words(pair, summary, outcome),
+                "differences": _measures(pair.differences),
+                "net_benefit": [
+                    {"threshold": threshold} | _estimate(found)
+                    for threshold, found in pair.net_benefit.items()
+                ],
+            }
+            for pair in summary.comparisons
+        ],
+        "thresholds": each(_decisions),
+        "subgroups": each(lambda model: _parts(model.subgroups)),
+        "classes": each(lambda model: _parts(model.classes)),
+        "recalibration": each(_gains),
+        "curves": each(lambda model: _curves(model.curves, summary.study.classes)),
+        "methods": methods(summary, outcome),
+    }
+    text = json.dumps(_plain(content), indent=2, allow_nan=False)
+    return (
+        _LIST_OF_NUMBERS.sub(lambda found: f"[{' '.join(found[1].split())}]", text)
+        + "\n"
+    )
+
+
+def _estimate(found: Estimate) -> dict[str, Any]:
+    words = {"reason": found.reason, "note": found.note}
+    numbers = {"value": found.value, "low": found.low, "high": found.high}
+    return numbers | {key: text for key, text in words.items() if text}
+
+
+def _measures(measures: Measures) -> dict[str, Any]:
+    return {name: _estimate(found) for name, found in measures.items()}
+
+
+def _decisions(model: ModelSummary) -> list[dict[str, Any]]:
+    return [{"threshold": t} | _measures(found) for t, found in model.decisions.items()]
+
+
+def _parts(breakdown: Breakdown | None) -> list[dict[str, Any]]:
+    return [
+        {
+            "feature": error.feature,
+            "level": error.level,
+            "n": error.n_rows,
+            "n_events": n_events,
+            "observed": error.observed,
+            "expected": error.expected,
+            "miscalibrated": error.miscalibrated,
+        }
+        | _measures(measures)
+        for error, n_events, measures in (breakdown.parts if breakdown else [])
+    ]
+
+
+def _gains(model: ModelSummary) -> dict[str, Any]:
+    return {
+        name: {"before": before, "after": after, "change": _estimate(change)}
+        for name, (before, after, change) in model.gains.items()
+    }
+
+
+def _curves(curves: dict[str, Any], classes: tuple = ()) -> dict[str, Any]:
+    found: dict[str, Any] = {
+        name: {field: getattr(curves[name], field) for field in fields}
+        for name, fields in _CURVES.items()
+        if name in curves
+    }
+    if "classes" in curves:
+        found["classes"] = [
+            {"class": classes[column]} | _curves(own)
+            for column, own in curves["classes"].items()
+        ]
+    return found
+
+
+def _plain(value: Any) -> Any:
+    """Return what JSON can hold. A label of another type, such as a date, is text."""
+    if isinstance(value, np.ndarray) and np.isfinite(value).all():
+        return value.tolist()
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {key: _plain(entry) for key, entry in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(entry) for entry in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if value is None or isinstance(value, int | str) else str(value)

@@ -13,6 +13,9 @@ from setuptools.errors import CompileError, LinkError
 KERNELS = Path("skcalib", "_kernels")
 CHECK_BOUNDS = os.environ.get("SKCALIB_BOUNDSCHECK") == "1"
 SANITIZE = os.environ.get("SKCALIB_SANITIZE") == "1"  # for tests/fuzz
+BUILD = "build/checked" if CHECK_BOUNDS else "build/unchecked"
+# Cython's memoryview support is compiled once, into this module.
+SHARED = "skcalib._kernels._shared"
 OPENMP_PROBE = "#include <omp.h>\nint main(void) { return !omp_get_max_threads(); }\n"
 
 
@@ -63,8 +66,10 @@ setup(
                 depends=[header.as_posix() for header in KERNELS.glob("*.h")],
             )
             for source in sorted(KERNELS.glob("*.pyx"))
-        ],
-        build_dir="build/checked" if CHECK_BOUNDS else "build/unchecked",
+        ]
+        + [Extension(SHARED, [f"{BUILD}/_shared.c"])],
+        shared_utility_qualified_name=SHARED,
+        build_dir=BUILD,
         compiler_directives={
             "language_level": 3,
             "boundscheck": CHECK_BOUNDS,

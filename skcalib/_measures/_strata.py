@@ -1,13 +1,14 @@
-"""The rows of each subgroup: levels or quantile bands of one or several features."""
+"""The rows of each subgroup: levels or bands of one or several features."""
 
 from collections.abc import Iterator, Mapping
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from skcalib._inputs._arrays import check_same_length
 from skcalib._inputs._categories import Categories
-from skcalib._inputs._options import check_count
+from skcalib._inputs._options import check_count, check_number
 from skcalib._inputs._subgroups import read_subgroups
 from skcalib._inputs._weights import take_rows
 from skcalib._numerics._binning import quantile_edges
@@ -41,6 +42,11 @@ def read_features(
     if not columns:
         raise ValueError("subgroups has no features. Pass at least one.")
     if not isinstance(n_bands, Mapping):
+        if _are_cuts(n_bands) and len(columns) > 1:
+            raise ValueError(
+                "Cut points suit one feature, and subgroups has several. Name it, as "
+                f"in n_bands={{{next(iter(columns))!r}: [45, 65]}}."
+            )
         n_bands = dict.fromkeys(columns, n_bands)
     if unknown := [name for name in n_bands if name not in columns]:
         raise ValueError(
@@ -52,7 +58,11 @@ def read_features(
         levels, codes = read_subgroups(column, argument)
         check_same_length(y_true=range(n_rows), **{argument: codes})
         feature = Categories(levels, codes if kept is None else codes[kept])
-        features[name] = _into_bands(feature, n_bands.get(name, "auto"), weights)
+        bands = n_bands.get(name, "auto")
+        if _are_cuts(bands):
+            features[name] = _at_cuts(feature, bands, argument)
+        else:
+            features[name] = _into_bands(feature, bands, weights)
         if len(features[name].levels) > _MOST_LEVELS:
             raise ValueError(
                 f"{argument} has {len(levels):,} levels, more than {_MOST_LEVELS:,}. "
@@ -71,19 +81,61 @@ def strata_of(features: dict[Any, Categories]) -> Iterator[Stratum]:
                 yield Stratum(name, level, rows)
 
 
+def _are_cuts(n_bands: Any) -> bool:
+    return np.iterable(n_bands) and not isinstance(n_bands, str | bytes | Mapping)
+
+
+def _amounts(feature: Categories) -> np.ndarray | None:
+    """Return the levels that are not missing, if they are numbers."""
+    values = np.array([v for v in feature.levels.tolist() if v is not None])
+    return values if values.dtype.kind in "fiu" else None
+
+
+def _banded(feature: Categories, band: np.ndarray, names: list[str]) -> Categories:
+    """Put each level into its band. Missing values stay a level apart."""
+    levels = names + [None] * (feature.levels[-1] is None)
+    return Categories(
+        np.array(levels, object), np.append(band, len(names))[feature.codes]
+    )
+
+
+def _at_cuts(feature: Categories, cuts: Any, argument: str) -> Categories:
+    """Cut a numeric feature so that each cut point begins a band."""
+    cuts = sorted({check_number(cut, "A cut point in n_bands") for cut in cuts})
+    if not 0 < len(cuts) < _MOST_LEVELS:
+        raise ValueError(
+            f"n_bands needs 1 to {_MOST_LEVELS - 1:,} cut points for {argument}; got "
+            f"{len(cuts):,}. None leaves a feature uncut."
+        )
+    if (values := _amounts(feature)) is None:
+        raise ValueError(
+            f"n_bands has cut points for {argument}, which does not hold numbers. "
+            "Convert it to numbers, or leave it out of n_bands."
+        )
+    with np.errstate(over="ignore"):
+        whole = all((x == np.round(x)).all() for x in (values, np.array(cuts)))
+        # In single precision, 0.7 lies below the cut point 0.7.
+        single = not whole and (values == values.astype(np.float32)).all()
+        edges = np.array(cuts, np.float32 if single else np.float64)
+    names = [f"under {cuts[0]:.15g}"]
+    for low, high in pairwise(cuts):
+        end = f"{high - 1:.15g}" if whole else f"under {high:.15g}"
+        names.append(end if whole and high == low + 1 else f"{low:.15g} to {end}")
+    names.append(f"{cuts[-1]:.15g} or over")
+    return _banded(feature, np.searchsorted(edges, values, side="right"), names)
+
+
 def _into_bands(
     feature: Categories, n_bands: Any, weights: np.ndarray | None
 ) -> Categories:
-    """Cut a numeric feature at its quantiles. Missing values stay a level apart."""
+    """Cut a numeric feature at its quantiles."""
     is_auto = isinstance(n_bands, str) and n_bands == "auto"
     if n_bands is None:
         return feature
     n_bands = _AUTO_BANDS if is_auto else check_count(n_bands, "n_bands")
-    levels, codes = feature
-    has_missing = levels[-1] is None
-    values = np.array(levels[: len(levels) - has_missing].tolist())
-    if values.dtype.kind not in "fiu":
+    if (values := _amounts(feature)) is None:
         return feature
+    codes = feature.codes
     present = np.flatnonzero(codes < len(values))
     seen = values[np.bincount(codes[present], minlength=len(values)) > 0]
     whole = (seen == np.round(seen)).all()
@@ -93,8 +145,7 @@ def _into_bands(
     band = np.searchsorted(edges, values)
     firsts = np.append(0, np.searchsorted(seen, edges, side="right"))
     ends = np.column_stack((seen[firsts], seen[np.append(firsts[1:], 0) - 1]))
-    names = _band_names(ends) + [None] * has_missing
-    return Categories(np.array(names, object), np.append(band, len(ends))[codes])
+    return _banded(feature, band, _band_names(ends))
 
 
 def _band_names(ends: np.ndarray) -> list[Any]:

@@ -1,6 +1,6 @@
 """The two ways to a report: from probabilities, and from means with deviations."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -35,6 +35,7 @@ def calibration_report(
     n_bands: Any = "auto",
     title: str | None = None,
     outcome_name: str | None = None,
+    cautions: Sequence[str] = (),
     progress: Callable[[str], Any] | None = None,
 ) -> CalibrationReport:
     """Validate the predicted probabilities of one classifier, or compare several.
@@ -77,13 +78,15 @@ def calibration_report(
         and counted, model by model. Comparisons use the rows that both models have.
     n_bins : int, default=15
         The number of quantile bins of the calibration error and the binned curve.
-    n_bands : int, "auto", None or dict of those, default="auto"
+    n_bands : int, list of float, "auto", None or dict of those, default="auto"
         How numeric subgroups are cut into bands, as in
         :func:`~skcalib.verification.subgroup_calibration`.
     title : str, default=None
         The heading. By default "Calibration report".
     outcome_name : str, default=None
         What the outcome is called. By default the name of a ``y_true`` that has one.
+    cautions : sequence of str, default=()
+        Your own sentences on the data, to stand above the verdict.
     progress : callable, default=None
         Called with a few words as each stage of the work begins.
 
@@ -127,7 +130,7 @@ def calibration_report(
             "classes. Pass pos_label to judge that class against the rest."
         )
     return CalibrationReport(
-        summarize(cohort, OUTCOMES[settings.task], settings, title, progress)
+        summarize(cohort, OUTCOMES[settings.task], settings, title, cautions, progress)
     )
 
 
@@ -147,6 +150,7 @@ def regression_report(
     n_bands: Any = "auto",
     title: str | None = None,
     outcome_name: str | None = None,
+    cautions: Sequence[str] = (),
     progress: Callable[[str], Any] | None = None,
 ) -> CalibrationReport:
     """Validate the means and standard deviations of one regressor, or of several.
@@ -174,9 +178,9 @@ def regression_report(
         out and counted, model by model.
     n_bins : int, default=15
         The number of quantile bins of the standard deviation.
-    n_bands : int, "auto", None or dict of those, default="auto"
+    n_bands : int, list of float, "auto", None or dict of those, default="auto"
         As in :func:`calibration_report`.
-    title, outcome_name, progress : default=None
+    title, outcome_name, cautions, progress : optional
         Likewise.
 
     Returns
@@ -205,7 +209,7 @@ def regression_report(
         cohort, confidence_level, tolerance, n_bins, interval_level=level
     )
     return CalibrationReport(
-        summarize(cohort, OUTCOMES[settings.task], settings, title, progress)
+        summarize(cohort, OUTCOMES[settings.task], settings, title, cautions, progress)
     )
 
 

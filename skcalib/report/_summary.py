@@ -116,6 +116,7 @@ class Summary:
     settings: Settings
     models: list[ModelSummary]
     comparisons: list[Comparison]
+    cautions: tuple[str, ...] = ()  # the user's own
 
     @property
     def judged(self) -> list[ModelSummary]:

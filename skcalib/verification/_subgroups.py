@@ -67,10 +67,11 @@ def subgroup_calibration(
     interval_level : float, default=None
         The coverage that those intervals claim. ``y_interval`` needs it; for
         ``y_std`` the default is 0.9.
-    n_bands : int, "auto", None or dict of those, default="auto"
+    n_bands : int, list of float, "auto", None or dict of those, default="auto"
         Cut a numeric feature with more values than this into so many quantile bands.
         "auto" takes quartiles of a feature with over 20 values, unless all are whole
-        numbers, which may be codes. None never cuts. A dict sets it by feature.
+        numbers, which may be codes. None never cuts. A list holds cut points, each of
+        which begins a band. A dict sets it by feature, as in ``{"age": [45, 65]}``.
     confidence_level : float, default=0.9
         The level of the intervals.
     simultaneous : bool, default=True

@@ -172,3 +172,15 @@ def test_numbers_keep_the_digits_that_matter(key, values, texts):
 def test_a_share_is_never_rounded_to_none_or_all():
     texts = [share(value) for value in (0, 0.00004, 0.5, 0.99996, 1)]
     assert texts == ["0.0%", "0.0040%", "50.0%", "99.9960%", "100.0%"]
+
+
+def test_the_users_cautions_come_first_and_stay_text():
+    said = "Rows of <b>2019</b> & later were used in fitting."
+    report = regression_report(Y[:20], P[:20], P[:20], cautions=[said, "Ring\a"])
+    assert parse(report)["cautions"] == [said, "Ring\a"]
+    for text in Page(report.to_html()).text, report.to_text():
+        assert text.index(f"Caution: {said}") < text.index("Verdict")
+        assert "\a" not in text
+    assert parse(calibration_report(Y[:9], P[:9], cautions=said))["cautions"] == [said]
+    with pytest.raises(TypeError, match="cautions must hold sentences; got 3"):
+        calibration_report(Y, P, cautions=[3])

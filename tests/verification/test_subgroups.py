@@ -145,3 +145,41 @@ def test_the_overall_error_beside_classes_is_marginal():
     overall = subgroup_calibration(data.y_true, data.y_proba, "class").overall
     marginal = calibration_interval(data.y_true, data.y_proba, kind="marginal")
     assert (overall.value, overall.high) == (marginal.value, marginal.high)
+
+
+@pytest.mark.parametrize(
+    ("values", "cuts", "expected"),
+    [
+        (
+            [44, 45, 64, 65, 65, None],
+            [65, 45],
+            {"under 45": 1, "45 to 64": 2, "65 or over": 2, None: 1},
+        ),
+        ([0, 1, 1, 2, 3, 9], (1, 2), {"under 1": 1, "1": 2, "2 or over": 3}),
+        (
+            np.float32([0.1, 0.7, 0.7, 0.8, 1, 2]),
+            np.array([0, 0.7, 1]),
+            {"0 to under 0.7": 1, "0.7 to under 1": 3, "1 or over": 2},
+        ),
+    ],
+)
+def test_a_cut_point_begins_a_band(values, cuts, expected):
+    arrays = [0, 1] * 3, [0.5] * 6
+    result = subgroup_calibration(*arrays, {"x": values}, n_bands={"x": cuts})
+    assert {group.level: group.n_rows for group in result.subgroups} == expected
+    assert result == subgroup_calibration(*arrays, {"x": values}, n_bands=cuts)
+
+
+@pytest.mark.parametrize(
+    ("subgroups", "cuts", "message"),
+    [
+        (["a", "b"], [1], "does not hold numbers"),
+        ([1, 2], [], "cut points for subgroups; got 0"),
+        ([1, 2], [np.nan], "A cut point in n_bands must be a number"),
+        ([1, 2], ["1"], "A cut point in n_bands must be a number"),
+        ({"age": [1, 2], "sex": [0, 1]}, [1], "Name it"),
+    ],
+)
+def test_unclear_cut_points_are_refused(subgroups, cuts, message):
+    with pytest.raises(ValueError, match=message):
+        subgroup_calibration([0, 1], [0.2, 0.7], subgroups, n_bands=cuts)

@@ -22,6 +22,7 @@ def summarize(
     outcome: Outcome,
     settings: Settings,
     title: Any,
+    cautions: Any,
     progress: Progress | None,
 ) -> Summary:
     """Judge every model, and compare them."""
@@ -30,15 +31,25 @@ def summarize(
     tell = progress or (lambda stage: None)
     rows = {name: e.rows for name, e in cohort.entries.items() if e.rows is not None}
     title = "Calibration report" if title is None else str(title)
+    cautions = _read_cautions(cautions)
     # An overflow ends as a reason in its measure's place, not as a warning.
     with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
         models = [_model(n, cohort, outcome, settings, tell) for n in cohort.entries]
-        summary = Summary(title, cohort.study, settings, models, [])
+        summary = Summary(title, cohort.study, settings, models, [], cautions)
         if rows:
             outcome.add_shared_curves(summary, rows)
         if len(rows) > 1:
             tell("comparisons")
         return replace(summary, comparisons=compare_all(rows, outcome, settings))
+
+
+def _read_cautions(cautions: Any) -> tuple[str, ...]:
+    if isinstance(cautions, str) or not np.iterable(cautions):
+        cautions = [] if cautions is None else [cautions]
+    texts = list(cautions)
+    if others := [text for text in texts if not isinstance(text, str)]:
+        raise TypeError(f"cautions must hold sentences; got {others[0]!r:.200}.")
+    return tuple(str(text) for text in texts if text.strip())
 
 
 def _model(

@@ -29,6 +29,7 @@ class Document(NamedTuple):
 
     title: str
     subtitle: str
+    cautions: list[str]
     verdicts: list[tuple[str, Verdict]]
     comparisons: list[str]
     scope: str
@@ -52,6 +53,7 @@ def compose(summary: Summary, outcome: Outcome) -> Document:
     return Document(
         title=printable(summary.title),
         subtitle=_subtitle(summary, outcome),
+        cautions=list(map(printable, summary.cautions)),
         verdicts=verdicts,
         comparisons=comparisons,
         scope=(

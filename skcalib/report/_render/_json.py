@@ -42,6 +42,7 @@ def render_json(summary: Summary, outcome: Outcome) -> str:
         "format_version": FORMAT_VERSION,
         "models": each(lambda m: {"n": m.counts.n} | _measures(m.measures)),
         "title": summary.title,
+        "cautions": summary.cautions,
         "skcalib_version": __version__,
         "study": asdict(summary.study) | settings,
         "verdicts": each(lambda model: judge(model, summary, outcome)._asdict()),

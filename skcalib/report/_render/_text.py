@@ -16,6 +16,7 @@ _PLAIN = str.maketrans({"\N{MINUS SIGN}": "-", "“": '"', "”": '"'})
 def render_text(document: Document) -> str:
     """Return everything but the figures."""
     blocks = [_heading(document.title, "="), _wrap(document.subtitle)]
+    blocks += [_wrap(f"Caution: {text}") for text in document.cautions]
     blocks.append(_heading("Verdict"))
     blocks += [_verdict(name, verdict) for name, verdict in document.verdicts]
     blocks += map(_wrap, [*document.comparisons, document.scope])

@@ -98,8 +98,11 @@ class HeldOutWrapper(EstimatorWrapper, metaclass=ABCMeta):
         if hasattr(self, "subgroups_"):
             del self.subgroups_
         self._check_options()
-        read = read_class_target if is_classifier(self) else read_regression_target
-        target, X = read(y), as_indexable(X)
+        if is_classifier(self):
+            target = read_class_target(y, sample_weight)
+        else:
+            target = read_regression_target(y)
+        X = as_indexable(X)
         features, found = find_subgroups(
             X, subgroups, self.subgroup_by, self.drop_subgroup
         )

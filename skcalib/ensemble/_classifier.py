@@ -10,6 +10,7 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from skcalib._inputs._labels import read_labels, warn_of_column_target
+from skcalib._inputs._weights import read_weights
 from skcalib._meta._ask import predict_column
 from skcalib._meta._class_scores import aligned_scores
 from skcalib._meta._member_mixins import MemberClassifierMixin
@@ -103,7 +104,7 @@ class EnsembleClassifier(MemberClassifierMixin, BaseEnsemble):
                 "is a regressor. Use EnsembleRegressor."
             )
         warn_of_column_target(y)
-        classes, codes = read_labels(y, "y")
+        classes, codes = read_labels(y, "y", read_weights(sample_weight))
         training = self._read_training(
             X, classes[codes], sample_weight, groups, fit_params
         )

@@ -4,7 +4,6 @@ Parameters are a matrix with a column per free logit. ``contrasts`` maps those t
 logits of all K classes, which a softmax fixes only up to a shift.
 """
 
-import itertools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -67,11 +66,12 @@ def _information(
     n_free, n_columns = len(contrasts), design.shape[1]
     blocks = np.empty((n_free, n_columns, n_free, n_columns))
     means = contrasts @ proba
-    for a, b in itertools.combinations_with_replacement(range(n_free), 2):
-        covariance = (contrasts[a] * contrasts[b]) @ proba - means[a] * means[b]
-        block = design.T @ (design * (weights * covariance)[:, np.newaxis])
-        block = block.toarray() if sparse.issparse(block) else block
-        blocks[a, :, b] = blocks[b, :, a] = block
+    for a in range(n_free):
+        covariances = (contrasts[a] * contrasts[a:]) @ proba - means[a] * means[a:]
+        for b, covariance in enumerate(weights * covariances, a):
+            block = design.T @ (design * covariance[:, np.newaxis])
+            block = block.toarray() if sparse.issparse(block) else block
+            blocks[a, :, b] = blocks[b, :, a] = block
     return blocks.reshape(n_free * n_columns, -1)
 
 

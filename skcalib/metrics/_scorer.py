@@ -14,6 +14,7 @@ from sklearn.utils.metadata_routing import MetadataRequest
 from skcalib import metrics as our_metrics
 from skcalib._inputs._categories import listing
 from skcalib._inputs._labels import read_labels
+from skcalib._inputs._weights import read_weights
 from skcalib._measures._scoring import metric_of, score_responses
 from skcalib._measures._table import MEASURES
 from skcalib._meta._responses import Probabilities, Responses
@@ -51,7 +52,9 @@ class Scorer:
         named = {self._name: partial(metric_of(measure, our_metrics), **self._params)}
         responses: Any = Responses(estimator, X, subgroups)
         if "binary" in measure.tasks:
-            responses = _with_all_classes(responses, y_true)
+            responses = _with_all_classes(
+                responses, y_true, read_weights(sample_weight)
+            )
         return -score_responses(responses, y_true, named, sample_weight)[0]
 
     def __repr__(self) -> str:
@@ -80,9 +83,10 @@ class Scorer:
         return True
 
 
-def _with_all_classes(responses: Responses, y_true: ArrayLike) -> Probabilities:
+def _with_all_classes(responses: Responses, y_true: Any, weights: Any) -> Probabilities:
     y_proba, classes = responses.y_proba, np.asarray(responses.labels)
-    present, known = read_labels(y_true, "y_true").levels, set(classes.tolist())
+    present = read_labels(y_true, "y_true", weights).levels
+    known = set(classes.tolist())
     unknown = [label for label in present.tolist() if label not in known]
     if not 0 < len(unknown) < len(present):
         return responses

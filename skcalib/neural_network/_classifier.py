@@ -10,6 +10,7 @@ from scipy.special import softmax
 from skcalib._inputs._categories import listing
 from skcalib._inputs._labels import read_labels, warn_of_column_target
 from skcalib._inputs._lazy import compute_together
+from skcalib._inputs._weights import read_weights
 from skcalib._meta._member_mixins import MemberClassifierMixin
 from skcalib.neural_network._base import BaseNetwork
 from skcalib.neural_network._likelihoods import Categorical
@@ -149,7 +150,7 @@ class NeuralClassifier(MemberClassifierMixin, BaseNetwork):
         """
         X, y, sample_weight, groups = compute_together(X, y, sample_weight, groups)
         warn_of_column_target(y)
-        classes, codes = read_labels(y, "y")
+        classes, codes = read_labels(y, "y", read_weights(sample_weight))
         rows = self._read_rows(X, codes.astype(np.int64), sample_weight, groups)
         if len(present := np.unique(rows[1])) < 2:
             raise ValueError(

@@ -202,7 +202,7 @@ class ClassifierScores(TransformerMixin, EstimatorWrapper):
         check_choice(self.response_method, "response_method", _COLUMN_PREFIXES)
         self._columns = column_names(X)
         return self._read_training(
-            X, read_class_target(y), sample_weight, groups, params
+            X, read_class_target(y, sample_weight), sample_weight, groups, params
         )
 
     def _fit_all_rows(self, training: Training) -> None:

@@ -148,7 +148,7 @@ class RecalibratedClassifier(TakesSubgroups, ClassifierMixin, EstimatorWrapper):
         """
         self._columns = column_names(X)
         X, subgroups = find_subgroups(X, subgroups, *self._subgroup_source())
-        labels = read_class_target(y)
+        labels = read_class_target(y, sample_weight)
         training = self._read_training(X, labels, sample_weight, groups, fit_params)
         self.estimator_ = self._fitted_clone(training)
         self.classes_ = np.asarray(self.estimator_.classes_)

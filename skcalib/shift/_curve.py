@@ -115,6 +115,9 @@ def shift_curve(
     ]
     y, weights = as_column(as_array(y, "y"), "y"), read_weights(sample_weight)
     X = as_indexable(X, y=y, sample_weight=weights)
+    if weights is not None and not weights.all():
+        # A row of weight 0 has no label, but scikit-learn's metrics would read it.
+        y = np.where(weights > 0, y, y[[weights.argmax()]])
     rng = read_random_state(random_state)
     shifts = {name: _seeded(shift, name, rng) for name, shift in shifts.items()}
 

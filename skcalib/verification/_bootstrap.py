@@ -15,12 +15,11 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from skcalib._inference._design import group_shares, ratio, read_tail
 from skcalib._inference._wording import percent, sample
-from skcalib._inputs._arrays import check_same_length
 from skcalib._inputs._lazy import compute_together
 from skcalib._inputs._options import check_choice, check_count
 from skcalib._inputs._random import read_random_state
 from skcalib._inputs._weights import read_groups, read_weights, take_rows
-from skcalib.verification._resampling import Resampler, as_resampled
+from skcalib.verification._resampling import Resampler
 
 _JACKKNIFE_BLOCKS = 200
 
@@ -150,14 +149,9 @@ def bootstrap_interval(
             "bootstrap_interval(brier_score_loss, y_true, y_proba)."
         )
     *given, groups, sample_weight = compute_together(*arrays, groups, sample_weight)
-    named = {
-        f"arrays[{position}]": as_resampled(array, f"arrays[{position}]")
-        for position, array in enumerate(given)
-    }
     weights, codes = read_weights(sample_weight), read_groups(groups)
-    check_same_length(**named, sample_weight=weights, groups=codes)
     resampler = Resampler.prepare(
-        metric, tuple(named.values()), weights, codes, dict(metric_params or {})
+        metric, tuple(given), weights, codes, dict(metric_params or {})
     )
     reach = _expanded_quantile(resampler, tail)
     value = resampler.evaluate(np.sort(resampler.index.rows))

@@ -8,8 +8,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from skcalib._inputs._arrays import as_array
-from skcalib._inputs._categories import factorize
+from skcalib._inputs._arrays import as_array, check_same_length
+from skcalib._inputs._categories import listing
+from skcalib._inputs._labels import name_columns, read_labels, resolve_classes
+from skcalib._inputs._predictions import METRIC_NAMES
+from skcalib._meta._parts import library
 from skcalib._meta._rows import GroupIndex, select_rows
 
 
@@ -33,9 +36,19 @@ class Resampler:
         params: dict[str, Any],
     ) -> Self:
         """Drop the rows of weight 0, and sort the others by group."""
-        rows = np.arange(len(arrays[0])) if weights is None else np.flatnonzero(weights)
-        params = _fixed_labels(metric, arrays, params) | params
-        return cls(metric, arrays, weights, params, GroupIndex.of(rows, groups))
+        named = {}
+        for position, array in enumerate(arrays):
+            # A data frame stays one, since a metric may use its names.
+            name, is_frame = f"arrays[{position}]", hasattr(array, "columns")
+            named[name] = array if is_frame else as_array(array, name)
+        check_same_length(**named, sample_weight=weights, groups=groups)
+        rows = (
+            np.arange(len(named[name])) if weights is None else np.flatnonzero(weights)
+        )
+        params = _fixed_labels(metric, arrays, weights, params) | params
+        return cls(
+            metric, tuple(named.values()), weights, params, GroupIndex.of(rows, groups)
+        )
 
     def evaluate(self, rows: np.ndarray) -> np.ndarray:
         """Return the metric of these rows."""
@@ -77,13 +90,11 @@ class Resampler:
         return results
 
 
-def as_resampled(array: Any, name: str) -> Any:
-    """Return an array, or a data frame as it is, since a metric may use its names."""
-    return array if hasattr(array, "columns") else as_array(array, name)
-
-
 def _fixed_labels(
-    metric: Callable[..., Any], arrays: tuple[Any, ...], params: dict[str, Any]
+    metric: Callable[..., Any],
+    arrays: tuple[Any, ...],
+    weights: Any,
+    params: dict[str, Any],
 ) -> dict[str, Any]:
     """Name the classes, if the metric takes them: a resample may lack one."""
     try:
@@ -95,14 +106,21 @@ def _fixed_labels(
         return {}
     if parameters["labels"].default is not None:
         return {}
-    second = np.asarray(arrays[1])
-    shape, are_scores = second.shape, second.ndim > 1 or second.dtype.kind == "f"
+    y, scores = (as_array(array, "arrays") for array in arrays[:2])
     # Predicted labels may hold further classes, which the metric must find itself.
-    if np.shape(arrays[0])[1:] not in ((), (1,)) or not are_scores:
+    if y.size != len(y) or (scores.ndim == 1 and scores.dtype.kind != "f"):
         return {}
-    levels = factorize(arrays[0], "arrays[0]").levels
-    if len(shape) > 1 and shape[1] > len(levels) and levels.dtype.kind in "iu":
-        # Absent classes: integers from 0 are column numbers.
-        numbered = levels[0] == 0 and levels[-1] < shape[1]
-        return {"labels": np.arange(shape[1])} if numbered else {}
-    return {"labels": levels} if len(levels) == max((*shape[1:2], 2)) else {}
+    try:
+        found, width = read_labels(y, "y_true", weights), scores[0].size
+        given = arrays[0], arrays[1], width, None, weights
+        found, named = name_columns(found, *given, METRIC_NAMES)
+        classes = resolve_classes(found, width, named, METRIC_NAMES)
+    except ValueError:  # the metric's own message will be the better one
+        return {}
+    is_sklearn = library(getattr(metric, "func", metric)) == "sklearn"
+    if is_sklearn and (classes != np.sort(classes)).any():
+        raise ValueError(
+            f"The columns are named {listing(classes)}, but scikit-learn's metrics "
+            "take them for the sorted classes. Sort the columns."
+        )
+    return {"labels": classes} if width > 1 or len(found.levels) == 2 else {}

@@ -12,6 +12,7 @@ from tests.compatibility.signatures import (
     RECORD,
     UNAVAILABLE,
     current_api,
+    own_members,
     public_objects,
     still_callable,
 )
@@ -81,3 +82,15 @@ def test_subpackages_load_on_first_use():
     listed = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert {name.split(".")[0] for name in CURRENT} == set(listed) - {"__version__"}
     assert not hasattr(skcalib, "metric")
+
+
+def test_shared_parameters_are_written_out():
+    for name, public in public_objects():
+        members = own_members(public) if inspect.isclass(public) else ()
+        for documented in public, *(member for _, member in members):
+            assert " : as in " not in (documented.__doc__ or ""), name
+    text = inspect.getdoc(skcalib.metrics.expected_calibration_error)
+    assert (
+        "\nlabels : array-like of shape (n_classes,), default=None\n    The class"
+        in text
+    )

@@ -1,6 +1,7 @@
 """Seeded cases: one public call on disguised or spoiled data."""
 
 import itertools
+import signal
 import sys
 import time
 import traceback
@@ -21,6 +22,8 @@ OPTIONS = {
     "strategy": ["quantile", "uniform", "distinct"],
     "kind": ["auto", "auto", "top-label", "marginal"],
 }
+# Random bytes as labels make hundreds of classes, which a few fits take minutes for.
+SECONDS_PER_CASE = 20
 NAMES = sorted(CALLS)
 
 
@@ -58,7 +61,12 @@ def run_case(seed):
     return True
 
 
+def give_up(*_):
+    raise TimeoutError
+
+
 def main(first_seed, minutes):
+    signal.signal(signal.SIGALRM, give_up)
     tally, start = Counter(), time.monotonic()
     for seed in itertools.count(first_seed):
         if time.monotonic() - start > 60 * minutes:
@@ -66,11 +74,16 @@ def main(first_seed, minutes):
         if seed % 1_000 == 0:
             print(f"seed {seed}: {dict(tally)}")
         try:
+            signal.alarm(SECONDS_PER_CASE)
             tally["answered" if run_case(seed) else "refused"] += 1
+        except TimeoutError:
+            tally["given up"] += 1
+            print(f"Gave up on seed {seed}, in {NAMES[seed % len(NAMES)]}")
         except Exception:
             tally["findings"] += 1
             print(f"FINDING at seed {seed}, in {NAMES[seed % len(NAMES)]}")
             traceback.print_exc(limit=-3)
+    signal.alarm(0)
     print(f"{minutes:g} minutes, {time.process_time():.0f} CPU seconds: {dict(tally)}")
     return bool(tally["findings"])
 

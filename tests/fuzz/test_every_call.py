@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import json
 import re
 import tracemalloc
 import warnings
@@ -18,22 +19,6 @@ from tests.fuzz.public import CALLS, WITHOUT_ROWS, make_data, numbers
 pytestmark = pytest.mark.filterwarnings("ignore:risk=.* cannot be met")
 every_call = pytest.mark.parametrize("name", NAMES)
 GRADES = np.array(["high", "low", "medium"])
-
-
-# Calls that read the labels or the columns before they reach the shared readers.
-_STRIP_NAMES = {"report.calibration_report", "verification.bootstrap_interval"}
-_KEEP_WEIGHTLESS_LABELS = _STRIP_NAMES | {
-    *("conformal.ConformalClassifier", "conformal.SelectiveClassifier"),
-    *("conformal.predict_set", "ensemble.EnsembleClassifier", "metrics.get_scorer"),
-    *("neural_network.NeuralClassifier", "shift.shift_curve"),
-    *("recalibration.ClassifierScores", "recalibration.RecalibratedClassifier"),
-}
-
-
-def every_call_but(faulty):
-    fails = pytest.mark.xfail(reason="reads its own input", strict=False)
-    cases = [pytest.param(name, marks=[fails] * (name in faulty)) for name in NAMES]
-    return pytest.mark.parametrize("name", cases)
 
 
 class Watched(dict):
@@ -176,7 +161,7 @@ def test_one_huge_weight(name, weight):
     assert not np.isnan(result).any() or name.startswith("plot")
 
 
-@every_call_but(_KEEP_WEIGHTLESS_LABELS)
+@every_call
 @pytest.mark.parametrize("label", [255, np.nan])
 def test_a_row_of_weight_0_has_no_label(name, label):
     if not takes(name, "y_true", "sample_weight"):
@@ -184,11 +169,13 @@ def test_a_row_of_weight_0_has_no_label(name, label):
     data = make_data()
     data["sample_weight"][:4] = 0
     ignored = np.where(data["sample_weight"] > 0, data["y_true"], label)
-    result = numbers(CALLS[name](data | {"y_true": ignored}))
-    assert result == pytest.approx(numbers(CALLS[name](data)), nan_ok=True)
+    results = [CALLS[name](rows) for rows in (data | {"y_true": ignored}, data)]
+    if name.startswith("report"):  # it counts a row that is left out by its cause
+        results = [json.loads(report.to_json())["models"] for report in results]
+    assert numbers(results[0]) == pytest.approx(numbers(results[1]), nan_ok=True)
 
 
-@every_call_but(_STRIP_NAMES)
+@every_call
 @pytest.mark.parametrize("classes", [GRADES, np.arange(3)], ids=["text", "integers"])
 def test_columns_are_read_by_name(name, classes):
     if not reads_columns(name):
@@ -203,7 +190,7 @@ def test_columns_are_read_by_name(name, classes):
     assert result == pytest.approx(numbers(CALLS[name](data | arguments)), nan_ok=True)
 
 
-@every_call_but(_STRIP_NAMES)
+@every_call
 def test_doubtful_labels_warn(name):
     if not reads_columns(name):
         return
@@ -222,9 +209,8 @@ def test_doubtful_labels_warn(name):
 @every_call
 @pytest.mark.parametrize("names", [list("abc"), [0, 1, 2]], ids=str)
 def test_columns_in_another_order_are_matched_or_refused(name, names):
-    wraps = name.startswith(("conformal", "ensemble")) or "Recalibrated" in name
-    if not takes(name, "later") or (names[0] == 0 and (wraps or "Scores" in name)):
-        return  # a wrapper leaves the features with integer names to its model
+    if not takes(name, "later"):
+        return
     data = make_data(n_classes=3)
     key = next(key for key in ("y_proba", "gaussian", "X") if takes(name, key))
     data[key] = pd.DataFrame(data[key], columns=names[: data[key].shape[1]])

@@ -121,3 +121,9 @@ def test_too_little_is_an_error_or_a_warning():
         bootstrap_interval(np.mean, [np.nan, *range(9)])
     with pytest.raises(TypeError, match="a function and then its arrays"):
         bootstrap_interval(data.y_true, data.y_proba)
+
+
+def test_scikit_learn_is_not_given_columns_that_it_would_misread():
+    frame = pd.DataFrame([[0.2, 0.8], [0.7, 0.3]] * 10, columns=["well", "ill"])
+    with pytest.raises(ValueError, match="Sort the columns"):
+        bootstrap_interval(log_loss, ["ill", "well"] * 10, frame)

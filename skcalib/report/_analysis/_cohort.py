@@ -133,9 +133,11 @@ class CohortReader:
         """Return the values with the absent ones filled in, or refuse those."""
         if not absent.any():
             return values
-        if not self._omit:
+        check_same_length(**{"y_true": self._no_outcome, name: absent})
+        used = absent if self.weights is None else absent & (self.weights > 0)
+        if not self._omit and used.any():
             raise ValueError(
-                f"{name} has a missing value (NaN or None) in row {first_row(absent)}. "
+                f"{name} has a missing value (NaN or None) in row {first_row(used)}. "
                 'Pass missing="omit" to leave such rows out and count them.'
             )
         values = values.copy()

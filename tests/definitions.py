@@ -31,6 +31,14 @@ def edges(p, w, n_bins, strategy):
     ]
 
 
+def noise(e, w):
+    rows = [(int(event), Fraction(weight)) for event, weight in zip(e, w, strict=True)]
+    total = sum(w for _, w in rows)
+    rate = sum(w * e for e, w in rows) / total
+    pairs = total**2 - sum(w**2 for _, w in rows)
+    return float(sum((w * (e - rate)) ** 2 for e, w in rows) / pairs) if pairs else 0.0
+
+
 def column_error(p, e, w, norm, n_bins, strategy, debias):
     inner = np.array(edges(p, w, n_bins, strategy))
     bin_of = (p[:, None] > inner).sum(axis=1)
@@ -38,14 +46,11 @@ def column_error(p, e, w, norm, n_bins, strategy, debias):
     for rows in (bin_of == b for b in set(bin_of)):
         rate = np.average(e[rows], weights=w[rows])
         gap = abs(rate - np.average(p[rows], weights=w[rows]))
-        size = w[rows].sum() ** 2 / (w[rows] ** 2).sum()
         masses.append(w[rows].sum() / w.sum())
         if norm != "l2":
             terms.append(gap)
         elif debias:
-            terms.append(
-                gap**2 - rate * (1 - rate) / (size - 1) if rows.sum() > 1 else 0
-            )
+            terms.append(gap**2 - noise(e[rows], w[rows]) if rows.sum() > 1 else 0)
         else:
             terms.append(gap**2)
     return max(terms) if norm == "max" else np.dot(masses, terms)

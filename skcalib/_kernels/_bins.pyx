@@ -107,7 +107,10 @@ def binned_sums(
     const double[::1] weights,
     const double[::1] edges,
 ):
-    """Return five rows of sums per bin: of 1, w * value, w * event, w and w * w."""
+    """Return seven rows of sums per bin: of 1, w * value, w * event, w and w * w.
+
+    The last two are w * w again, over the rows without and with the event.
+    """
     cdef Py_ssize_t chunk, start, index, n_chunks, n = values.shape[0]
     cdef Py_ssize_t n_bins = edges.shape[0] + 1
     cdef int n_threads
@@ -124,7 +127,7 @@ def binned_sums(
             chunk_start(chunk + 1, n_chunks, n) - start, &sums[chunk, 0, 0, 0],
         )
 
-    result = np.zeros((5, n_bins))
+    result = np.zeros((7, n_bins))
     cdef double[:, ::1] total = result
     cdef int linear = WEIGHT if weight else COUNT
     cdef int squared = SQUARED_WEIGHT if weight else COUNT
@@ -139,6 +142,8 @@ def binned_sums(
                 total[2, index] += present[linear]
                 total[3, index] += absent[linear] + present[linear]
                 total[4, index] += absent[squared] + present[squared]
+                total[5, index] += absent[squared]
+                total[6, index] += present[squared]
     return result
 
 

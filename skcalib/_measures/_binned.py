@@ -26,8 +26,7 @@ def squared_error(bins: Bins, debias: bool) -> float:
     if debias:
         spare = bins.effective_size - 1
         several = (bins.count > 1) & (spare > 1e-12)
-        noise = bins.event_rate * (1 - bins.event_rate) / np.where(several, spare, 1)
-        terms = np.where(several, terms - noise, 0)
+        terms = np.where(several, terms - bins.noise, 0)
     return float((bins.mass * terms).sum())
 
 

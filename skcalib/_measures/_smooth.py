@@ -38,7 +38,7 @@ def _fine_edges(column: Column) -> np.ndarray:
 def _lowess_at_rows(column: Column) -> np.ndarray:
     """Return a local linear fit of the pooled rows, without robustness steps."""
     sums = binned_sums(*column, _fine_edges(column))
-    _, score, event, weight, _ = sums[:, sums[0] > 0]
+    score, event, weight = sums[1:4, sums[0] > 0]
     # Rounding must not put the means of two neighbouring bins out of order.
     points = np.maximum.accumulate(score / weight)
     stride = -(-len(points) // _MOST_KNOTS)

@@ -16,6 +16,7 @@ from skcalib._kernels._bins import assign_bins, binned_sums
 STRATEGIES = ("quantile", "uniform", "distinct")
 
 _FEW_BINS = 10_000
+_TINY, _EPSILON = np.finfo(float).tiny, np.finfo(float).eps
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Bins:
     mean_score: np.ndarray
     event_rate: np.ndarray
     effective_size: np.ndarray
+    noise: np.ndarray  # the variance of the event rate; 0 for a bin of one row
 
 
 def bin_edges(
@@ -62,19 +64,20 @@ def quantile_edges(
     else:
         order = np.argsort(values)
         ordered = values[order]
-        ranks = np.append(quantile_ranks(weights[order], n_bins, n_rows), n_rows - 1)
+        cuts = count_cuts(weights[order], n_bins, n_rows)
+        ranks = np.append(np.flatnonzero(cuts), n_rows - 1)
     # The last rank is the maximum, and no bin starts there.
     edges = ordered[ranks].astype(np.float64)
     return edges[:-1][edges[:-1] < edges[1:]]
 
 
-def quantile_ranks(weights: np.ndarray, n_bins: int, n_rows: int) -> np.ndarray:
-    """Return where sums of ``n_rows`` weights first reach each inner j / n_bins."""
+def count_cuts(weights: np.ndarray, n_bins: int, n_rows: int) -> np.ndarray:
+    """Return how many inner j / n_bins each sum of the ``n_rows`` weights reaches."""
     reached = np.cumsum(weights)
     # A sum such as 0.1 + 0.1 + 0.1 may fall short of its target by rounding alone.
-    slack = min(4 * n_rows * np.finfo(float).eps, 1e-10)
-    targets = np.arange(1, n_bins) * (reached[-1] * (1 - slack) / n_bins)
-    return np.searchsorted(reached, targets)
+    slack = min(4 * n_rows * _EPSILON, 1e-10)
+    passed = np.floor(reached / (reached[-1] * (1 - slack) / n_bins))
+    return np.diff(np.minimum(passed, n_bins - 1), prepend=0)
 
 
 def summarize_bins(column: Column, edges: np.ndarray) -> Bins:
@@ -85,7 +88,8 @@ def summarize_bins(column: Column, edges: np.ndarray) -> Bins:
 def bins_from_sums(sums: np.ndarray, edges: np.ndarray) -> Bins:
     """Return the non-empty bins, given what the kernel ``binned_sums`` returns."""
     filled = np.flatnonzero(sums[0])
-    count, score, event, weight, squared_weight = sums[:, filled]
+    count, score, event, weight, squared_weight, absent, present = sums[:, filled]
+    rate = event / weight
     bounds = np.concatenate(([-np.inf], edges, [np.inf]))
     low, high = bounds[filled], bounds[filled + 1]
     return Bins(
@@ -95,9 +99,18 @@ def bins_from_sums(sums: np.ndarray, edges: np.ndarray) -> Bins:
         mass=weight / weight.sum(),
         # Rounding must not carry a mean out of its bin.
         mean_score=np.minimum(np.maximum(score / weight, low), high),
-        event_rate=event / weight,
-        effective_size=weight**2 / np.maximum(squared_weight, np.finfo(float).tiny),
+        event_rate=rate,
+        effective_size=weight**2 / np.maximum(squared_weight, _TINY),
+        noise=_noise(rate, absent / weight / weight, present / weight / weight),
     )
+
+
+def _noise(rate: np.ndarray, absent: np.ndarray, present: np.ndarray) -> np.ndarray:
+    """Return sum(w**2 * (e - rate)**2) / (1 - sum(w**2)), for weights that sum to 1."""
+    rest = 1 - rate
+    # One huge weight cancels the divisor, but pairs of unlike rows bound it below.
+    pairs = np.maximum(1 - absent - present, 2 * rate * rest)
+    return (absent * rate**2 + present * rest**2) / np.maximum(pairs, _EPSILON)
 
 
 def bin_column(column: Column, n_bins: int, strategy: str) -> Bins:

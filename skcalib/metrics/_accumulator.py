@@ -1,7 +1,6 @@
 """Calibration errors of data that does not fit in memory."""
 
 import copy
-from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -13,14 +12,13 @@ from skcalib._inputs._lazy import is_dask
 from skcalib._inputs._options import check_choice, check_count
 from skcalib._inputs._predictions import KINDS, Predictions, read_predictions
 from skcalib._inputs._weights import PLAIN_WEIGHTS
-from skcalib._kernels._bins import bin_extremes, binned_sums
 from skcalib._kernels._threads import process_lock
 from skcalib._measures._binned import ErrorNorm
 from skcalib._measures._kernel_smoothing import GridSums, grid_sums, smooth_error
 from skcalib._measures._smooth import mean_smooth_error
 from skcalib._numerics._binning import STRATEGIES, bin_predictions
 from skcalib.metrics._dask import accumulate_chunks, count_columns
-from skcalib.metrics._stream_bins import Cells, cell_edges
+from skcalib.metrics._stream_bins import Cells
 
 _SMOOTH, _ADAPTIVE = "smooth_calibration_error", "adaptive_calibration_error"
 _L1_STRATEGIES = {"expected_calibration_error": "uniform", _ADAPTIVE: "quantile"}
@@ -30,8 +28,9 @@ _METRICS = ("calibration_error", *_L1_STRATEGIES, _SMOOTH)
 class CalibrationAccumulator:
     """Measure calibration batch by batch, in constant memory.
 
-    It keeps sums in about 7,400 fixed cells, which are 1/4096 wide and narrower near
-    0 and 1: half a megabyte, or that much per class if ``kind="marginal"``.
+    It keeps sums in about 7,400 + ``n_bins`` fixed cells, which are 1/4096 wide and
+    narrower near 0 and 1. That takes 100 kB, and 80 bytes for each cell that holds a
+    row, or that much per class if ``kind="marginal"``.
 
     Errors in uniform bins, and the smooth error, equal those of all rows at once up to
     rounding. So do errors in quantile bins if the probabilities are discrete. Otherwise
@@ -82,13 +81,10 @@ class CalibrationAccumulator:
         self.kind = check_choice(kind, "kind", KINDS)
         self.n_bins = check_count(n_bins, "n_bins")
         self.n_rows = 0
-        self._edges = cell_edges(self.n_bins)
         self._meaning: dict[str, Any] = {}  # what batches must agree on
         self._seen: set[Any] = set()
         # One entry per judged column, once there are rows.
-        self._sums: np.ndarray = np.empty(0)
-        self._low: np.ndarray = np.empty(0)
-        self._high: np.ndarray = np.empty(0)
+        self._cells: list[Cells] = []
         self._grid: np.ndarray = np.empty(0)
 
     def __repr__(self) -> str:
@@ -101,6 +97,12 @@ class CalibrationAccumulator:
         # So a copy or a pickle never holds half of another thread's batch.
         with process_lock("accumulator"):
             return dict(vars(self))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if "_edges" in state:  # an older pickle, which holds the empty cells too
+            edges, *dense = map(vars(self).pop, ("_edges", "_sums", "_low", "_high"))
+            self._cells = [Cells.of_all(edges, *of) for of in zip(*dense, strict=True)]
 
     def update(
         self,
@@ -169,12 +171,10 @@ class CalibrationAccumulator:
     def _add(self, other: "CalibrationAccumulator") -> None:
         # No array is changed in place, so two accumulators may share one.
         if self.n_rows:
-            self._sums, self._grid = self._sums + other._sums, self._grid + other._grid
-            self._low = np.minimum(self._low, other._low)
-            self._high = np.maximum(self._high, other._high)
+            self._cells = list(map(Cells.merged, self._cells, other._cells))
+            self._grid = self._grid + other._grid
         else:
-            self._sums, self._grid = other._sums, other._grid
-            self._low, self._high = other._low, other._high
+            self._cells, self._grid = other._cells, other._grid
         self._meaning, self._seen = other._meaning, self._seen | other._seen
         self._names = self._names or other._names
         self.n_rows += other.n_rows
@@ -199,7 +199,7 @@ class CalibrationAccumulator:
         error, strategy = now._read_metric(metric, metric_params)
         if metric == _SMOOTH:
             return error.combine([smooth_error(GridSums(*sums)) for sums in now._grid])
-        return error(cells.bins(self.n_bins, strategy) for cells in now._cells())
+        return error(cells.bins(self.n_bins, strategy) for cells in now._cells)
 
     def bounds(
         self, metric: str = "calibration_error", **metric_params: Any
@@ -225,7 +225,7 @@ class CalibrationAccumulator:
         if metric == _SMOOTH or strategy != "quantile":
             exact = now.result(metric, **metric_params)
             return exact, exact
-        limits = [cells.quantile_bounds(self.n_bins, error) for cells in now._cells()]
+        limits = [cells.quantile_bounds(self.n_bins, error) for cells in now._cells]
         low, high = (float(error.combine(side)) for side in zip(*limits, strict=True))
         return low, high
 
@@ -249,17 +249,12 @@ class CalibrationAccumulator:
 
     def _summarize(self, batch: Predictions) -> Self:
         parts = [
-            (
-                binned_sums(*column, self._edges),
-                *bin_extremes(column.scores, self._edges),
-                grid_sums(column),
-            )
+            (Cells.of_column(column, self.n_bins), grid_sums(column))
             for column in batch.columns()
         ]
         summary = copy.copy(self)
-        summary._sums, summary._low, summary._high, summary._grid = map(
-            np.array, zip(*parts, strict=True)
-        )
+        summary._cells = [cells for cells, _ in parts]
+        summary._grid = np.array([grid for _, grid in parts])
         summary.n_rows, summary._seen = len(batch.codes), set()
         summary._meaning = {
             "kind": batch.kind,
@@ -311,11 +306,6 @@ class CalibrationAccumulator:
                 'with kind="marginal".'
             )
         return found
-
-    def _cells(self) -> Iterator[Cells]:
-        for sums, low, high in zip(self._sums, self._low, self._high, strict=True):
-            filled = sums[0] > 0
-            yield Cells(sums[:, filled], low[filled], high[filled])
 
 
 def compute_error(

@@ -79,9 +79,10 @@ def test_binned_sums(rng, n, dtype, edges, weighted):
     events, weights = events_and_weights(n, weighted, rng)
     w = np.ones(n) if weights is None else weights
     bins = np.searchsorted(edges, values)
+    by_event = w * w * (events == 0), w * w * events
     expected = [
         np.bincount(bins, term, len(edges) + 1)
-        for term in (np.ones(n), w * values, w * events, w, w * w)
+        for term in (np.ones(n), w * values, w * events, w, w * w, *by_event)
     ]
     sums = _bins.binned_sums(values, events, weights, edges)
     assert_allclose(sums, expected, rtol=1e-10, atol=1e-12)

@@ -1,4 +1,5 @@
 import pickle
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -8,8 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skcalib import metrics
+from skcalib._inputs._predictions import Column
+from skcalib._numerics._binning import bin_column
 from skcalib.datasets import make_binary_predictions, make_multiclass_predictions
 from skcalib.metrics import CalibrationAccumulator, calibration_error
+from tests import definitions
 
 ESTIMATES = [
     {"norm": "l1"},
@@ -68,6 +72,8 @@ def test_the_bounds_hold_the_exact_value(seed, n_rows, width, n_bins, weighted):
     # Events come in runs, so that what hides inside a cell matters.
     y = np.sin(proba / width * rng.uniform(1, 300)) + rng.normal(size=n_rows) / 3 > 0
     weights = rng.lognormal(0, 2, n_rows) if weighted else None
+    if weighted and seed % 2:
+        weights[y] *= 50
     total = in_batches(y, proba, weights, n_batches=2, n_bins=n_bins)
     for estimate in ESTIMATES:
         low, high = total.bounds(**estimate)
@@ -96,10 +102,50 @@ def test_memory_is_constant_and_merging_leaves_the_other_alone(rng):
         CalibrationAccumulator(),
         CalibrationAccumulator().update([1], [0.25]),
     )
-    size = len(pickle.dumps(total.merge(other)))
-    total.update(rng.random(100_000) < 0.5, rng.random(100_000))
-    assert len(pickle.dumps(total)) < size + 100
+    total.merge(other).update(rng.random(100_000) < 0.5, rng.random(100_000))
+    assert len(pickle.dumps(total)) < 100_000 + 80 * 7_415
     assert (other.n_rows, other.result(norm="l1")) == (1, 0.75)
+
+
+def test_many_bins_cost_memory_in_line_with_the_rows(rng):
+    y, proba = rng.integers(0, 5, 400), rng.dirichlet(np.ones(5), 400).round(2)
+    proba /= proba.sum(axis=1, keepdims=True)
+    options = {"n_bins": 10**6, "kind": "marginal"}
+    tracemalloc.start()
+    total = in_batches(y, proba, **options)
+    found = total.result(strategy="uniform", norm="l1"), total.bounds()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 10e6
+    exact = calibration_error(y, proba, strategy="uniform", norm="l1", **options)
+    assert found[0] == pytest.approx(exact)
+    assert found[1][0] - 1e-9 <= calibration_error(y, proba, **options) <= found[1][1]
+
+
+@given(st.integers(0, 2**32), st.integers(1, 12), st.sampled_from([0, 4, 9, 17, 40]))
+def test_the_noise_of_a_bin_is_exact_beside_a_huge_weight(seed, n_rows, digits):
+    rng = np.random.default_rng(seed)
+    y, weights = rng.random(n_rows) < 0.5, rng.lognormal(0, 2, n_rows)
+    weights[0] *= 10.0**digits
+    proba = rng.random(n_rows)
+    streamed = in_batches(y, proba, weights, n_bins=1)._cells[0].bins(1, "uniform")
+    at_once = bin_column(Column(proba, y.view(np.uint8), weights), 1, "uniform")
+    expected = pytest.approx([definitions.noise(y, weights)], abs=1e-14)
+    assert streamed.noise == expected
+    assert at_once.noise == expected
+
+
+def test_a_pickle_without_squared_weights_by_outcome_keeps_its_answer():
+    # One cell with weights 1, 1 and 4, of which the last has the event.
+    old = CalibrationAccumulator(n_bins=1).update([0, 1], [0.25, 0.25])
+    state = old.__getstate__()
+    del state["_cells"]
+    state["_edges"] = np.array([0.25])
+    state["_sums"] = np.array([[[3, 0], [1.5, 0], [4, 0], [6, 0], [18, 0]]])
+    state["_low"] = state["_high"] = np.array([[0.25, np.nan]])
+    old.__setstate__(state)
+    assert old.result(squared=True) == pytest.approx((2 / 3 - 0.25) ** 2 - 2 / 9)
+    assert old.update([0], [0.25], sample_weight=[2]).result(norm="l1") == 0.25
 
 
 def test_batches_may_be_empty_or_lack_a_class():
@@ -143,7 +189,7 @@ def test_threads_share_an_accumulator(rng):
 
     def add_and_copy(batch):
         seen = pickle.loads(pickle.dumps(total.update(*batch)))
-        return seen.n_rows == seen._sums[0, 0].sum()
+        return seen.n_rows == seen._cells[0].sums[0].sum()
 
     with ThreadPoolExecutor(4) as pool:
         assert all(pool.map(add_and_copy, batches))

@@ -22,7 +22,8 @@ class ConformalClassifier(HeldOutClassifier, ConformalWrapper):
     For new rows that are exchangeable with those passed to ``fit``, a set holds the
     label with probability at least ``confidence_level``, whatever the model. That is
     an average over rows, under which a rare class may be covered far less: use
-    ``class_conditional`` and subgroups for those that matter.
+    ``class_conditional`` and subgroups for those that matter. With ``groups``, the
+    guarantee is for one random visit of a new patient, not for all visits pooled.
 
     Parameters
     ----------

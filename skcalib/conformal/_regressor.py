@@ -39,7 +39,8 @@ class ConformalRegressor(RegressorMixin, ConformalWrapper):
     quantile methods cover with probability at least ``confidence_level``, whatever
     the model. At level 1 - α, CV+ and jackknife+ guarantee about 1 - 2α, and usually
     reach 1 - α. Coverage is an average over rows, within each subgroup if there are
-    any. Censored targets are not supported.
+    any. With ``groups``, the guarantee is for one random visit of a new patient, not
+    for all visits pooled. Censored targets are not supported.
 
     Parameters
     ----------

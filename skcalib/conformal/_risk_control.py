@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from scipy.special import betainc
 
 from skcalib._inputs._categories import listing
-from skcalib._inputs._options import check_number
+from skcalib._inputs._options import check_choice, check_number
 from skcalib._inputs._weights import take_rows
 from skcalib._meta._rows import select_rows
 from skcalib.conformal._held_out import POOLED, FitArguments, HeldOutWrapper
@@ -27,6 +27,7 @@ class SelectiveWrapper(HeldOutWrapper):
 
     risk: float
     confidence_level: float
+    unit: str | None = None  # which a pickle of the first release lacks
 
     def accept(self, X: Any, *, subgroups: ArrayLike | None = None) -> np.ndarray:
         """Return which rows' predictions are sure enough to use.
@@ -54,22 +55,28 @@ class SelectiveWrapper(HeldOutWrapper):
     def _check_options(self) -> None:
         check_number(self.risk, "risk", 0, 1)
         check_number(self.confidence_level, "confidence_level", 0, 1)
+        if self.unit is not None:
+            check_choice(self.unit, "unit", ("group", "row"))
 
     def _fit(self, sample: FitArguments, rng: np.random.Generator) -> None:
         rows, wrong = self._fit_estimator(sample, rng)
         self.n_calibration_rows_ = len(rows)
         uncertainty = self._uncertainty(select_rows(sample.training.X, rows))
         risk, chance = float(self.risk), 1 - float(self.confidence_level)
+        weights = take_rows(sample.training.weights, rows)
+        groups = take_rows(sample.training.groups, rows)
+        subgroup_rows = self._subgroup_rows(sample, rows)
         thresholds = [
             risk_threshold(
                 uncertainty[members],
                 wrong[members],
-                take_rows(sample.training.weights, rows[members]),
-                take_rows(sample.training.groups, rows[members]),
+                take_rows(weights, members),
+                take_rows(groups, members),
                 risk=risk,
                 chance=chance,
+                per_row=self.unit == "row",
             )
-            for members in self._subgroup_rows(sample, rows)
+            for members in subgroup_rows
         ]
         self.threshold_ = thresholds[POOLED]
         self.subgroup_thresholds_ = np.array(thresholds[:POOLED])
@@ -78,7 +85,7 @@ class SelectiveWrapper(HeldOutWrapper):
             lost = self.subgroups_[self.subgroup_thresholds_ == -np.inf]
             where, failed = f" in the subgroups {listing(lost)}", bool(lost.size)
         if failed:
-            unit = "rows" if sample.training.groups is None else "groups"
+            unit = "rows" if groups is None else "groups"
             warnings.warn(
                 f"risk={risk:g} cannot be met at confidence_level="
                 f"{self.confidence_level:g}{where}, so nothing will be accepted"
@@ -87,6 +94,21 @@ class SelectiveWrapper(HeldOutWrapper):
                 "Raise risk, calibrate on more rows, or improve the model.",
                 stacklevel=3,
             )
+        if groups is None or self.unit is not None:
+            return
+        used = list(zip(subgroup_rows, thresholds, strict=True))
+        accepted = np.concatenate(
+            [own[uncertainty[own] <= most] for own, most in used[:POOLED] or used]
+        )
+        if accepted.size:
+            rate = np.average(wrong[accepted], weights=take_rows(weights, accepted))
+            if rate > risk:
+                warnings.warn(
+                    f"risk={risk:g} is kept with each group counted once, but larger "
+                    f"groups err more: {rate:.1%} of the accepted calibration rows are "
+                    'wrong. Pass unit="row" to keep it among rows, or unit="group".',
+                    stacklevel=3,
+                )
 
     @abstractmethod
     def _fit_estimator(
@@ -107,17 +129,21 @@ def risk_threshold(
     *,
     risk: float,
     chance: float,
+    per_row: bool = False,
 ) -> float:
     """Return the highest threshold that passes, by Learn then Test; else -inf."""
     # MAPIE takes long to import, and only this function needs it.
     from mapie.risk_control import FWERFixedSequenceTesting, control_fwer
 
     order = np.argsort(uncertainty, kind="stable")
-    rising, groups = uncertainty[order], take_rows(groups, order)
-    mass, _ = share_among_rows(len(order), take_rows(weights, order), groups)
-    accepted = np.cumsum(mass)
-    size = accepted**2 / _running_squares(mass, groups)
-    errors = np.cumsum(mass * wrong[order]) / accepted * size
+    rising, wrong, sums = uncertainty[order], wrong[order], _RunningSums(groups, order)
+    share, _ = share_among_rows(
+        len(order), None, None if per_row else take_rows(groups, order)
+    )
+    weight = np.ones(len(order)) if weights is None else weights[order] / weights.max()
+    mass = share * weight
+    accepted, squares = sums.moments(mass)
+    size = accepted**2 / squares
 
     # Candidates depend on no label. Rows of equal uncertainty are accepted together.
     ends = np.flatnonzero(np.append(rising[1:] > rising[:-1], True))
@@ -126,9 +152,18 @@ def risk_threshold(
         return -np.inf
     steps = np.geomspace(ends[0] + 1, ends[-1] + 1, _N_CANDIDATES).round() - 1
     ends = ends[np.searchsorted(ends, steps)]
-    # The binomial distribution function, for counts that need not be whole.
-    right = np.maximum(size[ends] - errors[ends], 1e-12)
-    p_values = betainc(right, errors[ends] + 1, 1 - risk)
+    # The next group could be all wrong, and as heavy as errors are anywhere.
+    unseen = squares / accepted
+    if weights is not None and wrong.any():
+        total, squares = sums.moments(share)
+        heavy = np.average(weight[wrong], weights=mass[wrong])
+        unseen = np.maximum(unseen, heavy * squares / total)
+    excess = mass * (wrong - risk)
+    p_values = _p_values(
+        sums.moments(excess)[:, ends],
+        sums.moments(-excess)[:, ends],
+        (1 - risk) * unseen[ends],
+    )
     passed = control_fwer(p_values, chance, FWERFixedSequenceTesting(_N_STARTS))
     if not passed.size:
         return -np.inf
@@ -140,13 +175,36 @@ def _fewest_rows(risk: float, chance: float) -> int:
     return math.ceil(math.log(chance / _N_STARTS) / math.log1p(-risk))
 
 
-def _running_squares(mass: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
-    """Return, after each row, the sum over groups of their squared weight so far."""
-    if groups is None:
-        return np.cumsum(mass**2)
-    group = np.unique(groups, return_inverse=True)[1]
-    order = np.argsort(group, kind="stable")
-    totals = np.bincount(group, mass)
-    so_far = np.empty(len(mass))
-    so_far[order] = np.cumsum(mass[order]) - (np.cumsum(totals) - totals)[group[order]]
-    return np.cumsum(mass * (2 * so_far - mass))
+def _p_values(over: np.ndarray, under: np.ndarray, unseen: np.ndarray) -> np.ndarray:
+    """Return the chance that the groups over the risk outweigh those under it.
+
+    Each side is a gamma variable with its groups' sum and sum of squares, as in Fay and
+    Feuer's interval. For rows of equal weight, that is the exact binomial test.
+    """
+    total, squares = over[0] + unseen, over[1] + unseen**2
+    credit, credit_squares = np.maximum(under, 1e-100)
+    scale, credit_scale = squares / total, credit_squares / credit
+    found = betainc(
+        credit / credit_scale, total / scale, scale / (scale + credit_scale)
+    )
+    return np.where(credit > total, found, 1.0)
+
+
+class _RunningSums:
+    """Sums over groups, as their rows are accepted in a given order."""
+
+    def __init__(self, groups: np.ndarray | None, order: np.ndarray) -> None:
+        self._by_group = None
+        if groups is not None:
+            self._by_group = np.argsort(groups[order], kind="stable")
+            self._sizes = np.unique(groups, return_counts=True)[1]
+
+    def moments(self, values: np.ndarray) -> np.ndarray:
+        """Return the sum of the positive totals, and of their squares, row by row."""
+        before = np.zeros(len(values))
+        if self._by_group is not None:
+            running = np.append(0, np.cumsum(values[self._by_group])[:-1])
+            firsts = np.cumsum(self._sizes) - self._sizes
+            before[self._by_group] = running - running[firsts].repeat(self._sizes)
+        old, new = np.maximum(before, 0), np.maximum(before + values, 0)
+        return np.cumsum([new - old, new**2 - old**2], axis=1)

@@ -27,7 +27,8 @@ class SelectiveClassifier(HeldOutClassifier, SelectiveWrapper):
     With probability ``confidence_level`` over the calibration rows, the error rate
     among accepted new rows from the same population is at most ``risk``. If that
     cannot be shown, ``fit`` warns and nothing is accepted. ``predict`` answers for
-    every row; ``accept`` says which answers to use.
+    every row; ``accept`` says which answers to use. With ``groups``, ``unit`` says
+    whether that rate counts each patient once, as by default, or each row.
 
     Parameters
     ----------
@@ -41,6 +42,11 @@ class SelectiveClassifier(HeldOutClassifier, SelectiveWrapper):
     uncertainty : {"probability", "entropy"} or callable, default="probability"
         What ranks the rows: the probability of the classes that are not predicted,
         the entropy, or ``uncertainty(fitted estimator, X)``, with a number per row.
+    unit : {"group", "row"}, default=None
+        Whose risk is kept, if ``fit`` gets ``groups``. "group": that of one random
+        visit of a new patient. "row": that of all new patients' visits, of which the
+        sicker may have more. None is "group", with a warning if the accepted
+        calibration rows exceed the risk.
     cv, calibration_size : as in ConformalClassifier
     subgroup_by : str, int or callable, default=None
         A column's name or index, or a function of X, that gives each row's subgroup.
@@ -81,6 +87,7 @@ class SelectiveClassifier(HeldOutClassifier, SelectiveWrapper):
         risk: float = 0.1,
         confidence_level: float = 0.9,
         uncertainty: str | Callable[[Any, Any], ArrayLike] = "probability",
+        unit: str | None = None,
         cv: Any = None,
         calibration_size: float = 0.25,
         subgroup_by: Any = None,
@@ -91,6 +98,7 @@ class SelectiveClassifier(HeldOutClassifier, SelectiveWrapper):
         self.risk = risk
         self.confidence_level = confidence_level
         self.uncertainty = uncertainty
+        self.unit = unit
         self.cv = cv
         self.calibration_size = calibration_size
         self.subgroup_by = subgroup_by
@@ -132,7 +140,8 @@ class SelectiveRegressor(RegressorMixin, SelectiveWrapper):
     sample can bound a mean error, which one wild target may raise at will. With
     probability ``confidence_level`` over the calibration rows, the error rate among
     accepted new rows from the same population is at most ``risk``. If that cannot be
-    shown, ``fit`` warns and nothing is accepted.
+    shown, ``fit`` warns and nothing is accepted. With ``groups``, ``unit`` says whether
+    that rate counts each patient once, as by default, or each row.
 
     Parameters
     ----------
@@ -147,7 +156,7 @@ class SelectiveRegressor(RegressorMixin, SelectiveWrapper):
         without weights to out-of-fold absolute residuals of the training rows. By
         default the uncertainty is ``estimator.predict(X, return_std=True)`` if it has
         that, and else a clone of ``estimator`` learns it.
-    cv, calibration_size, subgroup_by, drop_subgroup : as in SelectiveClassifier
+    unit, cv, calibration_size, subgroup_by, drop_subgroup : as in SelectiveClassifier
     random_state : int, RandomState or Generator, default=None
         Seeds the split.
 
@@ -182,6 +191,7 @@ class SelectiveRegressor(RegressorMixin, SelectiveWrapper):
         risk: float = 0.1,
         confidence_level: float = 0.9,
         spread_estimator: Any = None,
+        unit: str | None = None,
         cv: Any = None,
         calibration_size: float = 0.25,
         subgroup_by: Any = None,
@@ -193,6 +203,7 @@ class SelectiveRegressor(RegressorMixin, SelectiveWrapper):
         self.risk = risk
         self.confidence_level = confidence_level
         self.spread_estimator = spread_estimator
+        self.unit = unit
         self.cv = cv
         self.calibration_size = calibration_size
         self.subgroup_by = subgroup_by

@@ -2,6 +2,8 @@ import warnings
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import binom, norm
 from sklearn.frozen import FrozenEstimator
@@ -9,7 +11,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import FixedThresholdClassifier
 
 from skcalib.conformal import SelectiveClassifier, SelectiveRegressor
-from skcalib.conformal._risk_control import _running_squares
+from skcalib.conformal._risk_control import _RunningSums
 from tests.conformal.models import Echo, echo, first_column, noisy_line
 
 
@@ -22,7 +24,7 @@ def doubtful_rows(rng, n_rows, visits=1):
 
 def thresholds(model, samples):
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "risk=.* cannot be met")
+        warnings.filterwarnings("ignore", "risk=.* cannot be met|sample_weight bal")
         return np.array([model.fit(*sample).threshold_ for sample in samples])
 
 
@@ -123,10 +125,57 @@ def test_errors_are_those_of_predict_and_not_of_the_likeliest_class(rng):
     assert (model.predict(X) != y)[accepted].mean() < 0.1
 
 
-def test_running_squares_follow_their_definition(rng):
-    mass, groups = rng.uniform(size=50), rng.integers(8, size=50)
-    expected = [(np.bincount(groups[:i], mass[:i]) ** 2).sum() for i in range(1, 51)]
-    assert_allclose(_running_squares(mass, groups), expected)
+@given(st.lists(st.tuples(st.floats(-1, 1), st.integers(0, 4)), min_size=1))
+def test_running_sums_follow_their_definition(rows):
+    values, groups = map(np.array, zip(*rows, strict=True))
+    order = np.argsort(values % 0.1)
+    prefixes = (order[: i + 1] for i in range(len(rows)))
+    totals = [np.bincount(groups[own], values[own]).clip(0) for own in prefixes]
+    expected = [(own.sum(), own @ own) for own in totals]
+    found = _RunningSums(groups, order).moments(values[order])
+    assert_allclose(found.T, expected, atol=1e-9)
+
+
+def frequent_visitors(rng, n_patients):
+    """The sick have 12 visits to the others' 2, and err three times as often."""
+    sick = np.arange(n_patients) % 5 == 0
+    patient = np.repeat(np.arange(n_patients), np.where(sick, 12, 2))
+    u = rng.uniform(0, 0.5, len(patient))
+    y = rng.uniform(size=len(u)) < u * np.where(sick, 1.5, 0.5)[patient]
+    return u, y.astype(int), patient
+
+
+@pytest.mark.parametrize("regressor", [False, True])
+def test_the_risk_is_kept_in_the_unit_that_is_asked_for(regressor, rng):
+    model = SelectiveClassifier(echo([0, 1]))
+    if regressor:
+        model = SelectiveRegressor(first_column(), tolerance=0.5)
+    samples = [
+        (np.column_stack((0 * u if regressor else 1 - u, u)), y, None, patient)
+        for u, y, patient in (frequent_visitors(rng, 1500) for _ in range(20))
+    ]
+    # Below t, the risk is 0.55 t among rows and 0.35 t among patients.
+    for unit, best in ("row", 0.1 / 0.55), ("group", 0.1 / 0.35):
+        found = thresholds(model.set_params(unit=unit), samples)
+        assert (found > best).mean() <= 0.1
+        assert np.median(found) > 0.75 * best
+    with pytest.warns(UserWarning, match='larger groups err more.*unit="row"'):
+        assert model.set_params(unit=None).fit(*samples[-1]).threshold_ == found[-1]
+
+
+@pytest.mark.parametrize(
+    ("errors_kept", "others_kept", "least"), [(0.05, 1, 0.1), (1, 0.02, 0.13)]
+)
+def test_weights_that_follow_the_outcome(errors_kept, others_kept, least, rng):
+    def sample():
+        X, y = doubtful_rows(rng, 30_000)
+        chance = np.where(y, errors_kept, others_kept)
+        kept = rng.uniform(size=len(y)) < chance
+        return X[kept], y[kept], 1 / chance[kept]
+
+    found = thresholds(SelectiveClassifier(echo([0, 1])), (sample() for _ in range(40)))
+    assert (found > 0.2).mean() <= 0.1
+    assert np.median(found) > least
 
 
 @pytest.mark.parametrize(
@@ -134,6 +183,7 @@ def test_running_squares_follow_their_definition(rng):
     [
         (SelectiveClassifier(Echo(), risk=5), "risk"),
         (SelectiveClassifier(Echo(), confidence_level=[0.9]), "confidence_level"),
+        (SelectiveClassifier(Echo(), unit="patient"), "unit"),
         (SelectiveClassifier(Echo(), uncertainty="margin"), "uncertainty"),
         (SelectiveRegressor(first_column(), tolerance=-1), "tolerance"),
     ],

@@ -50,23 +50,31 @@ def may_drift(
     return loss > 1e-12 and skill(logits, codes[rows], mass[rows]) < loss
 
 
-def without_drift(
-    scores: np.ndarray, method: str, common: np.ndarray, folds: list[Fold]
-) -> np.ndarray:
-    """Return scores as if all folds' models had the same intercepts.
+def find_drift(
+    logits: np.ndarray, common: np.ndarray, folds: list[Fold]
+) -> np.ndarray | None:
+    """Return the offsets of each fold's intercepts, if they are large enough to matter.
 
     ``common`` holds each model's logits for one set of rows, so no label enters.
     """
     # Medians pass over the rows that only some models have learned by heart.
-    offsets = _by_row(np.median(common - np.median(common, axis=0), axis=1), folds)
-    offsets -= offsets.mean(axis=0)
-    logits = as_logits(scores, method)
-    if offsets.var(axis=0).sum() <= _MATERIAL_SHARE * logits.var(axis=0).sum():
+    offsets = np.median(common - np.median(common, axis=0), axis=1)
+    by_row = _by_row(offsets, folds)
+    if by_row.var(axis=0).sum() <= _MATERIAL_SHARE * logits.var(axis=0).sum():
+        return None
+    return offsets - by_row.mean(axis=0)
+
+
+def without_drift(
+    scores: np.ndarray, method: str, drift: np.ndarray | None, fold: int
+) -> np.ndarray:
+    """Return one fold's scores as if all folds' models had the same intercepts."""
+    if drift is None:
         return scores
     if method == "predict_proba":
         # A model that learns nothing must stay constant, without rounding errors.
-        return softmax(logits - offsets, axis=1).round(12)
-    return scores - (np.diff(offsets, axis=1) if scores.shape[1] == 1 else offsets)
+        return softmax(as_logits(scores, method) - drift[fold], axis=1).round(12)
+    return scores - (np.diff(drift[fold]) if scores.shape[1] == 1 else drift[fold])
 
 
 def faint_outcomes(

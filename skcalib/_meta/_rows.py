@@ -78,7 +78,18 @@ def select_features(estimator: Any, X: Any, rows: np.ndarray, train: np.ndarray)
         raise ValueError(
             f"A precomputed kernel X must be a square matrix, got shape {np.shape(X)}."
         )
-    return (selected if sparse.issparse(X) else np.asarray(selected))[:, train]
+    return kernel_columns(selected, train, np.shape(X)[0])
+
+
+def kernel_columns(X: Any, train: np.ndarray, n_columns: int) -> Any:
+    """Return the columns of a precomputed kernel that one fold's model knows."""
+    X = X.tocsr() if sparse.issparse(X) else np.asarray(X)
+    if X.shape[1:] != (n_columns,):
+        raise ValueError(
+            f"A precomputed kernel X needs a column for each of fit's {n_columns} "
+            f"rows, got shape {X.shape}."
+        )
+    return X[:, train]
 
 
 def select_params(

@@ -13,8 +13,9 @@ from skcalib._inputs._column_names import check_input_features, column_names
 from skcalib._inputs._labels import read_class_target
 from skcalib._inputs._options import check_choice
 from skcalib._meta._ask import ask
-from skcalib._meta._class_scores import class_scores, out_of_fold_scores
+from skcalib._meta._class_scores import class_scores
 from skcalib._meta._folds import held_out_rows, require_partition
+from skcalib._meta._out_of_fold import out_of_fold_scores
 from skcalib._meta._wrapper import EstimatorWrapper, Training
 
 _COLUMN_PREFIXES = {"predict_proba": "proba", "decision_function": "logit"}
@@ -142,10 +143,11 @@ class ClassifierScores(TransformerMixin, EstimatorWrapper):
             self.estimator,
             training,
             folds,
+            self.estimator_,
             classes=self.classes_,
             method=self.response_method,
             n_jobs=self.n_jobs,
-        )
+        ).held_out
         return scores[np.argsort(held_out_rows(folds))]
 
     def transform(self, X: Any) -> np.ndarray:

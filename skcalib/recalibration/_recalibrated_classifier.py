@@ -1,5 +1,7 @@
 """A classifier and its cross-fitted recalibrator, as one estimator."""
 
+from collections.abc import Iterator
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -10,26 +12,34 @@ from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from skcalib._inputs._column_names import column_names
 from skcalib._inputs._labels import read_class_target
+from skcalib._inputs._options import check_flag
 from skcalib._inputs._weights import take_rows
-from skcalib._meta._class_scores import class_columns, class_scores, out_of_fold_scores
-from skcalib._meta._drift import as_logits, faint_outcomes, skill
-from skcalib._meta._folds import held_out_rows
+from skcalib._meta._cache import Cache
+from skcalib._meta._class_scores import aligned_scores, class_columns, class_scores
+from skcalib._meta._cross_fit import cross_fit
+from skcalib._meta._drift import as_logits, faint_outcomes, skill, without_drift
+from skcalib._meta._folds import Fold, held_out_rows
+from skcalib._meta._out_of_fold import out_of_fold_scores
 from skcalib._meta._recalibrator import BaseRecalibrator
+from skcalib._meta._rows import kernel_columns, select_features
 from skcalib._meta._subgroup_source import find_subgroups
 from skcalib._meta._wrapper import EstimatorWrapper, Training
 from skcalib.recalibration._auto import AutoRecalibrator
+from skcalib.recalibration._mismatch import probe_rows, warn_of_mismatch
 from skcalib.recalibration._subgroup import SubgroupRecalibrator
 from skcalib.recalibration._takes_subgroups import TakesSubgroups
 
 # Where logits are taken from probabilities, as in the plain scalers.
 _DEFAULT_CLIP = 1e-12
+_SET_BY_SOME_FITS = "estimator_", "estimators_", "_drift", "_kernel_columns"
 
 
 class RecalibratedClassifier(TakesSubgroups, ClassifierMixin, EstimatorWrapper):
     """Fit a classifier, and a recalibrator on its out-of-fold scores.
 
     One recalibrator is fitted on the held-out scores of all folds. The estimator is
-    then fitted on all rows, so a prediction costs one call of it.
+    then fitted on all rows, so a prediction costs one call of it. If that model's mean
+    risk is clearly not that of the folds' models, ``fit`` warns, naming ``ensemble``.
 
     Parameters
     ----------
@@ -52,13 +62,25 @@ class RecalibratedClassifier(TakesSubgroups, ClassifierMixin, EstimatorWrapper):
         ``fit`` and to every method that predicts, which a scorer does not do.
     drop_subgroup : bool, default=False
         Whether to hide that column from the estimator.
+    ensemble : bool, default=False
+        Whether to keep the folds' models, and average their recalibrated
+        probabilities, in place of a fit on all rows. What was calibrated is then what
+        predicts, which matters for a model that varies from fit to fit, as after
+        undersampling. A prediction costs one call for each fold.
+    memory : str, path or joblib.Memory, default=None
+        Where to cache the estimator's fits and out-of-fold scores, as in a Pipeline,
+        so that a search over recalibrators makes them once. An unseeded estimator
+        keeps its first draw. A splitter that shuffles needs a seed, or its folds are
+        new each time.
 
     Attributes
     ----------
     recalibrator_ : recalibrator
         The fitted recalibrator.
     estimator_ : estimator
-        The estimator, fitted on all rows.
+        The estimator, fitted on all rows. Not with ``ensemble=True``.
+    estimators_ : list of estimators
+        With ``ensemble=True``, the folds' models, or the one that is frozen.
     classes_ : ndarray of shape (n_classes,)
         The estimator's classes.
 
@@ -84,6 +106,13 @@ class RecalibratedClassifier(TakesSubgroups, ClassifierMixin, EstimatorWrapper):
     0.06
     """
 
+    # Objects that were pickled without these.
+    ensemble = False
+    memory = None
+    # For each fold's model: its offsets, and its columns of a precomputed kernel.
+    _drift: np.ndarray | None = None
+    _kernel_columns: tuple[int, list[np.ndarray]] | None = None
+
     def __init__(
         self,
         estimator: Any,
@@ -93,6 +122,8 @@ class RecalibratedClassifier(TakesSubgroups, ClassifierMixin, EstimatorWrapper):
         n_jobs: int | None = None,
         subgroup_by: Any = None,
         drop_subgroup: bool = False,
+        ensemble: bool = False,
+        memory: Any = None,
     ) -> None:
         self.estimator = estimator
         self.recalibrator = recalibrator
@@ -100,16 +131,20 @@ class RecalibratedClassifier(TakesSubgroups, ClassifierMixin, EstimatorWrapper):
         self.n_jobs = n_jobs
         self.subgroup_by = subgroup_by
         self.drop_subgroup = drop_subgroup
+        self.ensemble = ensemble
+        self.memory = memory
 
     @property
     def n_features_in_(self) -> int:
         """Number of features seen in ``fit``, with a dropped subgroup column."""
-        return self.estimator_.n_features_in_ + self._subgroup_source()[1]
+        kernel = self._kernel_columns
+        seen = kernel[0] if kernel else self._models[0].n_features_in_
+        return seen + self._subgroup_source()[1]
 
     @property
     def feature_names_in_(self) -> np.ndarray:
         """Names of the features seen in ``fit``, with a dropped subgroup column."""
-        names = self.estimator_.feature_names_in_
+        names = self._models[0].feature_names_in_
         return np.array(self._columns, object) if self._subgroup_source()[1] else names
 
     def fit(
@@ -121,7 +156,7 @@ class RecalibratedClassifier(TakesSubgroups, ClassifierMixin, EstimatorWrapper):
         subgroups: ArrayLike | None = None,
         **fit_params: Any,
     ) -> Self:
-        """Fit the recalibrator on out-of-fold scores, and the estimator on all rows.
+        """Fit the recalibrator on out-of-fold scores, and the model that predicts.
 
         Parameters
         ----------
@@ -150,31 +185,36 @@ class RecalibratedClassifier(TakesSubgroups, ClassifierMixin, EstimatorWrapper):
         X, subgroups = find_subgroups(X, subgroups, *self._subgroup_source())
         labels = read_class_target(y, sample_weight)
         training = self._read_training(X, labels, sample_weight, groups, fit_params)
-        self.estimator_ = self._fitted_clone(training)
-        self.classes_ = np.asarray(self.estimator_.classes_)
+        folds = [] if self._is_frozen else training.folds(self.cv, classifier=True)
+        cache = Cache.of(self.memory if folds else None, self.estimator, training)
+        self._fit_models(training, folds, cache)
         # Only now: a stack shows its predict_proba once it is fitted.
         recalibrator = self._new_recalibrator(by_subgroup=subgroups is not None)
         self._response_method = self._choose_response(recalibrator)
-        scores, rows = self._held_out_scores(training)
+        if not folds:
+            scores, rows = next(self._scores(training.X)), np.arange(len(labels))
+            self._fit_recalibrator(recalibrator, training, subgroups, scores, rows)
+            return self
 
-        metadata = {"sample_weight": take_rows(training.weights, rows)}
-        if has_fit_parameter(recalibrator, "groups"):
-            # A row that is held out several times is its own group.
-            repeats = np.bincount(rows).max() > 1
-            own_groups = rows if repeats else None
-            metadata["groups"] = (
-                own_groups if training.groups is None else training.groups[rows]
-            )
-        if subgroups is not None:
-            metadata["subgroups"] = subgroups[rows]
-        self.recalibrator_ = recalibrator.fit(
-            self._as_input(scores, recalibrator),
-            labels[rows],
+        probes = None if self.ensemble else probe_rows(folds)
+        scores, probed, self._drift = out_of_fold_scores(
+            self.estimator,
+            training,
+            folds,
+            self.estimators_ if self.ensemble else self.estimator_,
             classes=self.classes_,
-            **metadata,
+            method=self._response_method,
+            n_jobs=self.n_jobs,
+            cache=cache,
+            probes=probes,
         )
-        if subgroups is None and not self._is_frozen:
-            self._keep_ranking(training, scores, rows)
+        rows = held_out_rows(folds)
+        self._fit_recalibrator(recalibrator, training, subgroups, scores, rows)
+        flattened = subgroups is None and self._flatten_if_reversed(
+            training, scores, rows
+        )
+        if probes and not flattened:
+            self._check_refit(training, np.concatenate(probes), probed, cache)
         return self
 
     def predict_proba(
@@ -196,17 +236,17 @@ class RecalibratedClassifier(TakesSubgroups, ClassifierMixin, EstimatorWrapper):
         check_is_fitted(self, "recalibrator_")
         X = self._in_fit_order(X)
         X, subgroups = find_subgroups(X, subgroups, *self._subgroup_source())
-        scores = self._as_input(self._scores(X), self.recalibrator_)
-        # A stored recalibrator may have been fitted on the events' column alone.
-        scores = scores[:, -self.recalibrator_.n_features_in_ :]
-        if isinstance(self.recalibrator_, SubgroupRecalibrator):
-            return self.recalibrator_.predict_proba(scores, subgroups=subgroups)
-        if subgroups is not None:
+        by_subgroup = isinstance(self.recalibrator_, SubgroupRecalibrator)
+        if subgroups is not None and not by_subgroup:
             raise ValueError(
                 "subgroups were given to predict but not to fit, so nothing was "
                 "calibrated by subgroup. Pass them to both, or to neither."
             )
-        return self.recalibrator_.predict_proba(scores)
+        params = {"subgroups": subgroups} if by_subgroup else {}
+        return _mean(
+            self._calibrated(scores, self.recalibrator_, **params)
+            for scores in self._scores(X)
+        )
 
     def predict(self, X: Any, *, subgroups: ArrayLike | None = None) -> np.ndarray:
         """Return the class with the highest calibrated probability.
@@ -232,6 +272,10 @@ class RecalibratedClassifier(TakesSubgroups, ClassifierMixin, EstimatorWrapper):
             tags.classifier_tags.poor_score = inner.poor_score
         return tags
 
+    @property
+    def _models(self) -> list[Any]:
+        return vars(self).get("estimators_") or [self.estimator_]
+
     def _subgroup_source(self) -> tuple[Any, bool]:
         """Return ``subgroup_by`` and ``drop_subgroup``, wherever they are set."""
         inner = getattr(self.recalibrator, "subgroup_by", None)
@@ -243,10 +287,30 @@ class RecalibratedClassifier(TakesSubgroups, ClassifierMixin, EstimatorWrapper):
         drop = self.drop_subgroup or getattr(self.recalibrator, "drop_subgroup", False)
         return self.subgroup_by if inner is None else inner, drop
 
+    def _fit_models(self, training: Training, folds: list[Fold], cache: Cache) -> None:
+        """Fit the model or the models that predict."""
+        for name in _SET_BY_SOME_FITS:
+            vars(self).pop(name, None)
+        if check_flag(self.ensemble, "ensemble") and folds:
+            self.estimators_ = cross_fit(
+                self.estimator, training, folds, _the_model, self.n_jobs, cache
+            )
+            known = [np.asarray(model.classes_) for model in self.estimators_]
+            self.classes_ = np.unique(np.concatenate([training.y, *known]))
+            if get_tags(self.estimator).input_tags.pairwise:
+                self._kernel_columns = len(training.y), [train for train, _ in folds]
+            return
+        model = cache.call(partial(self._fitted_clone, training), "all rows")
+        self.classes_ = np.asarray(model.classes_)
+        if self.ensemble:
+            self.estimators_ = [model]
+        else:
+            self.estimator_ = model
+
     def _new_recalibrator(self, by_subgroup: bool) -> BaseRecalibrator:
         recalibrator = self.recalibrator
         if recalibrator is None:
-            has_proba = hasattr(self.estimator_, "predict_proba")
+            has_proba = hasattr(self._models[0], "predict_proba")
             recalibrator = AutoRecalibrator(
                 input_type="proba" if has_proba else "logit"
             )
@@ -268,10 +332,10 @@ class RecalibratedClassifier(TakesSubgroups, ClassifierMixin, EstimatorWrapper):
         )
 
     def _choose_response(self, recalibrator: BaseRecalibrator) -> str:
-        has_margin = hasattr(self.estimator_, "decision_function")
+        has_margin = hasattr(self._models[0], "decision_function")
         if has_margin and recalibrator.input_type == "logit":
             return "decision_function"
-        if hasattr(self.estimator_, "predict_proba"):
+        if hasattr(self._models[0], "predict_proba"):
             return "predict_proba"
         remedy = (
             'Give the recalibrator input_type="logit", to use the decision_function.'
@@ -282,33 +346,43 @@ class RecalibratedClassifier(TakesSubgroups, ClassifierMixin, EstimatorWrapper):
             f"{type(self.estimator).__name__} has no predict_proba. {remedy}"
         )
 
-    def _held_out_scores(self, training: Training) -> tuple[np.ndarray, np.ndarray]:
-        """Return the scores that calibrate, and the row that each belongs to."""
-        if self._is_frozen:
-            return self._scores(training.X), np.arange(len(training.y))
-        folds = training.folds(self.cv, classifier=True)
-        scores = out_of_fold_scores(
-            self.estimator,
-            training,
-            folds,
-            classes=self.classes_,
-            method=self._response_method,
-            n_jobs=self.n_jobs,
-        )
-        return scores, held_out_rows(folds)
-
-    def _keep_ranking(
-        self, training: Training, scores: np.ndarray, rows: np.ndarray
+    def _fit_recalibrator(
+        self,
+        recalibrator: BaseRecalibrator,
+        training: Training,
+        subgroups: np.ndarray | None,
+        scores: np.ndarray,
+        rows: np.ndarray,
     ) -> None:
+        metadata = {"sample_weight": take_rows(training.weights, rows)}
+        if has_fit_parameter(recalibrator, "groups"):
+            # A row that is held out several times is its own group.
+            repeats = np.bincount(rows).max() > 1
+            own_groups = rows if repeats else None
+            metadata["groups"] = (
+                own_groups if training.groups is None else training.groups[rows]
+            )
+        if subgroups is not None:
+            metadata["subgroups"] = subgroups[rows]
+        self.recalibrator_ = recalibrator.fit(
+            self._as_input(scores, recalibrator),
+            training.y[rows],
+            classes=self.classes_,
+            **metadata,
+        )
+
+    def _flatten_if_reversed(
+        self, training: Training, scores: np.ndarray, rows: np.ndarray
+    ) -> bool:
         """Flatten a recalibrator that the folds taught to turn the model round."""
         method, weights = self._response_method, training.weights
         columns = class_columns(training.y, self.classes_)
         held_out = as_logits(scores, method)
         if skill(held_out, columns[rows], take_rows(weights, rows)) >= 0:
-            return
-        fitted, recalibrator = self._scores(training.X), self.recalibrator_
+            return False
+        fitted, recalibrator = _mean(self._scores(training.X)), self.recalibrator_
         before = as_logits(fitted, method)
-        after = recalibrator.predict_proba(self._as_input(fitted, recalibrator))
+        after = self._calibrated(fitted, recalibrator)
         if skill(after, columns, weights) < 0 < skill(before, columns, weights):
             prior = np.bincount(columns, weights, len(self.classes_))
             kept, outcomes, shares = faint_outcomes(before, prior)
@@ -318,9 +392,49 @@ class RecalibratedClassifier(TakesSubgroups, ClassifierMixin, EstimatorWrapper):
                 sample_weight=shares,
                 classes=self.classes_,
             )
+            return True
+        return False
 
-    def _scores(self, X: Any) -> np.ndarray:
-        return class_scores(self.estimator_, X, self._response_method)
+    def _check_refit(
+        self, training: Training, rows: np.ndarray, probed: np.ndarray, cache: Cache
+    ) -> None:
+        """Compare the model with the folds' own, which gave ``probed`` for ``rows``."""
+        every_row = np.arange(len(training.y))
+        X = select_features(self.estimator, training.X, rows, every_row)
+        refitted = cache.call(
+            lambda: next(self._scores(X)), rows, self._response_method
+        )
+        pooled = getattr(self.recalibrator_, "pooled_", self.recalibrator_)
+        columns = class_columns(training.y, self.classes_)
+        warn_of_mismatch(
+            self._calibrated(refitted, pooled),
+            self._calibrated(probed, pooled),
+            take_rows(training.weights, rows),
+            self.classes_,
+            np.bincount(columns, minlength=len(self.classes_)),
+        )
+
+    def _scores(self, X: Any) -> Iterator[np.ndarray]:
+        """Yield the scores of each model that predicts."""
+        method = self._response_method
+        if not hasattr(self, "estimators_"):
+            yield class_scores(self.estimator_, X, method)
+            return
+        for fold, model in enumerate(self.estimators_):
+            own = X
+            if self._kernel_columns:
+                n_columns, trains = self._kernel_columns
+                own = kernel_columns(X, trains[fold], n_columns)
+            scores = aligned_scores(model, own, method=method, classes=self.classes_)
+            yield without_drift(scores, method, self._drift, fold)
+
+    def _calibrated(
+        self, scores: np.ndarray, recalibrator: BaseRecalibrator, **params: Any
+    ) -> np.ndarray:
+        scores = self._as_input(scores, recalibrator)
+        # A stored recalibrator may have been fitted on the events' column alone.
+        scores = scores[:, -recalibrator.n_features_in_ :]
+        return recalibrator.predict_proba(scores, **params)
 
     def _as_input(
         self, scores: np.ndarray, recalibrator: BaseRecalibrator
@@ -336,3 +450,15 @@ class RecalibratedClassifier(TakesSubgroups, ClassifierMixin, EstimatorWrapper):
             # Two columns leave no doubt about the class, whatever pos_label says.
             return np.hstack((np.zeros_like(scores), scores))
         return scores
+
+
+def _the_model(model: Any, X: Any) -> Any:
+    return model
+
+
+def _mean(arrays: Iterator[np.ndarray]) -> np.ndarray:
+    """Return the mean, holding one array at a time."""
+    total, count = next(arrays), 1
+    for array in arrays:
+        total, count = total + array, count + 1
+    return total if count == 1 else total / count

@@ -64,6 +64,7 @@ def fitted_objects():
     cases.append((shift.PriorShiftCorrection(0.2), proba, y))
     classifiers = [
         r.RecalibratedClassifier(classifier, subgroup_by=1),
+        r.RecalibratedClassifier(classifier, ensemble=True),
         r.ClassifierScores(classifier),
         conformal.ConformalClassifier(classifier, conformity_score="aps", **seed),
         conformal.SelectiveClassifier(classifier, risk=0.5, **seed),

@@ -75,10 +75,11 @@ def test_a_model_that_learns_nothing_gives_the_base_rate():
 @given(
     st.integers(0, 10**6), st.sampled_from([1e-5, 1e-2, 1]), st.sampled_from([0, 0.3])
 )
-def test_the_order_of_the_model_is_kept_even_on_noise(seed, C, signal):
+def test_the_order_and_the_base_rate_are_kept_even_on_noise(seed, C, signal):
     X, y, _ = draw(53, seed, signal=signal)
     model = RecalibratedClassifier(LogisticRegression(C=C), PlattScaling(), cv=KFold(4))
     assert model.fit(X, y).recalibrator_.slope_ >= 0
+    assert abs(model.predict_proba(X)[:, 1].mean() - y.mean()) < 0.1
 
 
 def test_scores_that_always_run_backwards_are_still_turned_round():

@@ -246,7 +246,7 @@ def test_the_subgroup_column_is_found_in_any_order(kind):
     assert_array_equal(ask(swapped(frame)), ask(frame))
 
 
-@pytest.mark.parametrize("wrapper", CLASSIFIERS[2:], ids=name_of)
+@pytest.mark.parametrize("wrapper", CLASSIFIERS[3:], ids=name_of)
 def test_catboost_gives_three_classes_as_a_column(wrapper):
     y = np.array(list("abc"))[np.digitize(X[:, 0], [-1, 1])]
     model = wrapper.build(CatBoostClassifier(**CAT, learning_rate=1)).fit(X, y)

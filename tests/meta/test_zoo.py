@@ -77,13 +77,13 @@ ZOO = [lightgbm, xgboost, catboost, sampler, columns, stack]
 
 
 def check_recalibrated(fitted, fits, weights):
-    whole, *folds = fits
+    predicting, folds = (fits, fits) if fitted.ensemble else (fits[:1], fits[1:])
     rows = np.concatenate([fold.held_out for fold in folds])
     scores = [fold.model.predict_proba(X[fold.held_out]) for fold in folds]
     platt = recalibration.PlattScaling()
     platt.fit(np.vstack(scores), LABEL[rows], weights[rows])
-    expected = platt.transform(whole.model.predict_proba(X))
-    assert_allclose(fitted.predict_proba(X), expected, atol=1e-6)
+    each = [platt.transform(fit.model.predict_proba(X)) for fit in predicting]
+    assert_allclose(fitted.predict_proba(X), np.mean(each, axis=0), atol=1e-6)
 
 
 def check_scores(fitted, fits, weights):
@@ -130,6 +130,7 @@ def check_std(fitted, fits, weights):
 
 CHECKS = {
     "recalibrated": check_recalibrated,
+    "folds": check_recalibrated,
     "scores": check_scores,
     "sets": check_sets,
     "selective": check_accepted,

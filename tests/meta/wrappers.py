@@ -43,6 +43,7 @@ CLASSIFIERS = [
     Wrapper(name, True, build, method)
     for name, build, method in [
         ("recalibrated", _recalibrated, "predict_proba"),
+        ("folds", partial(_recalibrated, ensemble=True), "predict_proba"),
         ("scores", partial(recalibration.ClassifierScores, cv=2), "transform"),
         ("sets", _sets, "predict_set"),
         ("selective", _abstaining(conformal.SelectiveClassifier), "accept"),

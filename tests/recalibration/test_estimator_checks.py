@@ -105,6 +105,7 @@ META_ESTIMATORS = [
     RecalibratedClassifier(LOGISTIC),
     RecalibratedClassifier(LOGISTIC, TemperatureScaling(input_type="logit")),
     RecalibratedClassifier(LinearSVC(dual=False, tol=1e-12)),
+    RecalibratedClassifier(LOGISTIC, TemperatureScaling(), cv=2, ensemble=True),
     ClassifierScores(LOGISTIC),
     ClassifierScores(LOGISTIC, response_method="decision_function"),
 ]

@@ -1,17 +1,24 @@
 """The variance of sums of residuals in bins, under weights and groups.
 
-Dependence within groups is estimated from the residuals. A sample with few groups or
-events can hide it, so each estimate counts in some *pseudo-groups*, whose rows all err
-together, as a pseudo-count does for a rate. They fade as real groups accumulate.
+Dependence within groups is estimated from the residuals. A bin with few events can hide
+it, and so borrows from the other bins. A sample in which few groups have an event can
+hide it too, and so leans toward groups whose rows all err together.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
-from scipy.special import betaincinv, ndtri
+from scipy.special import betaincinv, ndtr, ndtri, stdtrit
 
 from skcalib._inference._design import ratio, renumber
+from skcalib._inference._outcome_weights import (
+    event_weight,
+    scale_odds,
+    without_event_weight,
+)
+from skcalib._inputs._predictions import Column
 
 _N_PROBES = 48
 
@@ -52,39 +59,60 @@ class GroupBins(NamedTuple):
         return sparse.csr_matrix(entries, (copies * n_groups, n_bins))
 
 
+def hidden_dependence(events: np.ndarray, groups: np.ndarray) -> float:
+    """Return the weight, from 0 to 1, of the guess that a group's rows are copies."""
+    sides = (np.bincount(groups, side) for side in (events, 1 - events))
+    n_rarer = int(min(map(np.count_nonzero, sides)))
+    return (1 - n_rarer / (int(groups.max()) + 1)) / (1 + n_rarer)
+
+
 class SumsOfSquares(NamedTuple):
     """Per bin, the sums of squares that decide its precision."""
 
     weight: np.ndarray  # not squared
     row_weight: np.ndarray
     group_weight: np.ndarray
-    row_residual: np.ndarray  # of weight times residual
+    row_residual: np.ndarray  # of weight times residual, about the bin's mean
     group_residual: np.ndarray
+    doubt: float = 0.0  # see hidden_dependence
 
     def leverage(self) -> np.ndarray:
         """Return one over the effective number of groups."""
         return ratio(self.group_weight, self.weight**2, 1.0)
 
-    def pseudo_squares(self, n_pseudo: float) -> np.ndarray:
-        """Return what the pseudo-groups add to ``group_residual``."""
-        return n_pseudo * self.group_weight * self.leverage()
-
     def design_effect(self, n_pseudo: float) -> np.ndarray:
-        """Return the factor by which dependence within groups raises a variance."""
-        pseudo_squares = self.pseudo_squares(n_pseudo)
-        apart = pseudo_squares * ratio(self.row_weight, self.group_weight)
-        effect = ratio(self.group_residual + pseudo_squares, self.row_residual + apart)
-        return np.maximum(effect, 1)
+        """Return the factor by which dependence within groups changes a variance."""
+        if self.group_weight is self.row_weight:
+            return np.ones(len(self.weight))
+        copies = ratio(self.group_weight, self.row_weight, 1.0)
+        free = 1 - self.leverage()
+        known, unit = free > 1e-9, ratio(self.row_weight, self.weight) ** 2
+        by_row, seen = self.row_residual * known, self.group_residual * known
+        # A bin's mean follows its groups more closely than its rows, which shrinks
+        # their residuals. Copies need no such allowance: they count as single rows.
+        by_group = ratio(seen * (1 - ratio(unit, self.row_weight)), free)
+        by_group = np.minimum(by_group, np.maximum(seen, copies * by_row))
+        pooled = max(by_group.sum() / (by_row.sum() or 1), 1)
+        pseudo = n_pseudo * pooled * unit * (len(unit) > 1)
+        effect = ratio(by_group + pooled * pseudo, by_row + pseudo, 1.0)
+        effect = np.where(known, effect.clip(1e-12), copies)
+        return effect * np.maximum(copies / effect, 1) ** self.doubt
 
     def effective_size(self, variance: np.ndarray, n_pseudo: float) -> np.ndarray:
         """Return how many independent rows are as precise, never more than Kish's.
 
-        ``variance`` is the weighted variance of the residuals.
+        ``variance`` is the weighted variance of the residuals. The size
+        also pays for the groups' degrees of freedom (Korn and Graubard, 1998),
+        but no more than if their rows were copies.
         """
-        # Weights that go with the outcome can cost more than Kish's formula says.
+        effect = self.design_effect(n_pseudo)
+        if self.group_weight is not self.row_weight:
+            z, df = (2 * n_pseudo) ** 0.5, np.maximum(1 / self.leverage() - 1, 1)
+            wider = effect * (stdtrit(df, ndtr(-z)) / z) ** 2
+            copies = ratio(self.group_weight, self.row_weight, 1.0)
+            effect = np.minimum(wider, np.maximum(effect, copies))
         by_rows = np.maximum(ratio(self.row_residual, variance), self.row_weight)
-        size = ratio(self.weight**2, by_rows * self.design_effect(n_pseudo))
-        return np.maximum(size, 1)
+        return np.maximum(ratio(self.weight**2, by_rows * np.maximum(effect, 1)), 1)
 
 
 class BinnedResiduals:
@@ -96,6 +124,7 @@ class BinnedResiduals:
         index: np.ndarray,
         weights: np.ndarray | None,
         groups: np.ndarray | None,
+        doubt: float = 0.0,
     ) -> None:
         weight = np.bincount(index, weights).astype(np.float64, copy=False)
         weighted = residuals if weights is None else weights * residuals
@@ -119,6 +148,7 @@ class BinnedResiduals:
             self.squares = self.squares._replace(
                 group_weight=group_bins.squares(self.group_bin_weight),
                 group_residual=group_bins.squares(self.group_bin_residual),
+                doubt=doubt,
             )
 
     def effective_size(self, n_pseudo: float) -> np.ndarray:
@@ -130,12 +160,23 @@ class BinnedResiduals:
         return self.squares.leverage() < 1 - 1e-9
 
 
+def binned_rates(
+    marks: np.ndarray,
+    index: np.ndarray,
+    weights: np.ndarray | None,
+    groups: np.ndarray | None,
+) -> BinnedResiduals:
+    """Return the share of marked rows in each bin."""
+    marks = marks.astype(float)
+    doubt = 0.0 if groups is None else hidden_dependence(marks != 0, groups)
+    return BinnedResiduals(marks, index, weights, groups, doubt)
+
+
 def pooled_rate(
     marks: np.ndarray, weights: np.ndarray | None, groups: np.ndarray | None
 ) -> BinnedResiduals:
     """Return the marked rows as the events of a single bin."""
-    index = np.zeros(len(marks), np.intp)
-    return BinnedResiduals(marks.astype(float), index, weights, groups)
+    return binned_rates(marks, np.zeros(len(marks), np.intp), weights, groups)
 
 
 def rate_bounds(
@@ -148,18 +189,33 @@ def rate_bounds(
     return np.minimum(np.where(events > 1e-3, low, 0), rate), np.maximum(high, rate)
 
 
+def bound_rates(
+    column: Column, index: np.ndarray, groups: np.ndarray | None
+) -> Callable[[float], np.ndarray]:
+    """Return a function from the tail to the bounds on each bin's event rate."""
+    r = event_weight(column)
+    _, events, weights = without_event_weight(column, r)
+    sampled = binned_rates(events, index, weights, groups)
+
+    def bounds(tail: float) -> np.ndarray:
+        size = sampled.effective_size(pseudo_count(tail))
+        return scale_odds(np.array(rate_bounds(sampled.mean.clip(0, 1), size, tail)), r)
+
+    return bounds
+
+
 def correlation_factor(
-    group_bins: GroupBins,
-    residuals: np.ndarray,
-    reach: np.ndarray,
-    pseudo_squares: np.ndarray,
+    group_bins: GroupBins, residuals: np.ndarray, reach: np.ndarray, doubt: float
 ) -> sparse.csr_matrix:
     """Return F with columns of length 1, so that F'F is the correlation of the bins.
 
-    The real groups contribute ``residuals``. The pseudo-groups are spread over the bins
-    as ``reach`` is, and add ``pseudo_squares`` to each bin's sum of squares.
+    The groups' ``residuals`` give most of it. The share ``doubt`` is that of groups
+    which err in all their bins together, as far as their ``reach``.
     """
-    scale = np.sqrt(ratio(pseudo_squares, group_bins.squares(reach)))
+    of_reach = group_bins.squares(reach)
+    pseudo_squares = group_bins.squares(residuals) * doubt + 1e-24 * of_reach
+    residuals = residuals * (1 - doubt) ** 0.5
+    scale = np.sqrt(ratio(pseudo_squares, of_reach))
     length = np.sqrt(group_bins.squares(residuals) + pseudo_squares)[group_bins.bin]
     spread = reach * scale[group_bins.bin]
     return group_bins.matrix(ratio(residuals, length), ratio(spread, length))
@@ -174,6 +230,17 @@ class Covariance:
     def times(self, vectors: np.ndarray) -> np.ndarray:
         """Multiply column vectors by the covariance."""
         return self._scale * (self._factor.T @ (self._factor @ (self._scale * vectors)))
+
+    def fair_traces(self, df: float) -> tuple[float, float]:
+        """Return the traces, less the bias of a covariance that few groups estimate.
+
+        That of the square is Bai and Saranadasa's (1996). The cube shrinks with it.
+        """
+        second, third = self.traces()
+        df, first = max(df, 2), float(np.square(self._scale).sum())
+        fair = (second - first**2 / df) / ((1 - 1 / df) * (1 + 2 / df))
+        shrink = max(fair, 0) / (second or 1)
+        return second * shrink, third * shrink**2
 
     def traces(self) -> tuple[float, float]:
         """Return the traces of the square and the cube; estimates, for many bins."""

@@ -3,6 +3,7 @@
 Rows of different groups are independent; nothing is assumed about the rows of one.
 """
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -69,6 +70,16 @@ def group_shares(
     if groups is not None:
         totals = np.bincount(groups, totals)
     return totals / totals.sum()
+
+
+def effective_groups(
+    weights: np.ndarray | None, groups: np.ndarray | None, n_rows: int
+) -> float:
+    """Return how many groups of one size are as precise; infinity without groups."""
+    if groups is None:
+        return math.inf
+    shares = group_shares(weights, groups, n_rows)
+    return 1 / float(shares @ shares)
 
 
 def ratio(top: np.ndarray, bottom: np.ndarray, otherwise: float = 0.0) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The gaps of the bins, with all that is needed to judge their noise."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +10,13 @@ from scipy import sparse
 from skcalib._inference._bin_variance import (
     BinnedResiduals,
     Covariance,
+    binned_rates,
     correlation_factor,
+    hidden_dependence,
 )
-from skcalib._inference._design import ratio
+from skcalib._inference._design import group_shares, ratio
+from skcalib._inference._influence import leverage_df
+from skcalib._inference._outcome_weights import event_weight, without_event_weight
 from skcalib._inputs._predictions import Column, Predictions
 from skcalib._numerics._binning import cut_column
 
@@ -37,29 +42,40 @@ class Gaps:
     mass: np.ndarray  # with the lone bins, sums to 1
     proba: np.ndarray
     rate: np.ndarray
-    size: np.ndarray  # effective
+    size: np.ndarray  # the weight, in effective rows that are not events
     n_groups: np.ndarray
     excess: np.ndarray  # of the residuals' variance over that of the events
     estimate: float  # of the squared error, from pairs of different groups
     mass_noise: float = 0.0  # standard error that the masses add to the plug-in error
     lone_mass: float = 0.0  # in bins of one group, where no gap can be estimated
     coupling: Coupling = Coupling()  # noqa: RUF009
+    event_weight: np.ndarray | float = 1.0  # over that of another row
+    df: float = math.inf  # of the sizes and the coupling
 
+    def smoothed_rate(self, n_pseudo: float) -> np.ndarray:
+        """Return event rates that keep clear of 0 and 1 as far as the size warrants."""
+        added = n_pseudo * self.event_weight
+        return (self.rate * self.size + added) / (self.size + added + n_pseudo)
 
-def smoothed_rate(rate: np.ndarray, size: np.ndarray, n_pseudo: float) -> np.ndarray:
-    """Return event rates that keep clear of 0 and 1 as far as the size warrants."""
-    return (rate * size + n_pseudo) / (size + 2 * n_pseudo)
+    def variance(self, rate: np.ndarray) -> np.ndarray:
+        """Return the mass times the variance of each gap, were these the rates."""
+        spread = rate * (1 - rate) * (self.event_weight * (1 - rate) + rate)
+        return self.mass / self.size * (spread + self.excess)
 
 
 def measure_gaps(
-    predictions: Predictions, n_bins: int, strategy: str, n_pseudo: float
+    predictions: Predictions,
+    n_bins: int,
+    strategy: str,
+    n_pseudo: float,
+    r: float | None = None,
 ) -> tuple[Gaps, float]:
     """Return the gaps, and the debiased squared error as ``calibration_error`` has it.
 
     The predictions must have a plain design.
     """
     columns = [
-        _measure_column(column, predictions.groups, n_bins, strategy, n_pseudo)
+        _measure_column(column, predictions.groups, n_bins, strategy, n_pseudo, r)
         for column in predictions.columns()
     ]
     parts, n_columns = [column.gaps for column in columns], len(columns)
@@ -70,21 +86,22 @@ def measure_gaps(
     def mean(field: str) -> float:
         return sum(getattr(part, field) for part in parts) / n_columns
 
-    mass, proba, rate = joined("mass") / n_columns, joined("proba"), joined("rate")
-    size = joined("size")
-    coupling = _BETWEEN_CLASSES if n_columns > 1 else Coupling()
-    if predictions.groups is not None and len(mass) > 1:
-        smooth = smoothed_rate(rate, size, n_pseudo)
-        factors = [column.factor for column in columns]
-        coupling = _estimate_coupling(
-            sparse.hstack(factors, "csr") if n_columns > 1 else factors[0],
-            np.sqrt(mass) * (rate - proba),
-            mass * smooth * (1 - smooth) / size,
-        )
     gaps = Gaps(
-        *(mass, proba, rate, size, joined("n_groups"), joined("excess")),
-        *(mean("estimate"), mean("mass_noise"), mean("lone_mass"), coupling),
+        joined("mass") / n_columns,
+        *map(joined, ("proba", "rate", "size", "n_groups", "excess")),
+        *map(mean, ("estimate", "mass_noise", "lone_mass")),
+        _BETWEEN_CLASSES if n_columns > 1 else Coupling(),
+        joined("event_weight"),
     )
+    if (groups := predictions.groups) is not None:
+        shares = group_shares(predictions.weights, groups, len(groups))
+        gaps = replace(gaps, df=leverage_df(shares))
+        if len(gaps.mass) > 1:
+            factors = [column.factor for column in columns]
+            factor = sparse.hstack(factors, "csr") if n_columns > 1 else factors[0]
+            relief = np.concatenate([column.relief for column in columns])
+            coupling = _estimate_coupling(gaps, factor, relief, n_pseudo)
+            gaps = replace(gaps, coupling=coupling)
     return gaps, sum(column.debiased for column in columns) / n_columns
 
 
@@ -92,6 +109,7 @@ class _Measured(NamedTuple):
     gaps: Gaps
     debiased: float
     factor: sparse.csr_matrix | None
+    relief: np.ndarray  # the design effect where it is under 1, which sizes ignore
 
 
 def _measure_column(
@@ -100,10 +118,12 @@ def _measure_column(
     n_bins: int,
     strategy: str,
     n_pseudo: float,
+    r: float | None,
 ) -> _Measured:
     bins, index = cut_column(column, n_bins, strategy)
     residuals = np.subtract(column.events, column.scores, dtype=np.float64)
-    binned = BinnedResiduals(residuals, index, column.weights, groups)
+    doubt = 0.0 if groups is None else hidden_dependence(column.events, groups)
+    binned = BinnedResiduals(residuals, index, column.weights, groups, doubt)
     squares, group_bins, kept = binned.squares, binned.group_bins, binned.has_pairs()
     pairs = np.where(kept, squares.weight**2 - squares.group_weight, np.inf)
     gap = np.where(kept, bins.event_rate - bins.mean_score, 0)
@@ -117,7 +137,11 @@ def _measure_column(
     unbiased = ((binned.mean * squares.weight) ** 2 - own) / pairs
 
     spread = bins.event_rate * (1 - bins.event_rate)
-    noise = spread * squares.row_weight / pairs
+    of_events = noise = spread * squares.weight
+    if column.weights is not None or group_bins is not None:
+        surprise = column.events - bins.event_rate[index]
+        surprise = surprise if column.weights is None else surprise * column.weights
+        of_events = noise = np.bincount(index, surprise**2)
     deviation = (gap**2 - bins.mass @ gap**2) / squares.weight.sum()
     if group_bins is None:
         n_groups, factor = bins.count, None
@@ -125,47 +149,46 @@ def _measure_column(
     else:
         n_groups = np.bincount(group_bins.bin)
         factor = correlation_factor(
-            group_bins,
-            binned.group_bin_residual,
-            binned.group_bin_weight,
-            squares.pseudo_squares(n_pseudo),
+            group_bins, binned.group_bin_residual, binned.group_bin_weight, doubt
         )
         factor = factor if kept.all() else factor[:, kept]
         by_group = binned.group_bin_weight * deviation[group_bins.bin]
         mass_variance = (np.bincount(group_bins.group, by_group) ** 2).sum()
-        surprise = column.events - bins.event_rate[index]
-        surprise = surprise if column.weights is None else surprise * column.weights
-        noise *= ratio(
-            group_bins.squares(group_bins.total(surprise)),
-            np.bincount(index, surprise**2),
-        )
+        noise = group_bins.squares(group_bins.total(surprise))
+
+    r, size = event_weight(column) if r is None else r, squares.weight
+    base = without_event_weight(column, r).weights
+    if base is not None:
+        sampled = binned_rates(column.events, index, base, None)
+        size = sampled.effective_size(n_pseudo) * size / sampled.squares.weight
+    # The spread of the predictions within a bin adds noise of its own.
+    excess = np.maximum(squares.row_residual - of_events, 0) * size / squares.weight**2
+    effect = squares.design_effect(n_pseudo)[kept]
     gaps = Gaps(
         mass=bins.mass[kept],
         proba=bins.mean_score[kept],
         rate=bins.event_rate[kept].clip(0, 1),
-        size=binned.effective_size(n_pseudo)[kept],
+        size=size[kept] / np.maximum(effect, 1),
         n_groups=n_groups[kept],
-        excess=np.maximum(binned.variance - spread, 0)[kept],
+        excess=excess[kept],
         estimate=float(bins.mass @ unbiased),
         mass_noise=float(np.sqrt(mass_variance)),
         lone_mass=float(bins.mass[~kept].sum()),
+        event_weight=np.full(len(effect), r),
     )
-    return _Measured(gaps, float(bins.mass @ (gap**2 - noise)), factor)
+    debiased = float(bins.mass @ (gap**2 - noise / pairs))
+    return _Measured(gaps, debiased, factor, np.minimum(effect, 1))
 
 
 def _estimate_coupling(
-    factor: sparse.csr_matrix, gaps: np.ndarray, variance: np.ndarray
+    gaps: Gaps, factor: sparse.csr_matrix, relief: np.ndarray, n_pseudo: float
 ) -> Coupling:
     """Compare the moments under the estimated covariance with those of its diagonal."""
-    covariance = Covariance(factor, variance)
-    second, third = covariance.traces()
-    image = covariance.times(gaps[:, None])[:, 0]
-    full = np.array([second, third, gaps @ image, image @ image])
-    powers = (variance**2, variance**3, gaps**2 * variance, gaps**2 * variance**2)
-    alone = np.array([power.sum() for power in powers])
-
-    def with_hidden(moments: np.ndarray) -> np.ndarray:
-        hidden = ratio(moments[[1]] + moments[3], moments[[0]] + moments[2])
-        return np.append(moments[:3], hidden)
-
-    return Coupling(*np.maximum(ratio(with_hidden(full), with_hidden(alone)), 1))
+    variance = gaps.variance(gaps.smoothed_rate(n_pseudo))
+    covariance = Covariance(factor, variance * relief)
+    # Gaps as they were seen, and as a shift of all rows would make them.
+    along = np.c_[np.sqrt(gaps.mass) * (gaps.rate - gaps.proba), np.sqrt(variance)]
+    full = *covariance.fair_traces(gaps.df), *(along * covariance.times(along)).sum(0)
+    alone = variance @ np.c_[variance, variance**2, along**2]
+    noise, skew, seen, shift = np.maximum(ratio(np.array(full), alone), 1)
+    return Coupling(noise, max(skew, noise**2), seen, max(shift, noise))

@@ -60,23 +60,48 @@ class StandardError(NamedTuple):
     df: float
 
     @classmethod
-    def of(cls, influence: np.ndarray, groups: np.ndarray | None) -> Self:
-        """Return the cluster-robust one. Groups are two or more, without gaps."""
-        sums = influence if groups is None else np.bincount(groups, influence)
-        n_units, largest = len(sums), float(np.abs(sums).max())
-        if largest == 0:
-            return cls(0.0, n_units - 1)
-        squares = np.square(sums / largest)
+    def of(
+        cls,
+        influence: np.ndarray,
+        groups: np.ndarray | None,
+        leverage: np.ndarray | None = None,
+    ) -> Self:
+        """Return the jackknife's, which leaves out each group in turn, to first order.
+
+        ``leverage`` is in proportion to each row's information on the estimate, and
+        by default equal. Groups have no gaps.
+        """
+        if groups is not None:
+            influence = np.bincount(groups, influence)
+            leverage = np.bincount(groups, leverage)
+        n_units = len(influence) if leverage is None else np.count_nonzero(leverage)
+        if n_units < 2:
+            return cls(0.0, 0)
+        df, share = n_units - 1.0, 1 / n_units
+        if leverage is not None:
+            share = np.minimum(leverage / leverage.sum(), 1 - 1e-9)
+            df = leverage_df(share)
+        changes = influence / (1 - share)
+        if (largest := float(np.abs(changes).max())) == 0:
+            return cls(0.0, df)
+        squares = np.square(changes / largest)
         total = float(squares.sum())
         # Satterthwaite's rule: a variance that rests on a few groups, as it does for
         # a rare outcome, is itself uncertain. Normal influences keep all their degrees.
         unevenness = float(np.square(squares).sum()) / total**2 - 1 / n_units
-        df = min(2 / max(unevenness, 1e-300), n_units - 1)
-        return cls(largest * math.sqrt(total * n_units / (n_units - 1)), df)
+        df = min(2 / max(unevenness, 1e-300), df)
+        return cls(largest * math.sqrt(total * (n_units - 1) / n_units), df)
 
     def margin(self, tail: float) -> float:
         """Return the distance that the error exceeds with the chance ``tail``."""
         return -float(stdtrit(self.df, tail)) * self.value
+
+
+def leverage_df(shares: np.ndarray) -> float:
+    """Return Bell and McCaffrey's degrees of freedom for a mean of unequal groups."""
+    own = np.square(shares)
+    odds = own / np.maximum(1 - shares, 1e-9)
+    return max(1 / float(own.sum() + 2 * odds[1:] @ odds[:-1].cumsum()), 1.0)
 
 
 def term_bounds(term: Term, margin: float) -> tuple[float, float]:

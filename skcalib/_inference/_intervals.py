@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from skcalib._inference._bin_variance import pooled_rate, pseudo_count, rate_bounds
+from skcalib._inference._bin_variance import bound_rates
 from skcalib._inference._design import count_groups, plain_design
 from skcalib._inference._influence import (
     StandardError,
@@ -15,7 +15,9 @@ from skcalib._inference._influence import (
     absolute_noise,
     term_bounds,
 )
+from skcalib._inputs._predictions import Column
 from skcalib._inputs._weights import take_rows
+from skcalib._numerics._averages import weighted_mean
 
 LEAST_UNITS, LEAST_EVENTS, ROWS_PER_BIN = 10, 3, 10
 NO_VARIATION = "No interval: these rows show no variation to base one on."
@@ -139,15 +141,14 @@ class Design:
 
     def share_bounds(self, marks: np.ndarray) -> tuple[float, Bounds]:
         """Return the share of marked rows, and Clopper and Pearson's bounds for it."""
-        pooled = pooled_rate(marks, self.weights, self.groups)
-        share = pooled.mean.clip(0, 1)
+        index = np.zeros(len(marks), np.intp)
+        of_bins = bound_rates(Column(index, marks, self.weights), index, self.groups)
 
         def bounds(tail: float) -> tuple[float, float]:
-            size = pooled.effective_size(pseudo_count(tail))
-            (low,), (high,) = rate_bounds(share, size, tail)
+            (low,), (high,) = of_bins(tail)
             return float(low), float(high)
 
-        return float(share[0]), bounds
+        return min(weighted_mean(marks, self.weights), 1.0), bounds
 
     def share(self, marks: np.ndarray, ideal: float | None = None) -> Estimate:
         """Return the share of marked rows, with its interval."""

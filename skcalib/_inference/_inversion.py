@@ -12,34 +12,28 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import brentq
-from scipy.special import chdtrc, chdtri
 
 from skcalib._inference._bin_variance import pseudo_count
-from skcalib._inference._gaps import Gaps, measure_gaps, smoothed_rate
+from skcalib._inference._combined import CombinedTest, combined_test
+from skcalib._inference._gaps import Gaps, measure_gaps
+from skcalib._inference._tails import (
+    CHI_SQUARED_SKEW,
+    standard_quantile,
+    standard_tail,
+    student_tail,
+    tail_for_student,
+)
 from skcalib._inputs._predictions import Predictions
 
-_CHI_SQUARED_SKEW = math.sqrt(8)  # no sum of squared normal variables has more
-
-
-def standard_quantile(skewness: float, upper_tail: float) -> float:
-    """Return a quantile of the chi-squared of this skewness, mean 0 and variance 1."""
-    if skewness < 0:
-        return -standard_quantile(-skewness, 1 - upper_tail)
-    df = 8 / max(skewness, 1e-3) ** 2
-    return (float(chdtri(df, upper_tail)) - df) / math.sqrt(2 * df)
-
-
-def standard_tail(skewness: float, z: float) -> float:
-    """Return the upper tail that ``standard_quantile`` inverts, for positive skew."""
-    df = 8 / max(skewness, 1e-3) ** 2
-    return float(chdtrc(df, max(df + z * math.sqrt(2 * df), 0.0)))
+# An error too jagged for the combined test's few bins still shows in the estimate.
+_ESTIMATE_SHARE = 0.1
 
 
 class SquaredErrorTest:
     """The distribution of the estimate, were the squared error a given candidate."""
 
     def __init__(self, gaps: Gaps, tail: float) -> None:
-        self.gaps, self.tail = gaps, tail
+        self.gaps, self.tail = gaps, max(tail_for_student(tail, gaps.df), 1e-15)
         self._gap = gaps.rate - gaps.proba
         squared = gaps.mass * self._gap**2
         self._plug_in = float(squared.sum())
@@ -48,11 +42,10 @@ class SquaredErrorTest:
         self._unit = gaps.mass / gaps.size
         self._pairs = gaps.n_groups / (gaps.n_groups - 1)
 
-        smooth = smoothed_rate(gaps.rate, gaps.size, pseudo_count(tail))
-        self._least_spread = smooth * (1 - smooth)
+        smooth = gaps.smoothed_rate(pseudo_count(tail))
+        self._least_variance = variance = gaps.variance(smooth)
         self._outward = np.where(smooth < gaps.proba, -1, 1) / np.sqrt(gaps.mass)
         # Error beyond the estimate most likely sits where it is hardest to see.
-        variance = self._unit * self._least_spread
         hidden = variance * (squared + variance)
         self._hidden = hidden / (hidden.sum() or 1)
         self._floor = max(gaps.estimate, 0.0)
@@ -89,7 +82,8 @@ class SquaredErrorTest:
         if self.gaps.estimate <= 0 or deviation == 0:
             return float(self.gaps.estimate <= 0)
         z = self.gaps.estimate / deviation
-        return max(standard_tail(skew, z) for skew in _milder(skewness))
+        tail = max(standard_tail(skew, z) for skew in _milder(skewness))
+        return student_tail(tail, self.gaps.df)
 
     def largest_estimate(self, candidate: float) -> float:
         """Return the upper quantile, with the observed gaps scaled to the candidate."""
@@ -101,12 +95,11 @@ class SquaredErrorTest:
         gaps = self.gaps
         gap = self._gap * math.sqrt(candidate / (self._plug_in or 1))
         rate = np.minimum(np.maximum(gaps.proba + gap, 0), 1)
-        spread = rate * (1 - rate)
-        signal = candidate * self._seen
-        variance = self._unit * (spread + gaps.excess)
+        signal, variance = candidate * self._seen, gaps.variance(rate)
         second, third = self._cumulants(candidate, signal, variance, gaps.coupling.seen)
         # Rare events skew the gaps themselves.
-        skew = self._unit**2 * spread * (1 - 2 * rate)
+        sides = np.square(gaps.event_weight * (1 - rate)) - rate**2
+        skew = self._unit**2 * rate * (1 - rate) * sides
         rare = skew @ (4 * skew / gaps.mass + gap * (8 * signal + 24 * variance))
         return _standardize(second, third + max(float(rare), 0.0))
 
@@ -114,15 +107,14 @@ class SquaredErrorTest:
         gaps, beyond = self.gaps, max(candidate - self._floor, 0.0)
         signal = self._floor * self._seen + beyond * self._hidden
         rate = gaps.proba + self._outward * np.sqrt(signal)
-        spread = np.maximum(rate * (1 - rate), self._least_spread)
+        variance = np.maximum(gaps.variance(rate.clip(0, 1)), self._least_variance)
         coupling = gaps.coupling.seen
         if beyond:
             coupling += max(gaps.coupling.hidden - coupling, 0) * beyond / candidate
-        variance = self._unit * (spread + gaps.excess)
         deviation, skewness = _standardize(
             *self._cumulants(candidate, signal, variance, coupling)
         )
-        z = standard_quantile(min(skewness, _CHI_SQUARED_SKEW), 1 - self.tail)
+        z = standard_quantile(min(skewness, CHI_SQUARED_SKEW), 1 - self.tail)
         return candidate + deviation * min(z, -1e-3)
 
     def _cumulants(
@@ -140,22 +132,38 @@ class SquaredErrorTest:
 
 
 class BinnedError(NamedTuple):
-    """The debiased l2 error with its interval, and the test that this inverts."""
+    """The debiased l2 error with its interval, and the test of whether it is 0."""
 
     value: float
-    low: float
+    low: float  # above a clipped value, if the test finds what the bins' noise hides
     high: float
-    test: SquaredErrorTest
+    pvalue: float  # under ``tail`` just if ``low`` is positive
+    clipped: bool  # whether the squared error came out below 0
+    combined: CombinedTest
+    lone_mass: float
 
 
 def bound_binned_error(
-    rows: Predictions, n_bins: int, strategy: str, tail: float
+    rows: Predictions,
+    n_bins: int,
+    strategy: str,
+    tail: float,
+    event_weight: float | None = None,
 ) -> BinnedError:
-    """Return the binned error of predictions that have a plain design."""
-    gaps, debiased = measure_gaps(rows, n_bins, strategy, pseudo_count(tail))
+    """Return the binned error of predictions that have a plain design.
+
+    Whether the interval holds 0 is left to the combined test, which sees more.
+    """
+    n_pseudo = pseudo_count(tail)
+    gaps, debiased = measure_gaps(rows, n_bins, strategy, n_pseudo, event_weight)
     test, value = SquaredErrorTest(gaps, tail), max(debiased, 0.0) ** 0.5
-    low, high = min(test.low() ** 0.5, value), max(test.high() ** 0.5, value)
-    return BinnedError(value, low, high, test)
+    combined = combined_test(rows, n_bins, event_weight)
+    pvalue, low = min(combined.pvalue, test.pvalue() / _ESTIMATE_SHARE), 0.0
+    if pvalue < tail:
+        low = max(test.low() ** 0.5, combined.least_error(tail), 1e-12)
+    high = max(test.high() ** 0.5, value, low)
+    low = min(low, value or low)
+    return BinnedError(value, low, high, pvalue, debiased < 0, combined, gaps.lone_mass)
 
 
 def _standardize(second: float, third: float) -> tuple[float, float]:
@@ -164,7 +172,7 @@ def _standardize(second: float, third: float) -> tuple[float, float]:
 
 def _milder(skewness: float) -> list[float]:
     """List skewnesses up to this one. Past some point, more *lowers* a quantile."""
-    steps = [skew for skew in (_CHI_SQUARED_SKEW, 5.0, 10.0) if skew < skewness]
+    steps = [skew for skew in (CHI_SQUARED_SKEW, 5.0, 10.0) if skew < skewness]
     return [*steps, min(skewness, 20.0)]
 
 

@@ -9,15 +9,15 @@ import numpy as np
 from scipy.special import chdtrc, ndtr
 
 from skcalib._inference._bin_variance import Covariance
+from skcalib._inference._combined import combine, score_test
 from skcalib._inference._design import ratio
-from skcalib._inference._inversion import standard_tail
 from skcalib._inference._null import (
-    NullSums,
+    NullModel,
     brownian_range_tail,
     cumulative_range,
-    null_sums,
     simulate_pvalue,
 )
+from skcalib._inference._tails import normal_score, student_tail
 from skcalib._inputs._predictions import Column
 from skcalib._numerics._binning import Bins, cut_at, cut_column, quantile_edges
 
@@ -47,25 +47,40 @@ class Tester:
     n_simulations: int
     rng: np.random.Generator
 
+    def combined(self, column: Column) -> Statistic:
+        """Share the level among observed over expected, the slope and some bins."""
+        test = combine(NullModel(column, self.groups), self.n_bins)
+        best = min(test.ratio, test.slope, test.bins, key=lambda part: part.adjusted())
+        z = best.direction * float(normal_score(best.pvalue / 2))
+        return Statistic(z + 0.0, test.pvalue)
+
+    def score(self, column: Column) -> Statistic:
+        """Test that the calibration intercept is 0 and the slope 1."""
+        statistic, pvalue, df = score_test(NullModel(column, self.groups))
+        return Statistic(statistic, pvalue, df=df if self.groups is None else None)
+
     def binned(self, column: Column) -> Statistic:
         """Test the plug-in squared error, the sum of mass times squared gap."""
         bins, index = cut_column(column, self.n_bins, self.strategy)
-        sums = self._sums(column, index, len(bins.mass))
+        sums = NullModel(column, self.groups).sums(index)
         weight = np.bincount(index, column.weights)
         scale = 1 / (weight * float(weight.sum()))
         statistic = float(scale @ sums.total**2)
-        variance = scale * sums.variance
-        few = variance**2 @ sums.kurtosis * 2 * _FEW_IN_A_BIN > variance @ variance
-        if few and self._can_simulate(column, len(weight)):
+        variance = scale * sums.grouped_variance()
+        if not self._is_simple(column, len(weight)):
+            return Statistic(statistic, sums.quadratic_tail(variance))
+        kurtosis = ratio(np.ones(len(weight)), sums.variance)
+        few = variance**2 @ kurtosis * 2 * _FEW_IN_A_BIN > variance @ variance
+        if few and self.n_simulations:
             return self._simulated(statistic, bins, lambda draws: draws**2 @ scale)
-        return Statistic(statistic, _quadratic_tail(statistic, variance, sums))
+        return Statistic(statistic, sums.quadratic_tail(variance, statistic))
 
     def hosmer_lemeshow(self, column: Column) -> Statistic:
         """Test the sum of the bins' squared standardized gaps."""
         bins, index = cut_column(column, self.n_bins, self.strategy)
-        sums = self._sums(column, index, len(bins.mass))
-        variance = sums.variance
-        if self._is_simple(column, len(variance)):
+        sums = NullModel(column, self.groups).sums(index)
+        variance = sums.grouped_variance()
+        if is_simple := self._is_simple(column, len(variance)):
             variance = bins.count * bins.mean_score * (1 - bins.mean_score)
         free = variance > 1e-300
         df = int(free.sum()) - 2 * self.in_sample
@@ -77,24 +92,27 @@ class Tester:
         if (np.abs(sums.total[~free]) > 0.5).any():  # something impossible happened
             return Statistic(math.inf, 0.0, df=df)
         scale = ratio(free.astype(float), variance)
-        statistic = float(scale @ sums.total**2)
+        statistic = squares = float(scale @ sums.total**2)
         few = (variance[free] < _FEW_IN_A_BIN).any()
         if few and self._can_simulate(column, len(variance)):
             found = self._simulated(statistic, bins, lambda draws: draws**2 @ scale)
             return found._replace(df=df)
-        if sums.factor is not None:
-            # Rao and Scott's correction. It grants no discount for the fit.
-            pvalue = _quadratic_tail(statistic, free.astype(float), sums)
-            return Statistic(statistic, pvalue)
-        return Statistic(statistic, float(chdtrc(df, statistic)) if df else 1.0, df=df)
+        if self.groups is not None:  # which grant no discount for the fit
+            return Statistic(statistic, sums.quadratic_tail(free.astype(float)))
+        if not is_simple:
+            squares = float(free @ sums.normal_scores() ** 2)
+        return Statistic(statistic, float(chdtrc(df, squares)) if df else 1.0, df=df)
 
     def spiegelhalter(self, column: Column) -> Statistic:
         """Test the Brier score against the one that the model expects of itself."""
-        coefficients = 1 - 2 * column.scores.astype(np.float64)
-        index = np.zeros(len(coefficients), np.intp)
-        sums = self._sums(column, index, 1, coefficients)
-        z = _standardized(sums.total[0], sums.variance[0])
-        if sums.kurtosis[0] * _FEW_IN_ALL > 1 and self._can_simulate(column, 1):
+        model = NullModel(column, self.groups)
+        coefficients = 1 - 2 * model.proba
+        sums = model.sums(coefficients=coefficients)
+        z = _standardized(sums.total[0], sums.grouped_variance()[0])
+        if not self._is_simple(column, 1):
+            return Statistic(z, sums.pvalue())
+        fourth = model.variances @ np.square(coefficients**2)
+        if fourth * _FEW_IN_ALL > sums.variance[0] ** 2 and self.n_simulations:
             bins = _fine_bins(column)
             slope = 1 - 2 * bins.mean_score
             return self._simulated(z, bins, lambda draws: np.abs(draws @ slope))
@@ -104,17 +122,22 @@ class Tester:
         """Test the range of the cumulative residuals, in the order of the scores."""
         n_blocks = 1 if self.groups is None else _KUIPER_BLOCKS
         _, index = cut_at(column, _variance_edges(column, n_blocks))
-        sums = self._sums(column, index, n_blocks)
-        variance = sums.variance.sum()
+        sums = NullModel(column, self.groups).sums(index)
+        if not self._is_simple(column, 1):
+            # Too many rare events raise the observed variance, and too few cannot
+            # lower the model's, so the larger one is safe however skewed the sum is.
+            sums = sums._replace(variance=np.maximum(sums.variance, sums.observed))
+        variance = sums.grouped_variance().sum()
         if sums.factor is not None:
             # Without its negative covariances, no stretch of the path varies more
             # than that of a Brownian motion with the same total.
-            covariance = Covariance(sums.factor, sums.variance)
+            covariance = Covariance(sums.factor, sums.grouped_variance())
             variance = covariance.times(np.eye(len(sums.total))).clip(0).sum()
         statistic = _standardized(cumulative_range(column), variance)
         if 0 < variance < _FEW_IN_ALL and self._can_simulate(column, 1):
             return self._simulated(statistic, _fine_bins(column), _path_range)
-        return Statistic(statistic, brownian_range_tail(statistic))
+        pvalue = student_tail(brownian_range_tail(statistic), sums.df)
+        return Statistic(statistic, pvalue)
 
     def _is_simple(self, column: Column, n_bins: int) -> bool:
         """Tell whether the hypothesis fixes the whole distribution of the events."""
@@ -123,18 +146,6 @@ class Tester:
 
     def _can_simulate(self, column: Column, n_bins: int) -> bool:
         return self.n_simulations > 0 and self._is_simple(column, n_bins)
-
-    def _sums(
-        self,
-        column: Column,
-        index: np.ndarray,
-        n_bins: int,
-        coefficients: np.ndarray | None = None,
-    ) -> NullSums:
-        guarded = not self._is_simple(column, n_bins)
-        return null_sums(
-            column, index, self.groups, guarded=guarded, coefficients=coefficients
-        )
 
     def _simulated(
         self, statistic: float, bins: Bins, of_sums: Callable[[np.ndarray], np.ndarray]
@@ -147,21 +158,6 @@ def _standardized(total: float, variance: float) -> float:
     if variance > 0:
         return float(total) / math.sqrt(variance)
     return math.copysign(math.inf, total) if total else 0.0
-
-
-def _quadratic_tail(statistic: float, variance: np.ndarray, sums: NullSums) -> float:
-    """Return the tail of a sum of squared normal variables of these variances."""
-    mean = float(variance.sum())
-    if mean < 1e-300:
-        return float(statistic < 1e-300)
-    shares = variance / mean
-    second, third = float(shares @ shares), float(shares**2 @ shares)
-    if sums.factor is not None:
-        second, third = np.maximum(
-            Covariance(sums.factor, shares).traces(), (second, third)
-        )
-    z = (statistic / mean - 1) / math.sqrt(2 * second)
-    return standard_tail(8 * third / (2 * second) ** 1.5, z)
 
 
 def _variance_edges(column: Column, n_bins: int) -> np.ndarray:

@@ -95,15 +95,14 @@ def _interval(assessment: Any, **changes: Any) -> Estimate:
     design, rows, note = assessment.design, replace(assessment.rows, **changes), None
     if design.n_units < 2:
         return Estimate(reason=NEEDS_TWO)
-    n_bins = assessment.n_bins
-    value, low, high, test = bound_binned_error(rows, n_bins, "quantile", design.tail)
-    if test.gaps.lone_mass > 0.25:
+    found = bound_binned_error(rows, assessment.n_bins, "quantile", design.tail)
+    if found.lone_mass > 0.25:
         note = (
             "Many bins hold a single row or group, whose error cannot be told from "
             "noise, so the estimate says little."
         )
-    firm = low > 0 and test.pvalue() < 2 * design.strict_tail
-    return Estimate(value, low, high, note=note, firm=firm)
+    firm = found.low > 0 and found.pvalue < 2 * design.strict_tail
+    return Estimate(found.value, found.low, found.high, note=note, firm=firm)
 
 
 _define = partial(Measure, options=("n_bins",), better="lower")

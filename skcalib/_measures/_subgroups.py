@@ -102,8 +102,7 @@ class SubgroupJudge:
         observed, least, most = np.append(rate, rate_bounds(rate, size, tail)).tolist()
         if is_classifier:
             binning = min(self.n_bins, most_bins), self.strategy
-            value, low, high, test = bound_binned_error(rows, *binning, tail)
-            pvalue = test.pvalue()
+            value, low, high, pvalue, *_ = bound_binned_error(rows, *binning, tail)
         else:
             value, pvalue = abs(observed - expected), _tail(observed, expected, size[0])
             low = max(least - expected, expected - most, 0.0)

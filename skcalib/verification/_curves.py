@@ -6,13 +6,19 @@ import numpy as np
 from scipy import sparse
 
 from skcalib._inference._bin_variance import (
-    BinnedResiduals,
     GroupBins,
     SumsOfSquares,
+    bound_rates,
+    hidden_dependence,
     pseudo_count,
     rate_bounds,
 )
 from skcalib._inference._design import group_shares
+from skcalib._inference._outcome_weights import (
+    event_weight,
+    scale_odds,
+    without_event_weight,
+)
 from skcalib._inputs._predictions import Column
 from skcalib._numerics._binning import Bins, cut_at, cut_column, quantile_edges
 from skcalib._numerics._isotonic import block_corners, fit_isotonic
@@ -43,10 +49,13 @@ def binned_curve(
     """Return each bin's event rate."""
     bins, index = cut_column(column, n_bins, strategy)
     tail /= len(bins.mass) if simultaneous else 1
-    events = BinnedResiduals(column.events.astype(float), index, column.weights, groups)
-    rate = bins.event_rate.clip(0, 1)
-    bounds = rate_bounds(rate, events.effective_size(pseudo_count(tail)), tail)
-    return Curve(bins, bins.mean_score, rate, *bounds)
+    rate, (low, high) = (
+        bins.event_rate.clip(0, 1),
+        bound_rates(column, index, groups)(tail),
+    )
+    return Curve(
+        bins, bins.mean_score, rate, np.minimum(low, rate), np.maximum(high, rate)
+    )
 
 
 def smooth_curve(
@@ -78,9 +87,9 @@ def smooth_curve(
     width = max(smoothing * 0.85 * spread * information**-0.3, 1e-12)
     kernel = np.exp(-0.5 * ((centers[:, None] - centers) / width) ** 2)
     tail /= len(kernel) if simultaneous else 1
-    rate, sizes = _window_rates(column, groups, index, kernel, pseudo_count(tail))
+    rate, low, high = _window_rates(column, groups, index, kernel, tail)
     proba = kernel @ (bins.mass * bins.mean_score) / (kernel @ bins.mass)
-    return Curve(bins, proba.clip(0, 1), rate, *rate_bounds(rate, sizes, tail))
+    return Curve(bins, proba.clip(0, 1), rate, low, high)
 
 
 def isotonic_curve(
@@ -115,12 +124,9 @@ def isotonic_curve(
     windows = np.concatenate((behind, ahead)).reshape(-1, n_cells)
     filled = windows.any(axis=1)
     bounds = np.array([np.zeros(len(windows)), np.ones(len(windows))])
-    bounds[:, filled] = rate_bounds(
-        *_window_rates(
-            column, groups, index, windows[filled] * 1.0, pseudo_count(tail)
-        ),
-        tail,
-    )
+    bounds[:, filled] = _window_rates(
+        column, groups, index, windows[filled] * 1.0, tail
+    )[1:]
     low = bounds[0].reshape(2, -1, n_cells)[0].max(axis=0)
     high = bounds[1].reshape(2, -1, n_cells)[1].min(axis=0)
     # Only bounds that hold together may be passed on to the neighbours.
@@ -137,9 +143,10 @@ def _window_rates(
     groups: np.ndarray | None,
     index: np.ndarray,
     kernel: np.ndarray,
-    n_pseudo: float,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the event rate and effective size under each row of a kernel on cells."""
+    tail: float,
+) -> np.ndarray:
+    """Return the event rate and its bounds under each row of a kernel on cells."""
+    column = without_event_weight(column, r := event_weight(column))
     weights = np.ones(len(index)) if column.weights is None else column.weights
     hits = weights * column.events
     weight = kernel @ np.bincount(index, weights)
@@ -161,7 +168,11 @@ def _window_rates(
             rate * group_weight - 2 * product(happened, present)
         )
         squares = squares._replace(
-            group_weight=group_weight, group_residual=np.maximum(by_group, 0)
+            group_weight=group_weight,
+            group_residual=np.maximum(by_group, 0),
+            doubt=hidden_dependence(column.events, groups),
         )
     # The floor keeps rounding, where the rate is 0 or 1, from passing for a variance.
-    return rate, squares.effective_size(np.maximum(rate * (1 - rate), 1e-12), n_pseudo)
+    variance = np.maximum(rate * (1 - rate), 1e-12)
+    size = squares.effective_size(variance, pseudo_count(tail))
+    return scale_odds(np.array([rate, *rate_bounds(rate, size, tail)]), r)

@@ -119,7 +119,7 @@ def calibration_interval(
     n_bins, strategy = read_binning(n_bins, strategy)
     given = y_true, y_proba, sample_weight, pos_label, labels, kind, groups
     predictions = with_plain_design(read_predictions(*given))
-    value, low, high, _ = bound_binned_error(predictions, n_bins, strategy, tail)
+    value, low, high, *_ = bound_binned_error(predictions, n_bins, strategy, tail)
     n_rows = len(predictions)
     return CalibrationInterval(
         *(value, low, high, float(confidence_level), predictions.kind),

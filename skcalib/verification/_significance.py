@@ -16,11 +16,14 @@ from skcalib._inputs._random import read_random_state
 from skcalib._numerics._binning import read_binning
 
 _METHODS = {
+    "combined": Tester.combined,
+    "score": Tester.score,
     "binned": Tester.binned,
     "kuiper": Tester.kuiper,
     "spiegelhalter": Tester.spiegelhalter,
     "hosmer-lemeshow": Tester.hosmer_lemeshow,
 }
+_UNNAMED = ("combined", "score", "binned")  # the others bear their authors' names
 # So that a simulated p-value can still be small after the correction for the classes.
 _LEAST_DRAWS_PER_CLASS = 200
 
@@ -64,7 +67,7 @@ class CalibrationTest:
     n_groups: int
 
     def __str__(self) -> str:
-        name = self.method if self.method == "binned" else self.method.title()
+        name = self.method if self.method in _UNNAMED else self.method.title()
         basis = (
             f"({name} test, {p_equals(self.pvalue)}; "
             f"{sample(self.n_rows, self.n_groups)})"

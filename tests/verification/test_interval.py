@@ -86,7 +86,9 @@ def test_copies_of_a_patient_add_nothing(rng):
         data.y_true[rows], data.y_proba[rows], sample_weight=weights[rows], groups=rows
     )
     assert once.low > 0
-    assert ends(copies) == pytest.approx(ends(once), rel=1e-5)
+    assert copies.value == pytest.approx(once.value)
+    # Only the few degrees of freedom that estimating the dependence costs.
+    assert ends(copies) == pytest.approx(ends(once), rel=0.025)
     assert (copies.n_rows, copies.n_groups) == (3000, 600)
     assert "3,000 rows in 600 groups" in str(copies)
 

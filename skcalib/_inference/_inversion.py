@@ -27,6 +27,8 @@ from skcalib._inputs._predictions import Predictions
 
 # An error too jagged for the combined test's few bins still shows in the estimate.
 _ESTIMATE_SHARE = 0.1
+# The estimate and its lower bound, if it was clipped and yet a test shows an error.
+JUST_ABOVE_ZERO = 1e-13
 
 
 class SquaredErrorTest:
@@ -135,7 +137,7 @@ class BinnedError(NamedTuple):
     """The debiased l2 error with its interval, and the test of whether it is 0."""
 
     value: float
-    low: float  # above a clipped value, if the test finds what the bins' noise hides
+    low: float
     high: float
     pvalue: float  # under ``tail`` just if ``low`` is positive
     clipped: bool  # whether the squared error came out below 0
@@ -160,9 +162,9 @@ def bound_binned_error(
     combined = combined_test(rows, n_bins, event_weight)
     pvalue, low = min(combined.pvalue, test.pvalue() / _ESTIMATE_SHARE), 0.0
     if pvalue < tail:
-        low = max(test.low() ** 0.5, combined.least_error(tail), 1e-12)
-    high = max(test.high() ** 0.5, value, low)
-    low = min(low, value or low)
+        value = max(value, JUST_ABOVE_ZERO)
+        low = max(test.low() ** 0.5, combined.least_error(tail), JUST_ABOVE_ZERO)
+    low, high = min(low, value), max(test.high() ** 0.5, value)
     return BinnedError(value, low, high, pvalue, debiased < 0, combined, gaps.lone_mass)
 
 

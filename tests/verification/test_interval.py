@@ -132,11 +132,13 @@ def test_little_evidence_gives_a_wide_interval():
     assert ends(calibration_interval([1], [0.9])) == (0, 0, 1)
     assert calibration_interval([0] * 10, [0.0] * 10).high > 1 - 0.05 ** (1 / 10) - 0.03
     data = make_binary_predictions(3000, slope=0.3, random_state=0)
-    for n_patients in (1, 2, 3):
+    widths = []
+    for n_patients in (1, 2, 30):
         groups = np.arange(3000) % n_patients
         interval = calibration_interval(data.y_true, data.y_proba, groups=groups)
-        assert interval.low == 0
-        assert interval.high > 0.4
+        widths.append(interval.high - interval.low)
+    assert widths[0] == 1
+    assert widths[1] > 4 * widths[2]
 
 
 def test_events_at_probability_zero_are_proof():

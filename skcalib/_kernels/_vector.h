@@ -20,8 +20,10 @@
 
 #if defined(__GNUC__)
 #define SKCALIB_INLINE __attribute__((always_inline))
+#define SKCALIB_PREFETCH(address) __builtin_prefetch(address)
 #else
 #define SKCALIB_INLINE
+#define SKCALIB_PREFETCH(address)
 #endif
 
 /* ln 2 in two parts. The first has 32 bits, so its product with an exponent is exact. */

@@ -1,6 +1,7 @@
 # Building blocks for loops that the C compiler vectorizes.
 
 from cython cimport floating
+from libc.stdint cimport uint64_t
 
 cdef extern from "_vector.h" nogil:
     # Return types that carry a C attribute. A `vectorized` function is compiled once
@@ -8,6 +9,8 @@ cdef extern from "_vector.h" nogil:
     ctypedef void vectorized "SKCALIB_CLONES void"
     ctypedef void inlined "SKCALIB_INLINE void"
 
+    void prefetch "SKCALIB_PREFETCH"(const void* address)
+    uint64_t bits "skcalib_bits"(double x)
     double exp_nonpositive "skcalib_exp"(double x)
     double log_positive "skcalib_log"(double x)
 

@@ -4,6 +4,8 @@ import math
 
 import numpy as np
 
+from skcalib._numerics._order import values_reaching
+
 
 def weighted_mean(values: np.ndarray, weights: np.ndarray | None) -> float:
     """Return the mean, summed in float64."""
@@ -19,8 +21,7 @@ def weighted_quantile(
     """Return the smallest value whose cumulative weight reaches ``level`` of all."""
     level *= 1 - 1e-12  # a sum may fall short of its target by rounding alone
     if weights is None:
-        rank = max(math.ceil(level * len(values)) - 1, 0)
-        return float(np.partition(values, rank)[rank])
-    order = np.argsort(values)
-    reached = np.cumsum(weights[order])
-    return float(values[order[reached.searchsorted(level * reached[-1])]])
+        target: float = max(math.ceil(level * len(values)), 1)
+    else:
+        target = level * weights.sum()
+    return float(values_reaching(values, weights, np.array([target]))[0])

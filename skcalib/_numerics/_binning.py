@@ -12,6 +12,7 @@ import numpy as np
 from skcalib._inputs._options import check_choice, check_count
 from skcalib._inputs._predictions import Column, Predictions
 from skcalib._kernels._bins import assign_bins, binned_sums
+from skcalib._numerics._order import sort_with_order, values_reaching
 
 STRATEGIES = ("quantile", "uniform", "distinct")
 
@@ -58,26 +59,31 @@ def quantile_edges(
     """Return the smallest values whose cumulative weight reaches each j / n_bins."""
     n_rows = len(values)
     if weights is None:
-        ordered = np.sort(values)
         n_bins = min(n_bins, n_rows)
-        ranks = (np.arange(1, n_bins + 1) * n_rows - 1) // n_bins
-    else:
-        order = np.argsort(values)
-        ordered = values[order]
+        counts = (np.arange(1, n_bins + 1) * n_rows - 1) // n_bins + 1
+        edges = values_reaching(values, None, counts)
+    elif n_bins <= n_rows:
+        targets = np.arange(1, n_bins) * _step(weights.sum(), n_bins, n_rows)
+        edges = values_reaching(values, weights, np.append(targets, np.inf))
+    else:  # too many targets to list
+        rising, order = sort_with_order(values)
         cuts = count_cuts(weights[order], n_bins, n_rows)
-        ranks = np.append(np.flatnonzero(cuts), n_rows - 1)
-    # The last rank is the maximum, and no bin starts there.
-    edges = ordered[ranks].astype(np.float64)
+        edges = np.append(rising[cuts > 0], rising[-1])
+    # The last of these is the maximum, and no bin starts there.
     return edges[:-1][edges[:-1] < edges[1:]]
 
 
 def count_cuts(weights: np.ndarray, n_bins: int, n_rows: int) -> np.ndarray:
     """Return how many inner j / n_bins each sum of the ``n_rows`` weights reaches."""
     reached = np.cumsum(weights)
-    # A sum such as 0.1 + 0.1 + 0.1 may fall short of its target by rounding alone.
-    slack = min(4 * n_rows * _EPSILON, 1e-10)
-    passed = np.floor(reached / (reached[-1] * (1 - slack) / n_bins))
+    passed = np.floor(reached / _step(reached[-1], n_bins, n_rows))
     return np.diff(np.minimum(passed, n_bins - 1), prepend=0)
+
+
+def _step(total: float, n_bins: int, n_rows: int) -> float:
+    """Return the weight whose multiples end the quantile bins."""
+    # A sum such as 0.1 + 0.1 + 0.1 may fall short of its target by rounding alone.
+    return float(total * (1 - min(4 * n_rows * _EPSILON, 1e-10)) / n_bins)
 
 
 def summarize_bins(column: Column, edges: np.ndarray) -> Bins:

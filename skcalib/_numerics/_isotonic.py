@@ -6,7 +6,10 @@ import numpy as np
 from scipy.optimize import isotonic_regression
 
 from skcalib._inputs._predictions import Column
-from skcalib._kernels._merge import merge_into_blocks, split_by_event
+from skcalib._kernels._sort import pool_sorted
+from skcalib._numerics._order import ROUNDING, sort_with_order, thin
+
+_ROWS_PER_CELL = 16
 
 
 class Blocks(NamedTuple):
@@ -23,31 +26,31 @@ def pool_ties(column: Column) -> Blocks:
     return _sorted_blocks(column, pool_violators=False)
 
 
-def _sorted_blocks(column: Column, pool_violators: bool) -> Blocks:
-    """Return blocks that hold equal scores, and may pool what the fit would pool."""
-    if column.weights is None:
-        absent, present = split_by_event(column.scores, column.events)
-        absent.sort()
-        present.sort()
-        first, last, rows, events = merge_into_blocks(absent, present, pool_violators)
-        return Blocks(first.copy(), last.copy(), rows.copy(), events / rows)
-    order = np.argsort(column.scores)
-    scores = column.scores[order].astype(np.float64, copy=False)
-    weights = column.weights[order]
-    starts = np.flatnonzero(np.append(True, scores[1:] > scores[:-1]))
-    weight = np.add.reduceat(weights, starts)
-    rate = np.add.reduceat(weights * column.events[order], starts) / weight
-    return Blocks(scores[starts], scores[starts], weight, rate)
-
-
 def fit_isotonic(column: Column) -> Blocks:
     """Return the blocks of the non-decreasing least-squares fit."""
-    tied = _sorted_blocks(column, pool_violators=True)
-    fit = isotonic_regression(tied.rate, weights=tied.weight)
-    starts, stops = fit.blocks[:-1], fit.blocks[1:]
-    return Blocks(
-        tied.first[starts], tied.last[stops - 1], fit.weights, fit.x[starts].clip(0, 1)
-    )
+    kept = thin(column, len(column.scores) // _ROWS_PER_CELL, _may_hold_step)
+    return _sorted_blocks(kept, pool_violators=True)
+
+
+def _sorted_blocks(column: Column, pool_violators: bool) -> Blocks:
+    rising, order = sort_with_order(column.scores)
+    return Blocks(*pool_sorted(rising, order, *column[1:], pool_violators))
+
+
+def _may_hold_step(absent: np.ndarray, present: np.ndarray) -> np.ndarray:
+    """Mark the cells in or beside which the fit may rise, whatever their rows' order.
+
+    The fit is the slope of the lower convex hull of cumulative events over cumulative
+    weight. A cell that stays above the hull of the cells' ends, even with all of its
+    events last, holds no corner. Nor does a run of cells with one outcome.
+    """
+    weight = absent + present
+    rate = isotonic_regression(present / weight, weights=weight).x
+    lowest = np.cumsum(present - rate * weight) - present * (1 - rate)
+    may = lowest <= ROUNDING * weight.sum()
+    for has in absent > 0, present > 0:
+        may[1:-1] &= has[:-2] | has[1:-1] | has[2:]
+    return may
 
 
 def block_corners(blocks: Blocks) -> tuple[np.ndarray, np.ndarray]:

@@ -8,7 +8,7 @@ from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special
 
-from skcalib._kernels import _bins, _labels, _logistic, _merge, _scan, _softmax
+from skcalib._kernels import _bins, _labels, _logistic, _scan, _softmax
 
 generators = st.integers(0, 2**32).map(np.random.default_rng)
 dtypes = st.sampled_from([np.float32, np.float64])
@@ -183,16 +183,3 @@ def test_one_vs_rest_log_odds(rng, width, dtype, scale):
     tolerance = 1e-6 if dtype is np.float32 else 1e-9
     result = _softmax.one_vs_rest_log_odds(logits)
     assert_allclose(result, wide - np.transpose(rest), tolerance, tolerance)
-
-
-@given(generators, lengths, dtypes)
-def test_split_and_merge(rng, n, dtype):
-    scores = rng.normal(size=n).round(1).astype(dtype)
-    events, _ = events_and_weights(n, False, rng)
-    absent, present = map(np.sort, _merge.split_by_event(scores, events))
-    assert_array_equal(present, np.sort(scores[events == 1]))
-    distinct, block, rows = np.unique(scores, return_inverse=True, return_counts=True)
-    assert_array_equal(
-        _merge.merge_into_blocks(absent, present, False),
-        [distinct, distinct, rows, np.bincount(block, events)],
-    )

@@ -1,6 +1,0 @@
-from numpy import ndarray
-
-def split_by_event(scores: ndarray, events: ndarray) -> tuple[ndarray, ndarray]: ...
-def merge_into_blocks(
-    absent: ndarray, present: ndarray, pool_violators: bool
-) -> ndarray: ...

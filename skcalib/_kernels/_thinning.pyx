@@ -1,0 +1,117 @@
+"""A histogram in fine cells, and the rows of only those cells that need an order."""
+
+import numpy as np
+
+from cython cimport floating
+from cython.parallel cimport prange
+from libc.stdint cimport uint16_t
+
+from skcalib._kernels._cells cimport AHEAD, Scale, find_cells, fit_scale
+from skcalib._kernels._chunks cimport advance, chunk_start, first_or_null
+from skcalib._kernels._vector cimport BLOCK, inlined, vectorized
+
+from skcalib._kernels._threads import plan
+
+MOST_CELLS = 1 << 16
+
+
+cdef inline inlined _add(
+    const uint16_t* cells, const unsigned char* events, const double* weights, int n,
+    double* sums,
+) noexcept nogil:
+    cdef Py_ssize_t slots[AHEAD]
+    cdef int i
+    for i in range(n):
+        slots[i] = 2 * cells[i] + (events[i] != 0)
+    for i in range(n):
+        sums[slots[i]] += weights[i] if weights else 1
+
+
+cdef vectorized _add_rows(
+    Scale scale, const floating* values, const unsigned char* events,
+    const double* weights, Py_ssize_t n, uint16_t* cells, double* sums,
+) noexcept nogil:
+    cdef Py_ssize_t i = 0
+    find_cells(scale, values, n, cells)
+    while i + AHEAD <= n:
+        _add(cells + i, events + i, advance(weights, i), AHEAD, sums)
+        i += AHEAD
+    _add(cells + i, events + i, advance(weights, i), n - i, sums)
+
+
+def histogram(
+    const floating[::1] values,
+    const unsigned char[::1] events,
+    const double[::1] weights,
+    int n_cells,
+):
+    """Return each row's cell, and each cell's weight without and with the event.
+
+    There are from 3 to ``MOST_CELLS`` cells, and they never decrease with the value.
+    """
+    cdef Py_ssize_t chunk, start, n_chunks, n = values.shape[0]
+    cdef int n_threads
+    n_chunks, n_threads = plan(n, 1, max(6 * n_cells, n // 8))
+    all_cells, by_chunk = np.empty(n, np.uint16), np.zeros((n_chunks, n_cells, 2))
+    cdef uint16_t[::1] cells = all_cells
+    cdef double[:, :, ::1] sums = by_chunk
+    cdef const double* weight = first_or_null(weights)
+    cdef Scale scale = fit_scale(&values[0], n, n_cells)
+    for chunk in prange(n_chunks, nogil=True, num_threads=n_threads, schedule="static"):
+        start = chunk_start(chunk, n_chunks, n)
+        _add_rows(
+            scale, &values[start], &events[start], advance(weight, start),
+            chunk_start(chunk + 1, n_chunks, n) - start, &cells[start], &sums[chunk, 0, 0],
+        )
+    return all_cells, by_chunk.sum(axis=0)
+
+
+def gather(
+    const floating[::1] values,
+    const unsigned char[::1] events,
+    const double[::1] weights,
+    const uint16_t[::1] cells,
+    const double[:, ::1] sums,
+    const unsigned char[::1] wanted,
+):
+    """Return the values, events and weights of the rows in the wanted cells.
+
+    The other cells' weight goes to the lowest value of the next wanted cell, which must
+    hold a row. Equal rows that follow each other within a cell become one.
+    """
+    cdef Py_ssize_t i, block, cell, row, n_found, event, size = 0
+    cdef Py_ssize_t n = values.shape[0], n_cells = sums.shape[0]
+    cdef Py_ssize_t found[BLOCK]
+    cdef double skipped[2]
+    cdef const double* weight = first_or_null(weights)
+    # Pages that no row reaches are never touched, and cost nothing.
+    result = [np.empty(n + 2 * n_cells, dtype) for dtype in (float, np.uint8, float)]
+    cdef double[::1] out_values = result[0], out_weights = result[2]
+    cdef unsigned char[::1] out_events = result[1]
+    cdef Py_ssize_t[:, ::1] latest = np.full((n_cells, 2), -1, np.intp)
+    cdef double[::1] lowest = np.full(n_cells, np.inf)
+    with nogil:
+        for block in range((n + BLOCK - 1) // BLOCK):
+            n_found = 0
+            for row in range(block * BLOCK, min(n, (block + 1) * BLOCK)):
+                found[n_found] = row  # kept only if wanted, which spares a branch
+                n_found += wanted[cells[row]] != 0
+            for i in range(n_found):
+                row = found[i]
+                cell, event = cells[row], events[row] != 0
+                if latest[cell, event] < 0 or out_values[latest[cell, event]] != values[row]:
+                    out_values[size], out_events[size], out_weights[size] = values[row], event, 0
+                    lowest[cell] = min(lowest[cell], <double>values[row])
+                    latest[cell, event] = size
+                    size += 1
+                out_weights[latest[cell, event]] += weight[row] if weight else 1
+        skipped[0] = skipped[1] = 0
+        for cell in range(n_cells):
+            for event in range(2):
+                if not wanted[cell]:
+                    skipped[event] += sums[cell, event]
+                elif skipped[event]:
+                    out_values[size], out_events[size] = lowest[cell], event
+                    out_weights[size], skipped[event] = skipped[event], 0
+                    size += 1
+    return [array[:size] for array in result]

@@ -48,15 +48,16 @@ class StoredPredictions(ClassifierMixin, BaseEstimator):
 
 
 def fit(method, proba, y):
-    if method in OURS:
-        classes = np.arange(proba.shape[1])
-        return getattr(recalibration, method)().fit(proba, y, classes=classes)
-    library, name = method.split()
-    with warnings.catch_warnings(action="ignore"):
+    library, _, name = method.partition(" ")
+    with warnings.catch_warnings(action="ignore"):  # of classes without rows
         if library == "probmetrics":
             return get_calibrator(name).fit(proba, y)
-        frozen = FrozenEstimator(StoredPredictions().fit(proba, y))
-        return CalibratedClassifierCV(frozen, method=name).fit(proba, y)
+        if library == "scikit-learn":
+            frozen = FrozenEstimator(StoredPredictions().fit(proba, y))
+            all_rows = [(np.arange(len(y)),) * 2]
+            return CalibratedClassifierCV(frozen, method=name, cv=all_rows).fit(proba, y)
+        classes = np.arange(proba.shape[1])
+        return getattr(recalibration, method)().fit(proba, y, classes=classes)
 
 
 def scores(y, proba):

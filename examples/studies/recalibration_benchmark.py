@@ -55,7 +55,9 @@ def fit(method, proba, y):
         if library == "scikit-learn":
             frozen = FrozenEstimator(StoredPredictions().fit(proba, y))
             all_rows = [(np.arange(len(y)),) * 2]
-            return CalibratedClassifierCV(frozen, method=name, cv=all_rows).fit(proba, y)
+            return CalibratedClassifierCV(frozen, method=name, cv=all_rows).fit(
+                proba, y
+            )
         classes = np.arange(proba.shape[1])
         return getattr(recalibration, method)().fit(proba, y, classes=classes)
 

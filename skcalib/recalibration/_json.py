@@ -1,6 +1,5 @@
 """A fitted recalibrator as a JSON file that people can read, and that runs no code."""
 
-import hashlib
 import json
 import os
 from pathlib import Path
@@ -9,12 +8,13 @@ from typing import Any
 from sklearn.utils.validation import check_is_fitted
 
 from skcalib._files import write_text
+from skcalib.recalibration._json_checksum import checksum, matches, with_floats
 from skcalib.recalibration._json_schema import SCHEMAS
 from skcalib.recalibration._json_values import decode, encode
 
 _FORMAT = "skcalib.recalibrator"
 # Raise it with any change that an older release would misread. Keep reading the old.
-_VERSION = 1
+_VERSION = 2
 
 
 def save_json(recalibrator: Any, path: str | os.PathLike[str]) -> None:
@@ -67,7 +67,7 @@ def save_json(recalibrator: Any, path: str | os.PathLike[str]) -> None:
     document = {
         "format": _FORMAT,
         "format_version": _VERSION,
-        "sha256": _checksum(body),
+        "sha256": checksum(body),
         "recalibrator": body,
     }
     write_text(path, json.dumps(document, indent=1, allow_nan=False) + "\n")
@@ -77,7 +77,8 @@ def load_json(path: str | os.PathLike[str]) -> Any:
     """Read a recalibrator that :func:`save_json` wrote.
 
     No code from the file is run: it can name only skcalib's recalibrators, and every
-    value is checked before use.
+    value is checked before use. Another program may have rewritten the file, with its
+    own layout, order of keys and spelling of numbers.
 
     Parameters
     ----------
@@ -106,7 +107,7 @@ def load_json(path: str | os.PathLike[str]) -> Any:
     ValueError: ...other.json is not a saved recalibrator...
     """
     try:
-        document = json.loads(Path(path).read_bytes())
+        document = json.loads(Path(path).read_bytes(), parse_int=_integer)
     except (ValueError, RecursionError) as error:
         raise ValueError(
             f"{path} is not valid JSON ({error}). It is damaged, or it was not written "
@@ -136,15 +137,13 @@ def _read_document(document: dict[str, Any]) -> Any:
     version, body = document.get("format_version"), document.get("recalibrator")
     if type(version) is not int or version < 1:
         raise ValueError(f"its format version is {version!r:.40}")
-    recalibrator = decode(body)
-    if type(recalibrator) not in SCHEMAS or body["fitted"] is None:  # type: ignore[index]
+    recalibrator = decode(body := with_floats(body))
+    if type(recalibrator) not in SCHEMAS or body["fitted"] is None:
         raise ValueError("it holds no fitted recalibrator")
-    if document.get("sha256") != _checksum(body):
+    if not matches(body, document.get("sha256"), version):
         raise ValueError("its content has changed since it was saved")
     return recalibrator
 
 
-def _checksum(body: Any) -> str:
-    # Of the values, not of the text: indentation and line ends are free to change.
-    text = json.dumps(body, sort_keys=True, separators=(",", ":"))
-    return hashlib.sha256(text.encode()).hexdigest()
+def _integer(text: str) -> float:
+    return -0.0 if text == "-0" else int(text)  # as jq writes it

@@ -1,6 +1,7 @@
 import copy
 import json
 import re
+from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +24,7 @@ from skcalib.recalibration import (
     load_json,
     save_json,
 )
-from skcalib.recalibration._json import _checksum
+from skcalib.recalibration._json_checksum import checksum
 from tests.recalibration.instances import RECALIBRATORS
 
 # Written by the release that introduced each format. They are never written again.
@@ -84,6 +85,51 @@ def test_round_trip_is_exact(recalibrator, labels, input_type, path):
     assert loaded.predict(X).tolist() == fitted.predict(X).tolist()
 
 
+def as_javascript_writes(path):
+    """Return the file's text with 1 for 1.0, 0 for -0.0, and its keys reordered."""
+
+    def shortest(text):
+        return int(float(text)) if float(text).is_integer() else float(text)
+
+    return json.dumps(
+        json.loads(path.read_text(), parse_float=shortest), sort_keys=True
+    )
+
+
+@each_sample
+def test_files_load_after_another_program_has_rewritten_them(sample, path):
+    call, result = expectation(sample)
+    path.write_text(as_javascript_writes(sample))
+    assert_allclose(load_json(path).transform(**call), result, rtol=1e-10)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("recalibrator", RECALIBRATORS, ids=repr)
+def test_whole_numbers_and_signed_zeros_may_be_respelled(recalibrator, version, path):
+    logits, y = np.tile([-2, -0.0, -0.0, 1, 1, 3], 5), np.tile(np.float64(Y), 5)
+    fitted = clone(recalibrator).set_params(input_type="logit", pos_label=1.0)
+    save_json(fitted.fit(logits, y), path)
+    document = json.loads(path.read_text())
+    if version == 1:
+        text = json.dumps(
+            document["recalibrator"], sort_keys=True, separators=(",", ":")
+        )
+        document.update(format_version=1, sha256=sha256(text.encode()).hexdigest())
+    path.write_text(json.dumps(document))
+    path.write_text(as_javascript_writes(path))
+    assert_array_equal(load_json(path).transform(logits), fitted.transform(logits))
+    path.write_text(path.read_text().replace('"pos_label": 1', '"pos_label": 0'))
+    with pytest.raises(ValueError, match="has changed"):
+        load_json(path)
+
+
+def test_a_label_that_another_program_has_rounded_is_noticed(path):
+    save_json(PlattScaling().fit(P, np.array([0, 2**53 + 1])[Y]), path)
+    path.write_text(path.read_text().replace(str(2**53 + 1), str(2**53)))
+    with pytest.raises(ValueError, match="has changed"):
+        load_json(path)
+
+
 def places(node, trail=()):
     """Yield the path to every value in a document, with two entries of each list."""
     yield trail
@@ -110,7 +156,7 @@ def test_any_damaged_value_is_refused_or_harmless(sample, tmp_path, rng):
         node[key] = junk[attempt % len(junk)]
         if node[key] == "delete":
             del node[key]
-        document["sha256"] = _checksum(document["recalibrator"])
+        document.update(format_version=2, sha256=checksum(document["recalibrator"]))
         path = tmp_path / f"{attempt}.json"
         path.write_text(json.dumps(document))
         try:
@@ -135,8 +181,8 @@ def test_any_damaged_value_is_refused_or_harmless(sample, tmp_path, rng):
         ('"knots_"', '"transform"', "knots_ is missing"),
         ('"knots_"', '"transform": 1, "knots_"', "no attributes ['transform']"),
         ('"IsotonicCalibration"', '"os.system"', "not a recalibrator"),
-        ('"format_version": 1', '"format_version": 2', "newer"),
-        ('"format_version": 1', '"format_version": "1"', "format version is '1'"),
+        ('"format_version": 2', '"format_version": 3', "newer"),
+        ('"format_version": 2', '"format_version": "1"', "format version is '1'"),
         ("skcalib.recalibrator", "other", "not a saved recalibrator"),
     ],
 )

@@ -28,6 +28,7 @@ from skcalib._inputs._labels import (
     warn_of_column_target,
 )
 from skcalib._inputs._lazy import compute_together
+from skcalib._inputs._levels import read_quantiles
 from skcalib._inputs._rows import Rows
 from skcalib._inputs._weights import (
     read_groups,
@@ -87,6 +88,16 @@ class IntervalPredictions(_Rows):
     def covered(self, level: float | None = None) -> np.ndarray:
         """Return whether each interval holds its target, whatever level it claims."""
         return (self.low <= self.y) & (self.y <= self.high)
+
+
+@dataclass(frozen=True)
+class QuantilePredictions(_Rows):
+    """Targets beside a column of quantiles, which may be infinite, for each level."""
+
+    y: np.ndarray
+    quantiles: np.ndarray
+    levels: list[float]  # no array, since those have an entry for each row
+    task = "quantiles"
 
 
 @dataclass(frozen=True)
@@ -223,6 +234,28 @@ def read_intervals(
     return _with_weight(
         IntervalPredictions(y, low, high, weights=weights, groups=codes)
     )
+
+
+def read_quantile_predictions(
+    y_true: Any, y_quantiles: Any, quantiles: Any, sample_weight: Any = None
+) -> QuantilePredictions:
+    """Check the arguments of a metric of quantiles."""
+    y_true, y_quantiles, sample_weight = compute_together(
+        y_true, y_quantiles, sample_weight
+    )
+    y, table = read_numbers(y_true, "y_true"), as_floats(y_quantiles, "y_quantiles")
+    levels = read_quantiles(quantiles)
+    if table.ndim == 1:
+        table = table[:, None]
+    if table.shape[1:] != levels.shape:
+        raise ValueError(
+            f"y_quantiles must have a column for each of the {len(levels)} quantiles, "
+            f"got shape {table.shape}. Pass the result of predict_quantiles."
+        )
+    if np.isnan(table.min()):
+        refuse_non_finite(np.where(np.isinf(table), 0, table), "y_quantiles")
+    weights, _ = _read_aligned(sample_weight, None, y_true=y, y_quantiles=table)
+    return _with_weight(QuantilePredictions(y, table, levels.tolist(), weights=weights))
 
 
 def read_sets(

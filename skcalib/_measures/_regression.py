@@ -21,6 +21,8 @@ from skcalib._numerics._regression import (
     interval_score_rows,
     nll_rows,
     normalized_error,
+    quantile_crps_rows,
+    quantile_error,
 )
 
 
@@ -164,6 +166,18 @@ DEFINED = [
         *("interval_width", "Interval width", lambda rows: rows.high - rows.low),
         tasks=("interval",),
         aspect="overall",
+    ),
+    _loss(
+        *("quantile_crps", "CRPS", quantile_crps_rows),
+        tasks=("quantiles",),
+        aspect="overall",
+    ),
+    Measure(
+        *("quantile_calibration_error", "Quantile error", quantile_error),
+        tasks=("quantiles",),
+        ideal=0,
+        better="lower",
+        aspect="calibration",
     ),
     _mean("set_coverage", "Coverage", lambda rows: rows.covered(), tasks=("set",)),
     _loss("set_size", "Set size", lambda rows: rows.members.sum(1), tasks=("set",)),

@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from skcalib._inputs._arrays import as_array
+from skcalib._inputs._levels import read_quantiles
 from skcalib._inputs._models import function_name, with_names
 from skcalib._inputs._predictions import read_predictions
 from skcalib._inputs._regression import read_gaussian
@@ -17,9 +19,12 @@ from skcalib._measures._assessment import Assessment
 from skcalib._measures._measure import Measure
 from skcalib._measures._table import MEASURES
 from skcalib._meta._parts import library
+from skcalib._numerics._regression import SCORED_QUANTILES
 
 Metric = Callable[..., Any]
-_RESPONSES = ("y_proba", "y_score", "y_pred", "y_std", "y_interval", "y_set")
+_RESPONSES = (
+    *("y_proba", "y_score", "y_pred", "y_std", "y_interval", "y_set", "y_quantiles"),
+)
 CLASSIFIER_METRICS = (
     "accuracy",
     "brier_score",
@@ -93,7 +98,18 @@ def read_metrics(metrics: Any, ours: Any) -> dict[str, Metric]:
 def score_responses(
     responses: Any, y_true: Any, metrics: Mapping[str, Metric], weights: Any
 ) -> list[float]:
-    """Return each metric; of intervals or sets at several levels, its mean."""
+    """Return each metric; of several levels or several outputs, its mean."""
+    if outputs := responses.each_output():
+        columns = as_array(y_true, "y_true").T
+        if columns.shape[:-1] != (len(outputs),):
+            raise ValueError(
+                f"y_true must have a column for each of the {len(outputs)} outputs, "
+                f"got shape {columns.T.shape}."
+            )
+        each = zip(outputs, columns, strict=True)
+        by_output = [score_responses(*pair, metrics, weights) for pair in each]
+        return np.mean(by_output, axis=0).tolist()
+    metrics = {name: _for_model(metric, responses) for name, metric in metrics.items()}
     wanted = {name: _arguments(metric, responses) for name, metric in metrics.items()}
     if any("y_std" in arguments for arguments in wanted.values()):
         _ = responses.y_std
@@ -104,9 +120,7 @@ def score_responses(
             raise TypeError(
                 f"The metric {name!r} takes no sample_weight. Give it that argument."
             )
-        given = [
-            y_true if a == "y_true" else getattr(responses, a) for a in wanted[name]
-        ]
+        given = [_response(a, responses, y_true, metric) for a in wanted[name]]
         free = parameters.keys() - getattr(metric, "keywords", {}).keys()
         offers = {"sample_weight": weights, "labels": responses.labels}
         options = {key: v for key, v in offers.items() if v is not None and key in free}
@@ -121,6 +135,34 @@ def score_responses(
             )
         scores.append(float(sum(values) / len(values)))
     return scores
+
+
+def _for_model(metric: Metric, responses: Any) -> Metric:
+    """Return a metric with what the model decides: its distribution, or its side."""
+    parameters = inspect.signature(metric).parameters
+    free = parameters.keys() - getattr(metric, "keywords", {}).keys()
+    if {"y_quantiles", "quantiles"} <= free:
+        return partial(metric, quantiles=SCORED_QUANTILES)
+    if {"y_interval", "side"} <= free:
+        return partial(metric, side=responses.side)
+    function = getattr(metric, "func", metric)
+    named = library(function), function_name(function)
+    if named != ("skcalib", "coverage_calibration_error") or responses.is_normal:
+        return metric
+
+    def by_own_quantiles(y_true: Any, sample_weight: Any = None) -> float:
+        z = responses.normal_scores(y_true)
+        return metric(z, np.zeros_like(z), np.ones_like(z), sample_weight=sample_weight)
+
+    by_own_quantiles.arguments = ["y_true"]  # type: ignore[attr-defined]
+    return by_own_quantiles
+
+
+def _response(name: str, responses: Any, y_true: Any, metric: Metric) -> Any:
+    if name != "y_quantiles":
+        return y_true if name == "y_true" else getattr(responses, name)
+    levels = getattr(metric, "keywords", {}).get("quantiles", SCORED_QUANTILES)
+    return responses.y_quantiles(read_quantiles(levels))
 
 
 def _by_level(given: list, names: list[str], responses: Any, free: Any) -> Iterator:
@@ -144,6 +186,8 @@ def _by_level(given: list, names: list[str], responses: Any, free: Any) -> Itera
 def _arguments(metric: Metric, responses: Any) -> list[str]:
     """Return what a metric takes by position: the outcomes and kinds of response."""
     function = getattr(metric, "func", metric)
+    if hasattr(function, "arguments"):
+        return function.arguments
     # In scikit-learn 1.7 its probabilities are named y_pred.
     if (library(function), function_name(function)) == ("sklearn", "log_loss"):
         return ["y_true", "y_proba"]

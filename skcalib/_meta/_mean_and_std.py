@@ -10,6 +10,10 @@ from skcalib._meta._ask import ask
 from skcalib._meta._reach import innermost, reach
 
 
+class MissingStdError(TypeError):
+    """A model states no standard deviation of its target."""
+
+
 def declares_std(estimator: Any) -> bool:
     """Tell whether ``predict`` names ``return_std``. An unfitted stack has none."""
     predict = getattr(innermost(estimator)[0], "predict", None)
@@ -20,7 +24,7 @@ def mean_and_std(model: Any, X: Any, **params: Any) -> tuple[np.ndarray, np.ndar
     """Return the checked result of ``predict(X, return_std=True)``."""
     inner, features = reach(model, X)
     name = f"{type(inner).__name__}.predict(X, return_std=True)"
-    refusal = TypeError(
+    refusal = MissingStdError(
         f"This needs a mean and a standard deviation, which {name} does not give. "
         "Use a regressor such as BayesianRidge, or wrap yours in EnsembleRegressor."
     )
@@ -38,7 +42,7 @@ def mean_and_std(model: Any, X: Any, **params: Any) -> tuple[np.ndarray, np.ndar
     return read_numbers(answer[0], f"{name}[0]"), read_std(answer[1], f"{name}[1]")
 
 
-def predict_numbers(estimator: Any, X: Any) -> np.ndarray:
+def predict_numbers(estimator: Any, X: Any, **params: Any) -> np.ndarray:
     """Return a regressor's predictions as finite float64."""
     name = f"{type(estimator).__name__}.predict(X)"
-    return read_numbers(ask(estimator, "predict", X), name)
+    return read_numbers(ask(estimator, "predict", X, **params), name)

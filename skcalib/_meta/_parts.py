@@ -42,6 +42,22 @@ def is_thresholded(estimator: Any) -> bool:
     return isinstance(estimator, FixedThresholdClassifier | TunedThresholdClassifierCV)
 
 
+def transforms_target(estimator: Any) -> bool:
+    """Tell whether this is a TransformedTargetRegressor."""
+    return _descends_from(estimator, "TransformedTargetRegressor")
+
+
+def is_multi_output(estimator: Any) -> bool:
+    """Tell whether this fits a clone of one estimator for each column of y."""
+    return _descends_from(estimator, "MultiOutputRegressor", "MultiOutputClassifier")
+
+
+def _descends_from(estimator: Any, *names: str) -> bool:
+    # By name, since their modules are slow to import.
+    bases = type(estimator).__mro__
+    return any(base.__name__ in names and library(base) == "sklearn" for base in bases)
+
+
 def is_sampler(step: Any) -> bool:
     """Tell whether a Pipeline step adds or drops rows, as imbalanced-learn's do."""
     return hasattr(step, "fit_resample")

@@ -10,7 +10,12 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from skcalib._meta._model_input import model_input
-from skcalib._meta._parts import is_sampler, is_search, is_thresholded
+from skcalib._meta._parts import (
+    is_sampler,
+    is_search,
+    is_thresholded,
+    transforms_target,
+)
 
 
 def reach(model: Any, X: Any, subgroups: Any = None) -> tuple[Any, Any]:
@@ -65,14 +70,21 @@ def if_taken(method: Callable[..., Any], subgroups: Any) -> dict[str, Any]:
     return {"subgroups": subgroups} if taken else {}
 
 
-def innermost(estimator: Any) -> tuple[Any, str]:
-    """Return the estimator that predicts, and the prefix of its parameters."""
+def innermost(estimator: Any, *, any_scale: bool = False) -> tuple[Any, str]:
+    """Return the estimator that predicts, and the prefix of its parameters.
+
+    With ``any_scale``, it may be one that predicts a transformed target.
+    """
     prefix = ""
     while True:
         if isinstance(estimator, Pipeline):
             name, estimator = estimator.steps[-1]
         elif isinstance(estimator, FrozenEstimator) or is_search(estimator):
             name, estimator = "estimator", estimator.estimator
+        elif any_scale and transforms_target(estimator):
+            if estimator.regressor is None:
+                return estimator, prefix
+            name, estimator = "regressor", estimator.regressor
         else:
             return estimator, prefix
         prefix += f"{name}__"

@@ -1,16 +1,26 @@
 """The one adapter through which scorers, Displays and shift curves ask a model."""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from scipy.special import ndtri
 
+from skcalib._inputs._regression import read_numbers
 from skcalib._meta._ask import ask, has_classes, predict_column
 from skcalib._meta._class_scores import class_scores
-from skcalib._meta._mean_and_std import mean_and_std
-from skcalib._meta._parts import is_thresholded, parts
-from skcalib._meta._reach import fitted_innermost, if_taken, reach
+from skcalib._meta._outputs import Output, find_outputs, one_output, where_to_wrap
+from skcalib._meta._parts import (
+    is_multi_output,
+    is_thresholded,
+    parts,
+    transforms_target,
+)
+from skcalib._meta._reach import fitted_innermost, if_taken
+from skcalib._meta._rows import as_indexable, select_params, select_rows
+from skcalib._numerics._regression import COVERAGE_LEVELS
 
+_ROWS_PER_BLOCK = 20_000  # each has 198 quantiles
 _WRAPPERS = {
     "predict_proba": "RecalibratedClassifier",
     "predict_interval": "ConformalRegressor",
@@ -36,6 +46,10 @@ class Probabilities:
         """The likeliest class."""
         return np.asarray(self.labels)[self.y_proba.argmax(axis=1)]
 
+    def each_output(self) -> list[Self]:
+        """Return none, as these are of one output."""
+        return []
+
 
 class Responses(Probabilities):
     """A fitted model's predictions for some rows, each made when first asked for.
@@ -43,6 +57,8 @@ class Responses(Probabilities):
     ``params`` go to the model's method, and ``subgroups`` to those that take them: a
     search may hold candidates that know of subgroups beside some that do not.
     """
+
+    _is_part = False  # whether this is one of several outputs
 
     def __init__(
         self, model: Any, X: Any, subgroups: Any = None, params: Any = None
@@ -53,8 +69,24 @@ class Responses(Probabilities):
 
     @property
     def inner(self) -> Any:
-        """The estimator inside any Pipelines, searches and freezes."""
-        return fitted_innermost(self._model)
+        """The estimator inside any containers."""
+        inner = fitted_innermost(self._model)
+        return self._output.model if self._is_divided(inner) else inner
+
+    def each_output(self) -> list[Self]:
+        """Return those of each column of a multi-output container; else none."""
+        if not self._is_divided(fitted_innermost(self._model)):
+            return []
+        found = find_outputs(self._model, self._X, self._subgroups)
+        if not isinstance(found, list):
+            self._output = found
+            return []
+        each = [
+            type(self)(one.model, one.X, self._subgroups, self._params) for one in found
+        ]
+        for responses, output in zip(each, found, strict=True):
+            responses._output, responses._is_part = output, True
+        return each
 
     @cached_property
     def y_proba(self) -> np.ndarray:  # type: ignore[override]
@@ -71,6 +103,8 @@ class Responses(Probabilities):
             return self._normals[0]
         if hasattr(self._model, "predict_proba") and not _has_threshold(self._model):
             return super().y_pred
+        if self._is_part and self._output.scales:
+            return self._output.predict()
         return predict_column(self._model, self._X)
 
     @cached_property
@@ -81,8 +115,7 @@ class Responses(Probabilities):
     @cached_property
     def y_interval(self) -> np.ndarray:
         """The intervals, with a last axis for several levels."""
-        model, X, params = self._inside("predict_interval")
-        return ask(model, "predict_interval", X, **params)
+        return self._output.intervals(**self._params_of("predict_interval"))
 
     @cached_property
     def y_set(self) -> np.ndarray:
@@ -96,22 +129,61 @@ class Responses(Probabilities):
         own = getattr(self.inner, "confidence_level", None)
         return self._params.get("confidence_level", own)
 
+    @property
+    def side(self) -> str:
+        """Which ends of the intervals bound the target."""
+        return self._output.side
+
+    @property
+    def is_normal(self) -> bool:
+        """Whether a mean and a deviation are all that the model says of a target."""
+        return not (self._output.scales or hasattr(self.inner, "predict_quantiles"))
+
+    def y_quantiles(self, levels: np.ndarray) -> np.ndarray:
+        """Return the model's own quantiles, or else those of its normal errors."""
+        return self._output.quantiles(levels, **self._quantile_params())
+
+    def normal_scores(self, y_true: Any) -> np.ndarray:
+        """Return z-scores, covered at the levels at which the own quantiles cover."""
+        y, levels = read_numbers(y_true, "y_true"), COVERAGE_LEVELS
+        ends = np.concatenate(((1 - levels) / 2, (1 + levels) / 2)).round(14)
+        output, params = self._output, self._quantile_params()
+        X, n_missed = as_indexable(output.X, y_true=y), np.empty(len(y), dtype=int)
+        for rows in np.array_split(np.arange(len(y)), len(y) // _ROWS_PER_BLOCK + 1):
+            table = output._replace(X=select_rows(X, rows)).quantiles(
+                ends, **select_params(params, rows, len(y))
+            )
+            lower, upper = np.split(table - y[rows, None], 2, axis=1)
+            n_missed[rows] = (~((lower <= 0) & (upper >= 0))).sum(axis=1)
+        return ndtri((1 + (n_missed + 0.5) / (len(levels) + 1)) / 2)
+
+    @cached_property
+    def _output(self) -> Output:
+        return one_output(self._model, self._X, self._subgroups)
+
     @cached_property
     def _normals(self) -> tuple[np.ndarray, np.ndarray]:
-        return mean_and_std(self._model, self._X, **self._params)
+        return self._output.mean_and_std(**self._params)
 
-    def _inside(self, method: str) -> tuple[Any, Any, dict[str, Any]]:
-        model, X = reach(self._model, self._X, self._subgroups)
+    @staticmethod
+    def _is_divided(inner: Any) -> bool:
+        return transforms_target(inner) or is_multi_output(inner)
+
+    def _quantile_params(self) -> dict[str, Any]:
+        is_own = hasattr(self.inner, "predict_quantiles")
+        return self._params_of("predict_quantiles") if is_own else self._params
+
+    def _params_of(self, method: str) -> dict[str, Any]:
+        model = self._output.model
         if not hasattr(model, method):
             raise AttributeError(
                 f"This needs {method}, which {type(model).__name__} lacks. Wrap it in "
-                f"{_WRAPPERS[method]}."
+                f"{_WRAPPERS[method]}{where_to_wrap(self._output)}."
             )
-        return (
-            model,
-            X,
-            self._params | if_taken(getattr(model, method), self._subgroups),
-        )
+        return self._params | if_taken(getattr(model, method), self._subgroups)
+
+    def _inside(self, method: str) -> tuple[Any, Any, dict[str, Any]]:
+        return self._output.model, self._output.X, self._params_of(method)
 
 
 def _has_threshold(model: Any) -> bool:

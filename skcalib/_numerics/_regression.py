@@ -1,17 +1,26 @@
 """Losses of means, deviations and intervals for each row, and their local means."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import erf, ndtri
 
-from skcalib._inputs._regression import GaussianPredictions, IntervalPredictions
+from skcalib._inputs._regression import (
+    GaussianPredictions,
+    IntervalPredictions,
+    QuantilePredictions,
+)
 from skcalib._kernels._bins import assign_bins, binned_sums
 from skcalib._numerics._binning import bin_edges
 
 COVERAGE_LEVELS = np.arange(1, 100) / 100
 COVERAGE_LEVELS.setflags(write=False)
+# The centres of 20 equal steps. A conformal model has them all from 39 rows on.
+SCORED_QUANTILES = (np.arange(20) + 0.5) / 20
+SCORED_QUANTILES.setflags(write=False)
+_VALUES_PER_BLOCK = 1 << 16
 _BEYOND_ANY_LEVEL = 40.0  # in standard deviations
 
 
@@ -38,11 +47,53 @@ def crps_rows(predictions: GaussianPredictions) -> np.ndarray:
     return np.abs(predictions.residuals()) * erf(u) + predictions.std * spread
 
 
-def interval_score_rows(predictions: IntervalPredictions, level: float) -> np.ndarray:
-    """Return each width, plus 2 / (1 - level) times the distance of a miss."""
+def interval_score_rows(
+    predictions: IntervalPredictions, level: float, side: str = "both"
+) -> np.ndarray:
+    """Return each width, plus 2 / (1 - level) times the distance of a miss.
+
+    One bound alone gets its pinball loss, over 1 - level.
+    """
     y, low, high = predictions.y, predictions.low, predictions.high
+    if side != "both":
+        slack = high - y if side == "upper" else y - low
+        return np.maximum(slack, -slack * (level / (1 - level)))
     miss = np.maximum(np.maximum(low - y, y - high), 0)
     return (high - low) + miss * (2 / (1 - level))
+
+
+def quantile_crps_rows(predictions: QuantilePredictions) -> np.ndarray:
+    """Return twice each row's mean pinball loss."""
+    levels, losses = np.array(predictions.levels), np.empty(len(predictions))
+    for rows, excess in _excess_by_block(predictions):
+        losses[rows] = np.maximum(levels * excess, (levels - 1) * excess).mean(axis=1)
+    return 2 * losses
+
+
+def shares_below(predictions: QuantilePredictions) -> np.ndarray:
+    """Return the shares of targets under each quantile, and of those not above it."""
+    weights, sums = predictions.weights, np.zeros((2, len(predictions.levels)))
+    weights = np.ones(len(predictions)) if weights is None else weights / weights.max()
+    for rows, excess in _excess_by_block(predictions):
+        sums += weights[rows] @ (excess < 0), weights[rows] @ (excess <= 0)
+    return sums / weights.sum()
+
+
+def level_reached(predictions: QuantilePredictions) -> np.ndarray:
+    """Return the share of targets below each quantile, with ties in its favour."""
+    return np.clip(predictions.levels, *shares_below(predictions))
+
+
+def quantile_error(predictions: QuantilePredictions) -> float:
+    """Return the mean gap between the shares below the quantiles and their levels."""
+    return float(np.abs(level_reached(predictions) - predictions.levels).mean())
+
+
+def _excess_by_block(rows: QuantilePredictions) -> Iterator[tuple[slice, np.ndarray]]:
+    step = _VALUES_PER_BLOCK // len(rows.levels) + 1
+    for start in range(0, len(rows), step):
+        block = slice(start, start + step)
+        yield block, rows.y[block, None] - rows.quantiles[block]
 
 
 def central_coverage(

@@ -34,6 +34,7 @@ from skcalib.metrics._gaussian import (
     mean_squared_z_score,
     sharpness,
 )
+from skcalib.metrics._quantiles import quantile_calibration_error, quantile_crps
 from skcalib.metrics._regression_curves import (
     CoverageCurve,
     LocalCoverageCurve,
@@ -93,6 +94,8 @@ __all__ = [
     "net_benefit",
     "observed_expected_ratio",
     "predictive_entropy",
+    "quantile_calibration_error",
+    "quantile_crps",
     "reliability_curve",
     "risk_coverage_curve",
     "score_decomposition",

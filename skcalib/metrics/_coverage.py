@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skcalib._inputs._lazy import compute_together
-from skcalib._inputs._options import check_number
+from skcalib._inputs._options import check_choice, check_number
 from skcalib._inputs._regression import (
     read_bounds,
     read_intervals,
@@ -53,6 +53,7 @@ def interval_score(
     *,
     sample_weight: ArrayLike | None = None,
     confidence_level: float,
+    side: str = "both",
 ) -> float:
     r"""Score intervals by their width and their misses together.
 
@@ -65,6 +66,8 @@ def interval_score(
     y_true, y_interval, sample_weight : as in interval_coverage
     confidence_level : float
         The coverage that the intervals are meant to have, between 0 and 1.
+    side : {"both", "lower", "upper"}, default="both"
+        Scores one bound alone, by its pinball loss over :math:`\alpha`.
 
     Returns
     -------
@@ -85,8 +88,10 @@ def interval_score(
     12.0
     """
     level = check_number(confidence_level, "confidence_level", 0, 1)
+    check_choice(side, "side", ("both", "lower", "upper"))
     predictions = read_intervals(y_true, y_interval, sample_weight=sample_weight)
-    return weighted_mean(interval_score_rows(predictions, level), predictions.weights)
+    losses = interval_score_rows(predictions, level, side)
+    return weighted_mean(losses, predictions.weights)
 
 
 def interval_width(

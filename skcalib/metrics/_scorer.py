@@ -20,7 +20,7 @@ from skcalib._measures._table import MEASURES
 from skcalib._meta._responses import Probabilities, Responses
 
 # These come from the estimator or from the search.
-_SUPPLIED = {"confidence_level", "labels", "sample_weight"}
+_SUPPLIED = {"confidence_level", "labels", "sample_weight", "side"}
 # A search would push other measures past their best value. These are to use instead.
 _LOSS_OF_TASK = {
     "binary": "neg_squared_calibration_error",
@@ -125,10 +125,13 @@ def get_scorer(name: str, **metric_params: Any) -> Scorer:
     ``get_scorer(name).set_score_request(sample_weight=True)``; routed ``subgroups``
     go to an estimator that takes them.
 
-    Scorers of deviations, intervals and sets reach through a Pipeline, a fitted search
-    or a ``FrozenEstimator`` for ``predict(X, return_std=True)``, ``predict_interval``
-    or ``predict_set``. The interval score takes the estimator's ``confidence_level``.
-    Several levels give the mean of their scores.
+    Scorers of deviations, quantiles, intervals and sets reach through a Pipeline, a
+    fitted search, a ``FrozenEstimator``, a ``TransformedTargetRegressor`` and a
+    multi-output container. The interval score takes the estimator's
+    ``confidence_level`` and ``side``. Several levels or outputs give the mean of their
+    scores. Scorers of quantiles, and that of ``coverage_calibration_error``, use the
+    model's ``predict_quantiles`` if it has that, and else assume normal errors. By
+    default ``quantiles`` are 0.025, 0.075, ..., 0.975.
 
     .. warning::
 

@@ -62,7 +62,8 @@ def answers(name, stored):
         return found | {"methods": None}
     if name.startswith("neg_"):
         is_regression = any(
-            w in name for w in ("gauss", "interval", "norm", "sharp", "cover")
+            w in name
+            for w in ("gauss", "interval", "norm", "sharp", "cover", "quantile")
         )
         return stored(Forecaster(), P[:, None], TARGET if is_regression else Y)
     if callable(stored):

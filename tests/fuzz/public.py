@@ -62,6 +62,7 @@ def make_data(n_rows=150, n_classes=2, seed=0):
         "y_pred": X[:, 0].copy(),
         "y_std": rng.integers(2, 9, n_rows) / 8,
         "y_interval": X[:, :1] + [-0.75, 0.75],
+        "y_quantiles": X[:, :1] + [-0.5, 0, 0.5],
         "gaussian": np.column_stack((X[:, 0], rng.integers(2, 9, n_rows) / 8)),
         "members": rng.integers(1, 8, (3, n_rows)) / 8,
         "sample_weight": rng.integers(1, 4, n_rows) / 2,
@@ -75,12 +76,13 @@ def make_data(n_rows=150, n_classes=2, seed=0):
 
 _SETTINGS = {
     "thresholds": [0.25, 0.5],
+    "quantiles": [0.25, 0.5, 0.75],
     "tolerance": 0.1,
     "confidence_level": 0.9,
     "n_simulations": 39,
 }
 _PASSED_ON = (
-    *("y_true", "y_proba", "y_set", "y_pred", "y_std", "y_interval"),
+    *("y_true", "y_proba", "y_set", "y_pred", "y_std", "y_interval", "y_quantiles"),
     *("sample_weight", "groups", "subgroups", "n_bins"),
 )
 

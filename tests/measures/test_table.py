@@ -12,7 +12,12 @@ from scipy.special import softmax
 
 from skcalib import metrics
 from skcalib._inputs._predictions import read_predictions
-from skcalib._inputs._regression import read_gaussian, read_intervals, read_sets
+from skcalib._inputs._regression import (
+    read_gaussian,
+    read_intervals,
+    read_quantile_predictions,
+    read_sets,
+)
 from skcalib._measures._assessment import Assessment
 from skcalib._measures._scoring import metric_of
 from skcalib._measures._table import MEASURES
@@ -22,7 +27,12 @@ from skcalib.verification import compare_models, estimate_measures, subgroup_cal
 N_ROWS = 300
 EVERY = [(name, task) for name, measure in MEASURES.items() for task in measure.tasks]
 WITH_TERM = [(name, task) for name, task in EVERY if MEASURES[name].term]
-READERS = {"regression": read_gaussian, "interval": read_intervals, "set": read_sets}
+READERS = {
+    "regression": read_gaussian,
+    "interval": read_intervals,
+    "set": read_sets,
+    "quantiles": read_quantile_predictions,
+}
 
 
 def arrays(task, seed=0):
@@ -37,6 +47,11 @@ def arrays(task, seed=0):
         "multiclass": {"y_true": labels, "y_proba": proba},
         "regression": {"y_true": target, "y_pred": mean, "y_std": 0.5 + proba[:, 1]},
         "interval": {"y_true": target, "y_interval": np.sort(logits[:, :2])},
+        "quantiles": {
+            "y_true": target,
+            "y_quantiles": np.sort(logits),
+            "quantiles": [0.2, 0.5, 0.8],
+        },
         "set": {"y_true": labels, "y_set": proba > 0.2},
     }[task]
 

@@ -1,5 +1,15 @@
 """Phrases that results, Displays and reports share."""
 
+import numpy as np
+
+CLIPPED = "clipped at 0, as the gaps are smaller than chance alone would make them"
+HIDDEN = "the estimate was clipped at 0, yet the combined test shows an error"
+
+
+def is_just_above_zero(error: float) -> bool:
+    """Tell whether a number only stands for an error that is shown to be above 0."""
+    return 0 < error < 1e-12
+
 
 def percent(level: float) -> str:
     """Return a confidence level, as in ``"90%"``."""
@@ -8,7 +18,33 @@ def percent(level: float) -> str:
 
 def points(error: float) -> str:
     """Return a difference of probabilities in percentage points, without the unit."""
-    return f"{100 * error:.1f}" if error >= 0.01 else f"{100 * error:.2g}"
+    if is_just_above_zero(error):
+        return ">0"
+    if error >= 0.01:
+        return f"{100 * error:.1f}"
+    return np.format_float_positional(100 * error, 2, fractional=False, trim="-")
+
+
+def size_in_points(value: float, high: float) -> str:
+    """Return an error's size in a sentence. A clipped estimate does not tell it."""
+    size = f"about {points(value)}"
+    if is_just_above_zero(value):
+        size = f"up to {points(high)}"
+    return f"{size} percentage points"
+
+
+def interval_texts(
+    value: float, low: float, high: float, decimals: int, ideal: float = 0.0
+) -> list[str]:
+    """Round three numbers, but none onto 0 or an ideal that the interval excludes."""
+    excluded = [mark for mark in (0, ideal) if not low <= mark <= high]
+    texts = []
+    for number in value, low, high:
+        own = decimals
+        while number not in excluded and round(float(number), own) in excluded:
+            own += 1
+        texts.append(">0" if is_just_above_zero(number) else f"{number:z.{own}f}")
+    return texts
 
 
 def count(number: int, noun: str, plural: str | None = None) -> str:

@@ -3,11 +3,15 @@
 import math
 
 from skcalib._inference._intervals import Estimate
+from skcalib._inference._wording import interval_texts
 from skcalib._measures._table import MEASURES
 
 
 def numbers(key: str, *values: float) -> list[str]:
-    """Return a measure's numbers with the same decimals, enough to tell them apart."""
+    """Return a measure's numbers with the same decimals, enough to tell them apart.
+
+    Three numbers are an estimate and its bounds.
+    """
     size, width = max(map(abs, values)), max(values) - min(values)
     least = MEASURES[key].decimals
     if size >= 1e7 or 0 < size < 1e-7:
@@ -18,6 +22,10 @@ def numbers(key: str, *values: float) -> list[str]:
         if width > 0:
             decimals = max(decimals, min(-_exponent(width / 2), decimals + 3))
         texts = [f"{value:z.{decimals}f}" for value in values]
+        if len(values) == 3:
+            (value, low, high), ideal = values, MEASURES[key].ideal
+            ideal = ideal if isinstance(ideal, int | float) else 0
+            texts = interval_texts(value, low, high, decimals, ideal)
     return [text.replace("-", "\N{MINUS SIGN}") for text in texts]
 
 

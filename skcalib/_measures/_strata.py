@@ -11,10 +11,11 @@ from skcalib._inputs._categories import Categories
 from skcalib._inputs._options import check_count, check_number
 from skcalib._inputs._subgroups import read_subgroups
 from skcalib._inputs._weights import take_rows
+from skcalib._measures._subgroup_table import MANY_VALUES
 from skcalib._numerics._binning import quantile_edges
 
 _MOST_LEVELS = 10_000
-_AUTO_BANDS, _AUTO_LEVELS = 4, 20
+_AUTO_BANDS = 4
 
 
 class Stratum(NamedTuple):
@@ -139,7 +140,7 @@ def _into_bands(
     present = np.flatnonzero(codes < len(values))
     seen = values[np.bincount(codes[present], minlength=len(values)) > 0]
     whole = (seen == np.round(seen)).all()
-    if len(seen) <= (_AUTO_LEVELS if is_auto else n_bands) or (is_auto and whole):
+    if len(seen) <= (MANY_VALUES if is_auto else n_bands) or (is_auto and whole):
         return feature
     edges = quantile_edges(values[codes[present]], take_rows(weights, present), n_bands)
     band = np.searchsorted(edges, values)

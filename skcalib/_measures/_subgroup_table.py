@@ -1,11 +1,27 @@
 """The result of ``subgroup_calibration``."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-from skcalib._inference._wording import columns, percent, points
+from skcalib._inference._wording import (
+    CLIPPED,
+    HIDDEN,
+    columns,
+    count,
+    interval_texts,
+    is_just_above_zero,
+    percent,
+    points,
+)
 
 _MOST_PRINTED = 40
+MANY_VALUES = 20
+_FAULTS = {
+    "too narrow": "the intervals are too narrow",
+    "too wide": "the intervals are too wide",
+    "uneven": "the predictions are off in some ranges",
+}
 
 
 @dataclass(frozen=True)
@@ -22,7 +38,8 @@ class SubgroupError:
         The error and its interval: the binned l2 error of a classifier, or the
         distance of a regressor's coverage from the stated level.
     pvalue : float
-        For the hypothesis of no error, one-sided, and corrected as the interval is.
+        For the hypothesis of no error, corrected as the interval is. A classifier's is
+        that of the combined test. A regressor's is one-sided.
     observed, expected : float
         The share of events and its mean prediction, or the coverage and its level.
         A marginal error reports the top label's.
@@ -30,14 +47,21 @@ class SubgroupError:
         The interval of ``observed``.
     n_rows, n_groups : int
         The rows of positive weight, and the groups that they come from.
+    direction : str or None
+        How it errs, if that is shown. Probabilities are "too low", "too high", "too
+        extreme", "too moderate", or else "uneven". A regressor's intervals are "too
+        narrow" or "too wide".
+    repeats_outcome : bool
+        Whether its feature selects rows by their outcome. The error then says nothing
+        of the model, and has no direction.
 
     Examples
     --------
     >>> from skcalib.verification import subgroup_calibration
     >>> y_true, site = [0, 0, 0, 1] * 25 + [0, 1] * 50, ["A"] * 100 + ["B"] * 100
     >>> worst = subgroup_calibration(y_true, [0.5] * 200, site).worst
-    >>> worst.level, worst.observed, worst.expected
-    ('A', 0.25, 0.5)
+    >>> worst.level, worst.observed, worst.expected, worst.direction
+    ('A', 0.25, 0.5, 'too high')
     """
 
     feature: Any
@@ -52,6 +76,8 @@ class SubgroupError:
     observed_high: float
     n_rows: int
     n_groups: int
+    direction: str | None = None
+    repeats_outcome: bool = False
 
     @property
     def name(self) -> str:
@@ -106,11 +132,24 @@ class SubgroupCalibration:
 
         The largest estimate alone would mostly name the smallest subgroup.
         """
-        return max(self.subgroups, key=_severity)
+        return max(self.subgroups, key=severity)
 
     def __str__(self) -> str:
-        worst, total = self.worst, len(self.subgroups)
-        n_off = sum(group.miscalibrated for group in self.subgroups)
+        judged, worst = fair_subgroups(self), self.worst
+        sentences = [self._finding(judged)] if judged else []
+        if judged and worst.direction:
+            sentences.append(f"There {fault(worst.direction)}.")
+        if len(judged) < len(self.subgroups):
+            sentences.append("Subgroups that repeat the outcome are not judged.")
+        if self.measure == "l2" and any(group.value == 0 for group in self.subgroups):
+            sentences.append(f"An error of 0 is an estimate {CLIPPED}.")
+        if any(is_just_above_zero(group.value) for group in self.subgroups):
+            sentences.append(f"An error of >0: {HIDDEN}.")
+        return f"{' '.join(sentences + uncut_features(self))}\n\n{self._table()}"
+
+    def _finding(self, judged: list[SubgroupError]) -> str:
+        worst, total = self.worst, len(judged)
+        n_off = sum(group.miscalibrated for group in judged)
         scope = "for all subgroups together" if self.simultaneous else "for each alone"
         what = "calibration error" if self.measure == "l2" else "error in coverage"
         opening = (
@@ -119,31 +158,57 @@ class SubgroupCalibration:
         if not n_off:
             opening = (
                 f"No subgroup of {total} is shown to be miscalibrated, but errors up "
-                f"to {points(max(group.high for group in self.subgroups))} percentage "
+                f"to {points(max(group.high for group in judged))} percentage "
                 "points remain possible. The largest estimate belongs to"
             )
-        sentence = (
+        return (
             f'{opening} "{worst.name}", whose {what} is {points(worst.value)} '
             f"percentage points ({points(worst.low)} to {points(worst.high)}, with "
             f"{percent(self.confidence_level)} confidence {scope})."
         )
-        return f"{sentence}\n\n{self._table()}"
 
     def _table(self) -> str:
         shown = list(self.subgroups)
         if len(shown) > _MOST_PRINTED:
-            shown = sorted(shown, key=_severity, reverse=True)[:_MOST_PRINTED]
-        cells = [["", "rows", "observed", "expected", "error", "low", "high"]]
+            shown = sorted(shown, key=severity, reverse=True)[:_MOST_PRINTED]
+        cells = [["", "rows", "observed", "expected", "error", "low", "high", ""]]
         for group in (*shown, self.overall):
-            shares = group.observed, group.expected, group.value, group.low, group.high
-            cells.append(
-                [group.name, f"{group.n_rows:,}", *(f"{x:.3f}" for x in shares)]
-            )
+            rates = f"{group.observed:.3f}", f"{group.expected:.3f}"
+            error = interval_texts(group.value, group.low, group.high, 3)
+            said = "not judged" if group.repeats_outcome else group.direction or ""
+            cells.append([group.name, f"{group.n_rows:,}", *rates, *error, said])
         lines = [columns(cells)]
         if hidden := len(self.subgroups) - len(shown):
             lines.append(f"({hidden:,} more subgroups are not shown)")
         return "\n".join(lines)
 
 
-def _severity(group: SubgroupError) -> tuple[float, float]:
-    return group.low, group.value
+def severity(group: SubgroupError) -> tuple[bool, float, float, float]:
+    """Return the key by which the worst subgroup comes last."""
+    return not group.repeats_outcome, group.low, group.value, -group.pvalue
+
+
+def fair_subgroups(result: SubgroupCalibration) -> list[SubgroupError]:
+    """Return the subgroups that were not selected by their outcome."""
+    return [group for group in result.subgroups if not group.repeats_outcome]
+
+
+def fault(direction: str) -> str:
+    """Return a direction as a clause."""
+    return _FAULTS.get(direction, f"the predictions are {direction}")
+
+
+def uncut_features(result: SubgroupCalibration, command: str = "") -> list[str]:
+    """Say how to cut each feature that has many numbers as its levels."""
+    numeric = (g for g in result.subgroups if isinstance(g.level, int | float))
+    sentences = []
+    for feature, n_levels in Counter(group.feature for group in numeric).items():
+        if n_levels > MANY_VALUES and feature not in ("class", "predicted"):
+            name = "The subgroup column" if feature is None else f'"{feature}"'
+            bands = "4" if feature is None else f"{{{feature!r}: 4}}"
+            sentences.append(
+                f"{name} has {count(n_levels, 'number')}, each judged on its own few "
+                "rows. If they are amounts and not codes, cut them into bands with "
+                f"n_bands={bands}{command}, or give a list of cut points there."
+            )
+    return sentences

@@ -1,5 +1,6 @@
 """The one engine that judges subgroups and classes, for functions and reports alike."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -8,9 +9,11 @@ import numpy as np
 from scipy.special import betainc
 
 from skcalib._inference._bin_variance import pooled_rate, pseudo_count, rate_bounds
+from skcalib._inference._combined import CombinedTest
 from skcalib._inference._design import count_groups, read_tail, with_plain_design
 from skcalib._inference._intervals import ROWS_PER_BIN, Estimate
-from skcalib._inference._inversion import bound_binned_error
+from skcalib._inference._inversion import JUST_ABOVE_ZERO, bound_binned_error
+from skcalib._inference._outcome_weights import event_weight
 from skcalib._inputs._categories import Categories
 from skcalib._inputs._predictions import Predictions
 from skcalib._measures._assessment import Assessment
@@ -22,6 +25,7 @@ from skcalib._numerics._averages import weighted_mean
 
 # With fewer rows, subgroups can match the labels by chance.
 _ROWS_TO_SUSPECT_LABELS = 20
+_USUAL_LEVEL = 0.05
 
 
 class Part(NamedTuple):
@@ -55,14 +59,20 @@ class SubgroupJudge:
     measures: tuple[str, ...] = ()
 
     def by_feature(self, rows: Any, features: dict[Any, Categories]) -> Breakdown:
-        """Judge each level of each feature."""
-        strata = list(strata_of(features))
+        """Judge each level of each feature.
+
+        The features share the level equally, so one of many levels hides no other.
+        """
+        strata, unfair = list(strata_of(features)), repeating_the_labels(rows, features)
+        n_levels = Counter(stratum.feature for stratum in strata)
+        n_features = max(len(features) - len(unfair), 1)
         # A bin of one row shows no error, however large.
         parts = (
             (name, level, rows.take(own), max(len(own) // ROWS_PER_BIN, 1))
             for name, level, own in strata
         )
-        return self._breakdown(rows, parts, len(strata))
+        n_tests = {name: n * n_features for name, n in n_levels.items()}
+        return self._breakdown(rows, parts, n_tests, unfair)
 
     def by_class(self, rows: Predictions, classes: Sequence[Any]) -> Breakdown:
         """Judge each class's column against the rest."""
@@ -72,12 +82,24 @@ class SubgroupJudge:
         )
         # What is set beside the classes must be their own average.
         whole = replace(rows, kind="marginal") if len(classes) > 2 else rows
-        return self._breakdown(whole, parts, len(classes))
+        return self._breakdown(whole, parts, {"class": len(classes)})
 
-    def _breakdown(self, whole: Any, parts: Iterable[tuple], n_parts: int) -> Breakdown:
-        n_tests, found = n_parts if self.simultaneous else 1, []
+    def _breakdown(
+        self,
+        whole: Any,
+        parts: Iterable[tuple],
+        n_tests: dict[Any, int],
+        unfair: Sequence[Any] | None = None,
+    ) -> Breakdown:
+        # A subgroup may have too few events to show what one weighs.
+        shared, found = None, []
+        if unfair is not None and whole.task == "binary" and whole.weights is not None:
+            shared = event_weight(with_plain_design(whole).judged())
         for feature, level, rows, most_bins in parts:
-            error = self._error(feature, level, rows, most_bins, n_tests)
+            own = n_tests[feature] if self.simultaneous else 1
+            error = self._error(feature, level, rows, most_bins, own, shared)
+            if feature in (unfair or ()):
+                error = replace(error, direction=None, repeats_outcome=True)
             found.append(self._part(error, rows))
         result = SubgroupCalibration(
             subgroups=tuple(part.error for part in found),
@@ -89,7 +111,13 @@ class SubgroupJudge:
         return Breakdown(result, found)
 
     def _error(
-        self, feature: Any, level: Any, rows: Any, most_bins: int, n_tests: int
+        self,
+        feature: Any,
+        level: Any,
+        rows: Any,
+        most_bins: int,
+        n_tests: int,
+        event_weight: float | None = None,
     ) -> SubgroupError:
         rows, tail = with_plain_design(rows), read_tail(self.confidence_level) / n_tests
         if is_classifier := isinstance(rows, Predictions):
@@ -102,15 +130,21 @@ class SubgroupJudge:
         observed, least, most = np.append(rate, rate_bounds(rate, size, tail)).tolist()
         if is_classifier:
             binning = min(self.n_bins, most_bins), self.strategy
-            value, low, high, pvalue, *_ = bound_binned_error(rows, *binning, tail)
+            found = bound_binned_error(rows, *binning, tail, event_weight)
+            high, pvalue = found.high, found.pvalue
+            alarm = alarm_level(self.confidence_level) / n_tests
+            value, low = lifted(found.value, found.low, found.combined, alarm)
+            direction = _direction(found.combined)
         else:
             value, pvalue = abs(observed - expected), _tail(observed, expected, size[0])
             low = max(least - expected, expected - most, 0.0)
             high = max(most - expected, expected - least)
+            direction = "too narrow" if observed < expected else "too wide"
         return SubgroupError(
             *(feature, level, value, low, high, min(pvalue * n_tests, 1.0)),
             *(observed, expected, least, most),
             *(len(rows), count_groups(rows.groups, len(rows))),
+            direction if low > 0 else None,
         )
 
     def _part(self, error: SubgroupError, rows: Any) -> Part:
@@ -128,6 +162,40 @@ class SubgroupJudge:
         return Part(error, n_events, {"calibration_error": size} | found)
 
 
+def lifted(
+    value: float, low: float, test: CombinedTest, level: float
+) -> tuple[float, float]:
+    """Return an error and its lower end, both above 0 if the test rejects."""
+    if low > 0 or not (least := test.least_error(level)):
+        return value, low
+    value = max(value, JUST_ABOVE_ZERO)
+    return value, min(least, value)
+
+
+def alarm_level(confidence_level: float) -> float:
+    """Return the chance of a false alarm that the combined tests of a verdict share.
+
+    At an error of 0 an interval's upper end cannot miss, so the lower one may have both
+    tails. It takes the second only as far as the customary 5%.
+    """
+    tail = read_tail(confidence_level)
+    return max(tail, min(2 * tail, _USUAL_LEVEL))
+
+
+def _direction(test: CombinedTest) -> str:
+    """Name the clearer of a shift and a wrong slope, if it explains the fault."""
+    part, names = min(
+        (test.ratio, ("too high", "too low")),
+        (test.slope, ("too extreme", "too moderate")),
+        key=lambda pair: (max(pair[0].adjusted(), 1e-200), -pair[0].gap),
+    )
+    # On the scale of log p, it must hold a third of the evidence that the bins do.
+    is_clear = part.pvalue <= min(_USUAL_LEVEL, test.bins.pvalue ** (1 / 3))
+    if test.n_columns > 1 or not is_clear:
+        return "uneven"
+    return names[part.direction > 0]
+
+
 def repeating_the_labels(rows: Any, features: dict[Any, Categories]) -> list[Any]:
     """Name the features that select a classifier's rows by their outcome."""
     if not isinstance(rows, Predictions) or len(rows) < _ROWS_TO_SUSPECT_LABELS:
@@ -136,8 +204,10 @@ def repeating_the_labels(rows: Any, features: dict[Any, Categories]) -> list[Any
     for name, (_, codes) in features.items():
         label_of = np.zeros(codes.max() + 1, np.intp)
         label_of[codes] = rows.codes
-        as_many = 1 < n_seen == np.count_nonzero(np.bincount(codes))
-        if as_many and (label_of[codes] == rows.codes).all():
+        # A cause of death has more levels than the outcome, and still gives it away.
+        most = max(int(n_seen), len(rows) // _ROWS_TO_SUSPECT_LABELS)
+        few = n_seen > 1 and np.count_nonzero(np.bincount(codes)) <= most
+        if few and (label_of[codes] == rows.codes).all():
             names.append(name)
     return names
 

@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skcalib._inference._wording import percent
+from skcalib._inference._wording import interval_texts, percent
+from skcalib._measures._subgroup_table import severity
 from skcalib.plot._canvas import GREY, INK, draw_key, draw_series
 from skcalib.plot._text import LITERAL, fit_text
 from skcalib.verification import SubgroupCalibration, SubgroupError
@@ -31,7 +32,7 @@ def list_rows(results: list[SubgroupCalibration], most: int) -> list[Row]:
             levels.setdefault(error.level, [None] * len(results))[index] = error
     subgroups = [errors for levels in found.values() for errors in levels.values()]
     # In the order by which a result names its worst subgroup.
-    subgroups.sort(key=lambda errors: min((-e.low, -e.value) for e in errors if e))
+    subgroups.sort(key=lambda own: max(severity(e) for e in own if e), reverse=True)
     kept = {id(errors) for errors in subgroups[:most]}
     rows = []
     for feature, levels in found.items():
@@ -133,7 +134,7 @@ def draw_table(ax: Any, cells: list[tuple[float, Estimate, SubgroupError]]) -> l
     decimals = int(np.clip(1 - np.floor(np.log10(typical or 1)), 3, 6))
 
     def interval(numbers: Estimate) -> str:
-        text = "{:z.{n}f} ({:z.{n}f} to {:z.{n}f})".format(*numbers, n=decimals)
+        text = "{} ({} to {})".format(*interval_texts(*numbers, decimals))
         return text.replace("-", "\N{MINUS SIGN}")
 
     columns = {

@@ -90,6 +90,7 @@ class ModelSummary:
     classes: Breakdown | None = None
     decisions: dict[float, Measures] = field(default_factory=dict)
     certificates: tuple[ErrorBounds, ...] = ()  # on the l2 error, then the cutoff error
+    # Only in pickles of the first release, whose verdicts then ignore all subgroups.
     subgroups_repeat_outcome: bool = False
 
 
@@ -117,6 +118,7 @@ class Summary:
     models: list[ModelSummary]
     comparisons: list[Comparison]
     cautions: tuple[str, ...] = ()  # the user's own
+    revision: int = 1  # of the methods, so that a pickle still describes its own
 
     @property
     def judged(self) -> list[ModelSummary]:

@@ -45,8 +45,10 @@ def subgroup_calibration(
 
     Errors in opposite directions cancel, so a model can be calibrated overall and
     wrong for everyone. A classifier's subgroups each get :func:`calibration_interval`,
-    on bins of their own. A regressor's are judged by how far the coverage of its
-    intervals is from their level, which assumes nothing about the residuals.
+    on bins of their own, and the combined :func:`calibration_test`, which lifts its
+    lower end from 0 and says in which direction the model errs. A regressor's are
+    judged by how far the coverage of its intervals is from their level, which assumes
+    nothing about the residuals.
 
     Parameters
     ----------
@@ -75,8 +77,9 @@ def subgroup_calibration(
     confidence_level : float, default=0.9
         The level of the intervals.
     simultaneous : bool, default=True
-        Whether the level holds for all subgroups together, by Bonferroni's correction.
-        Without it, the worst of many calibrated subgroups often looks miscalibrated.
+        Whether the level holds for all subgroups together, by Bonferroni's correction
+        over the features, and then over each one's levels. Without it, the worst of
+        many calibrated subgroups often looks miscalibrated.
     kind : as in calibration_interval
     n_bins : int, default=15
         The most bins in a subgroup. A small one gets one bin for every 10 rows.

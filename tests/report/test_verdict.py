@@ -10,6 +10,7 @@ from skcalib.datasets import (
     make_regression_predictions,
 )
 from skcalib.report import calibration_report, regression_report
+from skcalib.verification import calibration_test
 from tests.report.reading import parse
 
 
@@ -162,3 +163,115 @@ def test_the_methods_name_only_what_was_done():
     ):
         assert phrase in parse(full)["methods"]
         assert phrase not in plain
+
+
+@pytest.mark.parametrize(
+    ("shift", "opening", "consequence"),
+    [
+        (
+            0.025,
+            "Slightly miscalibrated, by about 2.",
+            "predicted and 525 occur",
+        ),
+        (-0.06, "Moderately miscalibrated, by about 5.", "predicted and 440 occur"),
+        (0.2, "Severely miscalibrated, by about 20.0", "predicted and 700 occur"),
+    ],
+)
+def test_the_headline_gives_size_and_consequence(shift, opening, consequence):
+    headline = verdict(calibration_report(*exact(1200, shift)))["headline"]
+    assert headline.startswith(opening)
+    assert consequence in headline
+
+
+def test_a_small_error_is_severe_for_a_rare_event():
+    y = np.arange(10_000) < 100
+    headline = verdict(calibration_report(y, np.full(10_000, 0.03)))["headline"]
+    assert "Severely miscalibrated, by about 2.0 percentage points on a" in headline
+
+
+def test_a_wrong_slope_is_told_by_the_outer_predictions():
+    y, p = exact(400)
+    headline = verdict(calibration_report(y, np.where(p < 0.5, 0.1, 0.9)))
+    assert "90.0% was predicted and 65.0% observed" in headline["headline"]
+    assert "where lowest, 10.0% and 30.0%" in headline["headline"]
+
+
+def test_net_benefit_is_stated_and_harm_leads():
+    y, p = exact(400)
+    fair = verdict(calibration_report(y, p, thresholds=0.5))
+    # Those at 0.5 to 0.8 are treated: (0 + 0.2 + 0.4 + 0.6) / 7.
+    assert "At a threshold of 50%, the net benefit is 0.171" in fair["text"]
+    assert "net benefit" not in fair["headline"]
+    assert "net benefit" not in verdict(calibration_report(y, p))["text"]
+    low = verdict(calibration_report(y, p / 4, thresholds=[0.18, 0.9]))
+    assert "At a threshold of 18%, using the model has less" in low["headline"]
+    many = verdict(calibration_report(y, p, thresholds=[0.1, 0.4, 0.6, 0.9]))
+    assert "at thresholds of 40% and 60%, of the 4 given" in many["text"]
+
+
+def test_a_clipped_estimate_and_the_smoother_are_named():
+    report = calibration_report(*exact(100))
+    assert "clipped at 0" in verdict(report)["text"]
+    assert "Gaussian kernel" in parse(report)["methods"]
+    assert "clipped" not in verdict(calibration_report(*exact(100, 0.2)))["text"]
+
+
+def test_an_error_that_the_bins_hide_is_bounded_by_the_test():
+    report = calibration_report(*exact(200, shift=0.03))
+    found, error = (
+        verdict(report),
+        parse(report)["models"]["model"]["calibration_error"],
+    )
+    assert found["finding"] == "miscalibrated"
+    assert 0 < error["low"] <= error["value"] < 0.03 < error["high"]
+    assert found["headline"].startswith("Miscalibrated, by up to")
+    assert "clipped at 0, yet" in found["text"]
+    assert "(>0 to 0.0" in report.to_text()
+
+
+def test_the_verdict_is_that_of_the_combined_test():
+    seen = set()
+    for seed in range(8):
+        data = make_binary_predictions(300, intercept=0.3, random_state=seed)
+        arrays = data.y_true, data.y_proba
+        rejects = calibration_test(*arrays, method="combined").pvalue < 0.05
+        report = calibration_report(*arrays)
+        assert (verdict(report)["finding"] == "miscalibrated") == rejects
+        assert (
+            parse(report)["models"]["model"]["calibration_error"]["low"] > 0
+        ) == rejects
+        seen.add(rejects)
+    assert len(seen) == 2
+
+
+def test_each_flawed_subgroup_is_named_whatever_stands_beside_it(rng):
+    (y_high, p), (y_low, _) = exact(200, 0.05), exact(200, -0.05)
+    y = np.r_[y_high, y_low]
+    features = {
+        "sex": np.repeat(["f", "m"], 1400),
+        "age": rng.integers(20, 81, 2800),
+        "cause": y * rng.integers(1, 4, 2800),
+    }
+    found = verdict(calibration_report(y, [*p, *p], subgroups=features))
+    assert found["headline"].startswith("Miscalibrated in 2 of 63 subgroups")
+    assert "too low in “sex: f” (55.0% observed, 50.0% predicted)" in found["text"]
+    assert "too high in “sex: m”" in found["text"]
+    assert "n_bands={'age': 4}" in found["text"]
+    assert "“cause” repeats the outcome" in found["text"]
+
+
+def test_a_subgroup_of_one_outcome_is_found_and_questioned():
+    y, p = exact(100)
+    ward = ["a"] * 700 + ["b"] * 15
+    found = verdict(
+        calibration_report([*y] + [1] * 15, [*p] + [0.2] * 15, subgroups=ward)
+    )
+    assert "in “b”" in found["headline"]
+    assert "All rows have the same outcome in “b”" in found["text"]
+
+
+def test_with_groups_the_figures_are_said_to_be_for_rows():
+    y, p = exact(20)
+    said = "for rows, not patients"
+    assert said in verdict(calibration_report(y, p, groups=np.arange(140) % 35))["text"]
+    assert said not in verdict(calibration_report(y, p))["text"]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from skcalib._inference._intervals import Estimate
-from skcalib._measures._subgroups import SubgroupJudge, repeating_the_labels
+from skcalib._measures._subgroups import SubgroupJudge
 from skcalib.report._analysis._cohort import Cohort
 from skcalib.report._analysis._comparisons import compare_all
 from skcalib.report._analysis._gains import gains_of
@@ -35,7 +35,9 @@ def summarize(
     # An overflow ends as a reason in its measure's place, not as a warning.
     with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
         models = [_model(n, cohort, outcome, settings, tell) for n in cohort.entries]
-        summary = Summary(title, cohort.study, settings, models, [], cautions)
+        summary = Summary(
+            title, cohort.study, settings, models, [], cautions, revision=2
+        )
         if rows:
             outcome.add_shared_curves(summary, rows)
         if len(rows) > 1:
@@ -86,9 +88,5 @@ def _model(
         own = {
             k: f._replace(codes=f.codes[rows.rows]) for k, f in cohort.features.items()
         }
-        model = replace(
-            model,
-            subgroups=judge.by_feature(rows, own),
-            subgroups_repeat_outcome=bool(repeating_the_labels(rows, own)),
-        )
+        model = replace(model, subgroups=judge.by_feature(rows, own))
     return model

@@ -1,31 +1,78 @@
 """The report on probabilities of one event."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from skcalib._inference._intervals import Estimate
+from skcalib._inference._wording import percent
 from skcalib._measures._assessment import Assessment
 from skcalib._measures._decisions import (
     DecisionCurve,
     decision_curve,
     default_thresholds,
 )
+from skcalib._measures._format import numbers, value_and_range
 from skcalib._measures._table import measures_of
 from skcalib.plot import DecisionCurveDisplay
 from skcalib.report._outcomes._classifier import Classifier
 from skcalib.report._outcomes._classifier_verdict import ClassifierWriter
 from skcalib.report._render._figures import SINGLE, Figure, Painter
-from skcalib.report._render._phrases import label_text, quoted, share
+from skcalib.report._render._phrases import label_text, quoted, series, share
 from skcalib.report._summary import ModelSummary, Settings, Study, Summary
+
+_MOST_THRESHOLDS_IN_FULL = 3
 
 
 class BinaryWriter(ClassifierWriter):
     """Judges probabilities of an event."""
 
     rates = "the event rate was {}, against {} predicted"
+    consequence = "In 1,000 rows, {} events are predicted and {} occur."
     outcomes = ("without the event", "with the event")
     if_reversed = ". Check which outcome they describe"
+
+    def headline(self, finding: str) -> str:
+        harmful = self.thresholds_where(
+            lambda own, of_all: (
+                own.high is not None and own.high < max(of_all.low or 0, 0)
+            )
+        )
+        harm = f" At {harmful}, using the model has less net benefit than ignoring it."
+        return super().headline(finding) + harm * bool(harmful)
+
+    def thresholds_where(self, holds: Callable[[Estimate, Estimate], bool]) -> str:
+        """Name the thresholds at which the two net benefits meet a condition."""
+        found = [
+            percent(threshold)
+            for threshold, own in self.model.decisions.items()
+            if holds(own["net_benefit"], own["net_benefit_of_all"])
+        ]
+        noun = "thresholds" if len(found) > 1 else "a threshold"
+        return f"{noun} of {series(found)}" if found else ""
+
+    def on_decisions(self) -> list[str]:
+        if len(self.model.decisions) > _MOST_THRESHOLDS_IN_FULL:
+            useful = self.thresholds_where(
+                lambda own, of_all: (own.value or 0) > max(of_all.value or 0, 0) + 1e-12
+            )
+            return [
+                "The estimated net benefit exceeds that of treating all or none at "
+                f"{useful or 'no threshold'}, of the {len(self.model.decisions)} given."
+            ]
+        found, key = [], "net_benefit"
+        for threshold, own in self.model.decisions.items():
+            (of_all,) = numbers(key, own["net_benefit_of_all"].value or 0)
+            value, bounds = value_and_range(key, own[key])
+            interval = f" ({self.level} CI {bounds})" if bounds else ""
+            found.append(
+                f"At a threshold of {percent(threshold)}, the net benefit is {value} "
+                f"true positives per row{interval}, against {of_all} for treating all "
+                "and 0 for treating none."
+            )
+        return found
 
     def details(self) -> list[str]:
         found, auc = super().details(), self.measures["roc_auc_score"]
@@ -35,12 +82,16 @@ class BinaryWriter(ClassifierWriter):
                 f"{auc.value:.0%} of pairs, ties counting half "
                 f"(AUC {self.cite('roc_auc_score')})."
             )
-        return found
+        return found + self.on_decisions()
 
     def cautions(self) -> list[str]:
         found, observed = super().cautions(), self.counts.observed or 0.0
         rare, tolerance = min(observed, 1 - observed), self.settings.tolerance
-        if tolerance is not None and tolerance > rare / 2:
+        if (
+            tolerance is not None
+            and tolerance > rare / 2
+            and self.on_tolerance()[0] != "refuted"
+        ):
             found.append(
                 "The tolerance exceeds half the prevalence of the rarer outcome "
                 f"({share(rare)}), so a model could meet it and still misjudge that "

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from skcalib._inference._combined import combined_test
 from skcalib._inference._unbinned import cutoff_bounds, l2_bounds
 from skcalib._inference._wording import percent
 from skcalib._inputs._arrays import as_floats
@@ -19,6 +20,7 @@ from skcalib._inputs._predictions import (
 )
 from skcalib._measures._assessment import Assessment
 from skcalib._measures._measure import Measure
+from skcalib._measures._subgroups import alarm_level, lifted
 from skcalib._measures._table import paired_measures
 from skcalib._numerics._averages import weighted_mean
 from skcalib.metrics import reliability_curve
@@ -29,10 +31,12 @@ from skcalib.report._outcome import Outcome
 from skcalib.report._render._figures import Figure, Painter
 from skcalib.report._render._methods import decision_rule
 from skcalib.report._render._phrases import label_text, share
-from skcalib.report._summary import ModelSummary, Settings, Summary
+from skcalib.report._summary import Measures, ModelSummary, Settings, Summary
 from skcalib.verification import reliability_band
 
 _HISTOGRAM_BINS = 10_000
+_ERROR = "calibration_error"
+SMOOTHED = "smoothed by a Gaussian kernel"
 SQUARE, SMALL = (4.5, 4.9), (3.1, 3.4)
 
 
@@ -107,7 +111,8 @@ class Classifier(Outcome):
             if bounds[0].decide(settings.tolerance) == "undecided":
                 bounds.append(cutoff_bounds(rows, found.design.tail))
         curves = reliability(rows, settings)
-        return replace(model, counts=counts, curves=curves, certificates=tuple(bounds))
+        model = replace(model, counts=counts, curves=curves, certificates=tuple(bounds))
+        return replace(model, measures=_tested(model.measures, found))
 
     def recalibrated(self, rows: Any, splits: Iterable[tuple[Any, np.ndarray]]) -> Any:
         proba = np.empty_like(rows.proba)
@@ -125,7 +130,8 @@ class Classifier(Outcome):
         settings = summary.settings
         found = [
             self.discrimination,
-            "Calibration was assessed with smoothed and binned calibration curves, the "
+            "Calibration was assessed with calibration curves, both binned and "
+            "smoothed (local means under a Gaussian kernel of adaptive width), the "
             "ratio of observed to expected events, the calibration intercept (with the "
             "slope fixed at 1) and slope from logistic regression on the log-odds of "
             "the predictions, and the debiased root mean squared calibration error in "
@@ -151,9 +157,7 @@ class Classifier(Outcome):
             "with Satterthwaite degrees of freedom, on the log or logit scale for "
             "bounded measures. Lower limits for the parts of the Brier score are "
             "cross-validated.",
-            decision_rule(
-                "observed/expected ratio, slope or calibration error", summary
-            ),
+            _rule(summary),
         ]
         if settings.tolerance is not None:
             found.append(
@@ -167,14 +171,17 @@ class Classifier(Outcome):
         forests = painter.forests("error", "Calibration error")
         curves = {model.name: model.curves for model in painter.models}
         if painter.overlaid:
-            titles = {"smooth": "A. Smoothed", "binned": "B. In quantile bins"}
+            titles = {
+                "smooth": "A. Gaussian kernel smoother",
+                "binned": "B. In quantile bins",
+            }
             layout, how = "pair", f"with pointwise {painter.level} confidence limits"
             panels = [
                 painter.panel(title, SQUARE, partial(draw_reliability, curves, method))
                 for method, title in titles.items()
             ]
         else:
-            layout, how = "grid", f"smoothed, with pointwise {painter.level} bands"
+            layout, how = "grid", f"{SMOOTHED}, with pointwise {painter.level} bands"
             draw = partial(draw_reliability, legend=False)
             panels = [
                 painter.panel(
@@ -187,6 +194,36 @@ class Classifier(Outcome):
             "predictions are too low. The histograms show where the predictions lie."
         )
         return {"subgroups": forests, "calibration": [Figure(caption, layout, panels)]}
+
+
+def _tested(given: Measures, found: Assessment) -> Measures:
+    """Let the combined test say which measures are firmly off."""
+    test, measures = combined_test(found.rows, found.n_bins), dict(given)
+    n_tests = 1 + ("marginal_calibration_error" in measures)
+    level, error = alarm_level(found.confidence_level) / n_tests, given[_ERROR]
+    if error.value is not None and error.low is not None:
+        value, low = lifted(error.value, error.low, test, level)
+        firm = error.firm or test.pvalue < level
+        measures[_ERROR] = replace(error, value=value, low=low, firm=firm)
+    parts = {"observed_expected_ratio": test.ratio, "calibration_slope": test.slope}
+    for key, part in parts.items():
+        firm = part.adjusted() < level and measures[key].excludes(1)
+        measures[key] = replace(measures[key], firm=firm)
+    return measures
+
+
+def _rule(summary: Summary) -> str:
+    if summary.revision < 2:
+        looks = "observed/expected ratio, slope or calibration error"
+        return decision_rule(looks, summary)
+    level = percent(alarm_level(summary.settings.confidence_level))
+    classes = ", and with the marginal error" if summary.study.classes else ""
+    return (
+        f"Miscalibration was declared by a combined test at the {level} level, which "
+        "it shares by Bonferroni correction among score tests of the observed/expected "
+        f"ratio, the slope and the gaps in a few bins{classes}. Where it rejected, its "
+        "bound on the gaps kept the lower limit of the calibration error above 0."
+    )
 
 
 def reliability(rows: Predictions, settings: Settings) -> dict[str, Any]:

@@ -1,19 +1,30 @@
 """The verdict on a classifier."""
 
+import numpy as np
+
 from skcalib._inference._intervals import LEAST_UNITS
 from skcalib._inference._unbinned import ErrorBounds
-from skcalib._inference._wording import count, points
-from skcalib.report._render._phrases import share
+from skcalib._inference._wording import (
+    CLIPPED,
+    count,
+    is_just_above_zero,
+    points,
+    size_in_points,
+)
+from skcalib.report._render._phrases import in_points, share
 from skcalib.report._render._verdict import Writer, are
 
 _USUAL_EVENTS = 100
+# From which an error is moderate, and severe: as such, or as a share of the rarer rate.
+_SIZES, _RELATIVE_SIZES = (0.04, 0.1), (0.2, 0.5)
 
 
 class ClassifierWriter(Writer):
     """Judges probabilities."""
 
-    tolerated, part_is = "error", "which is"
+    tolerated = "error"
     rates: str  # states the observed and the expected rate
+    consequence: str  # states the expected and the observed count in 1,000 rows
     outcomes: tuple[str, str]  # of a row without the event, and with it
     if_reversed = ""
 
@@ -26,12 +37,65 @@ class ClassifierWriter(Writer):
 
     def headline(self, finding: str) -> str:
         error = self.measures["calibration_error"]
-        if finding == "miscalibrated" and error.value and error.excludes(0):
+        if error.value is None or error.low is None or error.high is None:
+            return super().headline(finding)
+        if finding in ("not shown", "doubtful") and error.high < 1:
+            limit = f"An error of up to {points(error.high)} percentage points"
+            return f"{super().headline(finding)} {limit} remains possible."
+        if finding != "miscalibrated":
+            return super().headline(finding)
+        if not error.low:
+            marginal = self.measures.get("marginal_calibration_error")
+            if marginal and marginal.excludes(0):
+                size = size_in_points(marginal.value or 0, marginal.high or 0)
+                return f"Miscalibrated over all classes, by {size}."
+            return super().headline(finding)
+        size = self.on_size(error.value, error.low, error.high)
+        if self.flawed and self.flawed.worst.low > error.high:
+            size += f" overall, but {self.flawed.at_worst()}"
+        return f"{size}. {self.on_consequence()}".rstrip()
+
+    def on_size(self, *error: float) -> str:
+        """Grade an error, unless its interval reaches from slight to severe."""
+        rates = self.counts.observed or 0.0, self.counts.expected or 0.0
+        rarer = max(min(rate, 1 - rate) for rate in rates)
+        limits = np.minimum(_SIZES, np.multiply(_RELATIVE_SIZES, rarer))
+        grade, least, most = limits.searchsorted(error, side="right")
+        value, low, high = map(points, error)
+        if is_just_above_zero(error[0]):
+            return f"Miscalibrated, by up to {high} percentage points"
+        if most - least > 1 or value == low != high:
+            return f"Miscalibrated, by anything from {low} to {high} percentage points"
+        word = ("Slightly", "Moderately", "Severely")[grade]
+        text = f"{word} miscalibrated, by about {value} percentage points"
+        if grade > np.searchsorted(_SIZES, error[0], side="right"):
+            text += f" on a rate of {share(rates[0])}"
+        return text
+
+    def on_consequence(self) -> str:
+        """Say what the main fault does to the numbers that a user would see."""
+        observed, expected = self.counts.observed or 0.0, self.counts.expected or 0.0
+        # The outer fifths are fixed in advance: the worst bin would overstate the gap.
+        bins = self.model.curves["binned"]
+        below = bins.mass.cumsum() - bins.mass
+        ends = [
+            np.average(rate[end], weights=bins.mass[end])
+            for end in (below + bins.mass > 0.81, below < 0.19)
+            for rate in (bins.mean_proba, bins.event_rate)
+        ]
+        tilt = abs(ends[0] - ends[1] - ends[2] + ends[3]) / 2
+        shifted = self.measures["observed_expected_ratio"].firm
+        gap = abs(observed - expected)
+        if self.measures["calibration_slope"].firm and not (shifted and gap > tilt):
             return (
-                f"The predictions are miscalibrated, by about {points(error.value)} "
-                "percentage points."
+                "Where predictions are highest, {} was predicted and {} observed; "
+                "where lowest, {} and {}.".format(*map(share, ends))
             )
-        return super().headline(finding)
+        if not shifted:
+            return ""
+        decimals = int(np.ceil(-np.log10(np.clip(200 * gap, 1e-6, 1))))
+        both = (f"{1000 * rate:,.{decimals}f}" for rate in (expected, observed))
+        return self.consequence.format(*both)
 
     def details(self) -> list[str]:
         found = [self.on_level(), self.on_spread(), self.on_error()]
@@ -76,15 +140,15 @@ class ClassifierWriter(Writer):
             return ""
         opening = "Among rows with similar predictions,"
         if error.low == 0:
+            clipped = f" Its estimate was {CLIPPED}." if error.value == 0 else ""
             return (
                 f"{opening} the typical gap between predicted and observed rates could "
                 f"be anything from 0 to {points(error.high)} percentage points "
-                f"({self.level} CI)."
+                f"({self.level} CI).{clipped}"
             )
-        return (
-            f"{opening} predicted and observed rates typically differ by "
-            f"{self.in_points(error.value, error.low, error.high)}."
-        )
+        size = in_points(error.value, error.low, error.high, self.level)
+        said = f"{opening} predicted and observed rates typically differ by {size}."
+        return f"{said} {error.note}" if error.note else said
 
     def on_tolerance(self) -> tuple[str | None, list[str]]:
         if (tolerance := self.settings.tolerance) is None:

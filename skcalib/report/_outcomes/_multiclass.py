@@ -5,6 +5,7 @@ from typing import Any
 
 from skcalib.report._outcomes._classifier import (
     SMALL,
+    SMOOTHED,
     Classifier,
     draw_reliability,
     reliability,
@@ -23,6 +24,7 @@ class MulticlassWriter(ClassifierWriter):
     rates = (
         "the likeliest class was right in {} of rows, and its mean probability was {}"
     )
+    consequence = "Of 1,000 rows, the model expects to get {} right, and gets {}."
     outcomes = ("with a wrong likeliest class", "with a right likeliest class")
 
 
@@ -85,8 +87,8 @@ def _classes(painter: Painter) -> list[Figure]:
         if len(columns) < len(classes):
             which = f"the {len(columns)} worst of {len(classes):,} classes, each"
         caption = (
-            f"Smoothed calibration curves{painter.of(models)} for {which} against the "
-            f"rest, with pointwise {painter.level} confidence bands."
+            f"Calibration curves{painter.of(models)} for {which} against the rest, "
+            f"{SMOOTHED}, with pointwise {painter.level} confidence bands."
         )
         figures.append(Figure(caption, "grid", panels))
     return figures

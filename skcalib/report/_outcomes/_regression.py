@@ -1,7 +1,7 @@
 """The report on predicted means and standard deviations."""
 
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import astuple, replace
 from typing import Any
 
 import numpy as np
@@ -65,7 +65,21 @@ def read_regressors(reader: CohortReader, y_pred: Any, y_std: Any) -> Models:
 class RegressorWriter(Writer):
     """Judges means and standard deviations."""
 
-    tolerated, part_is = "error in coverage", "whose coverage is"
+    tolerated = "error in coverage"
+
+    def headline(self, finding: str) -> str:
+        if finding != "miscalibrated":
+            return super().headline(finding)
+        coverage, bias = self.measures["interval_coverage"], self.measures["mean_error"]
+        said = (
+            f"Miscalibrated: the {percent(self.settings.interval_level)} prediction "
+            f"intervals hold {share(coverage.value or 0.0)} of the outcomes"
+        )
+        if bias.firm and bias.value:
+            size = numbers("mean_error", abs(bias.value))[0]
+            side = "low" if bias.value > 0 else "high"
+            return f"{said}, and the predicted means are {size} too {side}."
+        return said + ("." if coverage.firm else ", but other checks of them fail.")
 
     def details(self) -> list[str]:
         coverage, level = (
@@ -80,6 +94,9 @@ class RegressorWriter(Writer):
             verb = "hold" if coverage.firm else "may hold"
             side = "few" if (coverage.value or 0.0) < level else "many"
             opening += f" {verb} too {side} outcomes: they"
+            if share(level) in (low, high):
+                ends = (100 * (x or 0.0) for x in astuple(coverage)[:3])
+                value, low, high = (f"{x:.3f}%" for x in ends)
         found = [f"{opening} held {value} ({self.level} CI {low} to {high})."]
         squared_z = self.measures["mean_squared_z_score"]
         if squared_z.value is not None:

@@ -1,11 +1,13 @@
 """The report's figures, drawn by the Displays from the summary's curves."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from itertools import count
 from typing import Any, NamedTuple
 
 from skcalib._inference._wording import percent
+from skcalib._measures._subgroup_table import fair_subgroups
 from skcalib.plot import (
     SubgroupDisplay,
 )
@@ -54,7 +56,11 @@ class Painter:
     def forests(self, show: str, what: str) -> list[Figure]:
         figures = []
         for models in self.batches():
-            results = {m.name: m.subgroups.result for m in models if m.subgroups}
+            results = {
+                model.name: replace(model.subgroups.result, subgroups=tuple(fair))
+                for model in models
+                if model.subgroups and (fair := fair_subgroups(model.subgroups.result))
+            }
             if not results:
                 continue
             draw = partial(

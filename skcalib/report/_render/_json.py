@@ -99,6 +99,8 @@ def _parts(breakdown: Breakdown | None) -> list[dict[str, Any]]:
             "observed": error.observed,
             "expected": error.expected,
             "miscalibrated": error.miscalibrated,
+            "direction": error.direction,
+            "repeats_outcome": error.repeats_outcome,
         }
         | _measures(measures)
         for error, n_events, measures in (breakdown.parts if breakdown else [])

@@ -54,7 +54,9 @@ def _further(summary: Summary, outcome: Outcome) -> list[str]:
     if any(model.subgroups for model in summary.models):
         found.append(
             f"Intervals for {outcome.subgroup_error} within subgroups were "
-            "Bonferroni-corrected over a model's subgroups."
+            "Bonferroni-corrected over a model's subgroups"
+            + ", with an equal share for each feature" * (summary.revision > 1)
+            + "."
         )
         if _has_small_subgroups(summary):
             found.append(f"Small subgroups had one bin for every {ROWS_PER_BIN} rows.")

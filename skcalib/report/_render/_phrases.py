@@ -6,6 +6,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from skcalib._inference._intervals import Estimate
+from skcalib._inference._wording import (
+    HIDDEN,
+    is_just_above_zero,
+    points,
+    size_in_points,
+)
 from skcalib._measures._format import value_and_range
 
 # These reverse the text around them, and could make one number pass for another.
@@ -52,6 +58,14 @@ def share(value: float) -> str:
         1 if nearest <= 0 else min(max(-1 - math.floor(math.log10(nearest)), 1), 6)
     )
     return f"{100 * value:.{decimals}f}%"
+
+
+def in_points(value: float, low: float, high: float, level: str) -> str:
+    """Return an error with its interval, in percentage points."""
+    if is_just_above_zero(value):
+        return f"{size_in_points(value, high)} ({level} confidence; {HIDDEN})"
+    bounds = f"{level} CI {points(low)} to {points(high)}"
+    return f"{points(value)} percentage points ({bounds})"
 
 
 def with_interval(key: str, estimate: Estimate, level: str) -> str:

@@ -4,8 +4,9 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from skcalib._inference._intervals import Estimate
-from skcalib._inference._wording import percent
+from skcalib._inference._wording import CLIPPED, HIDDEN, is_just_above_zero, percent
 from skcalib._measures._format import numbers, value_and_range
+from skcalib._measures._subgroup_table import severity
 from skcalib._measures._subgroups import Breakdown, Part
 from skcalib._measures._table import MEASURES
 from skcalib.report._outcome import Outcome
@@ -14,6 +15,7 @@ from skcalib.report._summary import ModelSummary, Summary
 
 MOST_PARTS = 40
 _MOST_COLUMNS = 4
+_DEBIASED = ("calibration_error", "marginal_calibration_error")
 _LEFT_OUT = "Leaves out the predictions of exactly 0 or 1, for lack of log-odds."
 
 
@@ -51,7 +53,12 @@ class Table:
     def cell(self, key: str, estimate: Estimate, strong: bool = False) -> Cell:
         """Return an estimate's cell, and note what it has to say below the table."""
         value, bounds = value_and_range(key, estimate)
-        marks = [self._mark(text) for text in (estimate.reason, estimate.note) if text]
+        notes = [estimate.reason, estimate.note]
+        if estimate.value == estimate.low == 0 and key in _DEBIASED:
+            notes.append(f"The estimate was {CLIPPED}.")
+        elif is_just_above_zero(estimate.value or 0) and key in _DEBIASED:
+            notes.append(f"{HIDDEN.capitalize()}.")
+        marks = [self._mark(text) for text in notes if text]
         return Cell(value or "n/a", bounds and f"({bounds})", ",".join(marks), strong)
 
     def _mark(self, text: str) -> str:
@@ -178,7 +185,7 @@ def part_table(
         f"Performance of {quoted(model.name)} by {noun.lower()}, with "
         f"{_level(summary)} confidence intervals. Those of the "
         f"{MEASURES[first].label.lower()} hold for all {plural} "
-        "together, and values in bold are shown to be off."
+        "together, and the others for each alone. Values in bold are shown to be off."
     )
     if len(parts) < len(breakdown.parts):
         caption += (
@@ -196,17 +203,17 @@ def part_table(
         if (slope := measures.get("calibration_slope")) and slope.note:
             # One footnote for all, not one for each count.
             measures = measures | {"calibration_slope": replace(slope, note=_LEFT_OUT)}
-        cells += [
-            table.cell(key, measures[key], key == first and error.miscalibrated)
-            for key in keys
-        ]
-        table.add(label_text(error.level), cells)
+        off = error.miscalibrated and not error.repeats_outcome
+        cells += [table.cell(key, measures[key], off and key == first) for key in keys]
+        said = "not judged" if error.repeats_outcome else error.direction
+        table.add(label_text(error.level) + f" ({said})" * bool(said), cells)
     return table
 
 
 def _worst(parts: list[Part]) -> list[Part]:
-    severity = [(part.error.low, part.error.value) for part in parts]
-    order = sorted(range(len(parts)), key=severity.__getitem__, reverse=True)
+    order = sorted(
+        range(len(parts)), key=lambda i: severity(parts[i].error), reverse=True
+    )
     return [parts[index] for index in sorted(order[:MOST_PARTS])]
 
 

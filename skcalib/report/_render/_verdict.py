@@ -5,23 +5,21 @@ from typing import NamedTuple
 
 from skcalib._inference._intervals import LEAST_UNITS, Estimate
 from skcalib._inference._wording import count, percent, points
-from skcalib._measures._subgroups import Breakdown
+from skcalib._measures._subgroup_table import fair_subgroups
 from skcalib._measures._table import MEASURES
 from skcalib.report._outcome import Outcome
+from skcalib.report._render._parts import PartWriter, subgroup_cautions
 from skcalib.report._render._phrases import (
-    label_text,
     quoted,
     series,
     share,
     with_interval,
 )
 from skcalib.report._summary import Comparison, ModelSummary, Summary
-from skcalib.verification import SubgroupError
 
-_USUAL_GROUPS = 30
+_USUAL_GROUPS, _FEWEST_GROUPS = 30, 5
 HEADLINES = {
     "miscalibrated": "The predictions are miscalibrated.",
-    "subgroups": "The predictions are miscalibrated in at least one {part}.",
     "certain misses": "The one clear fault: some predictions of certainty were wrong.",
     "doubtful": "There are signs of miscalibration, but chance could explain them.",
     "not shown": "No miscalibration is shown, which does not prove that there is none.",
@@ -76,14 +74,23 @@ class Writer(ABC):
     """The sentences that classifiers and regressors share."""
 
     tolerated: str  # what the tolerance limits
-    part_is: str  # leads to how far a subgroup is off
 
     def __init__(self, model: ModelSummary, summary: Summary, loss: str) -> None:
         self.loss = loss  # by which recalibration is judged
         self.model, self.counts, self.measures = model, model.counts, model.measures
         self.study, self.settings = summary.study, summary.settings
         self.level = percent(summary.settings.confidence_level)
-        self.subgroups = None if model.subgroups_repeat_outcome else model.subgroups
+        subgroups = None if model.subgroups_repeat_outcome else model.subgroups
+        kinds = (
+            ("subgroup", "subgroups", subgroups),
+            ("class", "classes", model.classes),
+        )
+        self.parts = [
+            PartWriter(parts, noun, plural, self.level)
+            for noun, plural, parts in kinds
+            if parts and fair_subgroups(parts.result)
+        ]
+        self.flawed = next((parts for parts in self.parts if parts.off), None)
 
     def verdict(self) -> Verdict:
         finding = self.finding()
@@ -91,9 +98,13 @@ class Writer(ABC):
         if decision == "refuted":
             finding = "miscalibrated"
         details = [*self.details(), *on_tolerance]
-        details += self.on_parts(self.model.classes, "class", "classes")
-        details += self.on_parts(self.subgroups, "subgroup", "subgroups")
+        details += [sentence for parts in self.parts for sentence in parts.details()]
         details += self.on_recalibration()
+        if self.counts.n_groups < self.counts.n:
+            details.append(
+                "These figures are for rows, not patients: a group with more rows "
+                "counts for more."
+            )
         headline = self.headline(finding)
         if decision is not None and self.settings.tolerance is not None:
             stem = {
@@ -116,7 +127,7 @@ class Writer(ABC):
         ]
         if any(found.firm for found, _ in looks):
             return "miscalibrated"
-        if self.flawed_part():
+        if self.flawed:
             return "subgroups"
         if self.counts.n_certain_and_wrong:
             return "certain misses"
@@ -124,18 +135,13 @@ class Writer(ABC):
             return "doubtful"
         return "too few" if self.too_few() else "not shown"
 
-    def flawed_part(self) -> str | None:
-        """Name the kind of part, if any, in which miscalibration is shown."""
-        for noun, parts in ("subgroup", self.subgroups), ("class", self.model.classes):
-            if parts and parts.result.worst.miscalibrated:
-                return noun
-        return None
-
     def too_few(self) -> bool:
         return self.counts.n_groups < LEAST_UNITS
 
     def headline(self, finding: str) -> str:
-        return HEADLINES[finding].format(part=self.flawed_part())
+        if finding == "subgroups" and self.flawed:
+            return self.flawed.headline()
+        return HEADLINES[finding]
 
     @abstractmethod
     def details(self) -> list[str]:
@@ -147,30 +153,6 @@ class Writer(ABC):
 
     def cite(self, key: str) -> str:
         return with_interval(key, self.measures[key], self.level)
-
-    def in_points(self, value: float, low: float, high: float) -> str:
-        return (
-            f"{points(value)} percentage points ({self.level} CI {points(low)} to "
-            f"{points(high)})"
-        )
-
-    def on_parts(self, parts: Breakdown | None, noun: str, plural: str) -> list[str]:
-        if parts is None:
-            return []
-        errors, worst = parts.result.subgroups, parts.result.worst
-        if not (n_off := sum(error.miscalibrated for error in errors)):
-            return [
-                f"No {noun} is shown to be miscalibrated, but errors of up to "
-                f"{points(max(e.high for e in errors))} percentage points remain "
-                "possible."
-            ]
-        of_all = count(len(errors), noun, plural)
-        name = subgroup_name(worst) if noun == "subgroup" else worst.level
-        return [
-            f"Miscalibration is shown in {n_off:,} of {of_all}, most clearly in "
-            f"{quoted(name)}, {self.part_is} off by "
-            f"{self.in_points(worst.value, worst.low, worst.high)}."
-        ]
 
     def on_recalibration(self) -> list[str]:
         before, _, change = self.model.gains[self.loss]
@@ -200,23 +182,13 @@ class Writer(ABC):
                 "had no outcome or no prediction. The results hold for the others."
             )
         if counts.n_groups < min(_USUAL_GROUPS, counts.n):
+            effect = "The intervals allow for that; more groups would narrow them"
+            if counts.n_groups < _FEWEST_GROUPS:
+                effect = f"Little can be shown with fewer than {_FEWEST_GROUPS}"
             found.append(
-                f"With only {count(counts.n_groups, 'group')}, intervals may be too "
-                "narrow."
+                f"The rows come from only {count(counts.n_groups, 'group')}. {effect}."
             )
-        if self.model.subgroups_repeat_outcome:
-            found.append(
-                "A subgroup column repeats the outcome. Rows selected by their outcome "
-                "make even a perfect model look miscalibrated, so this verdict "
-                "ignores the subgroups."
-            )
-        return found
-
-
-def subgroup_name(error: SubgroupError) -> str:
-    """Return a level with its feature, as in ``"sex: female"``."""
-    level = label_text(error.level)
-    return level if error.feature is None else f"{label_text(error.feature)}: {level}"
+        return found + subgroup_cautions(self.model)
 
 
 def are(found: Estimate) -> str:

@@ -1,36 +1,50 @@
 """`skcalib apply`."""
 
 import gzip
+import shlex
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from sklearn.base import is_regressor
 
 from skcalib._files import replacing
+from skcalib._inputs._extras import require_extra
 from skcalib.cli._cohort import has_prediction
 from skcalib.cli._console import note
-from skcalib.cli._models import Kind, ModelColumns, NumberReader, open_table
+from skcalib.cli._models import (
+    Kind,
+    ModelColumns,
+    NumberReader,
+    check_percent_columns,
+    open_table,
+)
 from skcalib.cli._output import check_output
 from skcalib.cli._recalibration_file import SavedRecalibrator, load_recalibrator
 from skcalib.cli._tables._labels import read_levels
+from skcalib.cli._tables._parquet_writer import write_parquet
 from skcalib.cli._tables._source import Source
 from skcalib.cli._tables._table import FileTable
 from skcalib.cli._tables._words import counted, fold, listed, quoted
-from skcalib.cli._tables._writer import write_with_columns
+from skcalib.cli._tables._workbook_writer import write_workbook
+from skcalib.cli._tables._writer import NewColumns, write_text
+
+_TYPED = {".xlsx": write_workbook, ".parquet": write_parquet}
 
 
 def run(arguments: Namespace, progress: Callable[[str], None]) -> None:
     """Copy the table with the calibrated predictions at its right."""
     output = arguments.output
+    ending = Path(output).suffix.lower()
     if output != "-":
-        endings = ".csv", ".tsv", ".txt", ".gz"
-        check_output(output, endings, arguments.file, arguments.fix)
+        _check_output(arguments, ending)
     saved = load_recalibrator(arguments.fix)
     model, subgroup = _model(saved, arguments), _subgroup(saved, arguments)
+    check_percent_columns(arguments, [model])
     changed = model.columns[1:] if model.kind == "regression" else model.columns
     new_names = [f"{name}_calibrated" for name in changed]
     progress("reading the file")
@@ -40,24 +54,50 @@ def run(arguments: Namespace, progress: Callable[[str], None]) -> None:
         reader = NumberReader(table, model.columns, arguments)
         scores = reader.predictions(model)
         calibrated = _calibrate(saved.recalibrator, scores, table, subgroup)
-        added = dict(zip(new_names, calibrated.T[-len(new_names) :], strict=True))
+        new = NewColumns(new_names, calibrated[:, -len(new_names) :], table.lines)
         progress("writing the table")
         with _writing(output) as stream:
-            n_guarded = write_with_columns(
-                source,
-                table.lines,
-                added,
-                stream,
-                separator=_separator(source, output),
-                decimal="," if reader.marks() == {","} else ".",
-            )
-    if n_guarded:
-        note(
-            f"put ' before {counted(n_guarded, 'cell')} that a spreadsheet would run "
-            "as a formula."
-        )
+            if ending in _TYPED:
+                _TYPED[ending](source, new, stream)
+            else:
+                separator = _separator(source, output)
+                write_text(source, new, stream, separator, reader.decimal_mark())
+        for loss in source.losses():
+            note(loss)
     if output != "-":
-        note(f"wrote {output}: {counted(len(table), 'row')}, with {listed(new_names)}")
+        unit = "" if model.kind == "regression" else " from 0 to 1"
+        rows = counted(len(table), "row")
+        note(f"wrote {output}: {rows}, with {listed(new_names)}{unit}")
+    _note_unit(model, reader, table, new_names)
+
+
+def _check_output(arguments: Namespace, ending: str) -> None:
+    output, endings = arguments.output, (".csv", ".tsv", ".txt", ".gz", *_TYPED)
+    inputs = [arguments.file, arguments.fix, arguments.catalog or arguments.file]
+    check_output(output, endings, *inputs)
+    if ending == ".gz" and Path(output[:-3]).suffix.lower() in _TYPED:
+        raise ValueError(f"-o {output}: only text is gzipped. Leave .gz out.")
+    if ending == ".xlsx":
+        require_extra("report", "xlsxwriter")
+    elif ending == ".parquet":
+        require_extra("formats", "pyarrow")
+
+
+def _note_unit(
+    model: ModelColumns, reader: NumberReader, table: FileTable, new_names: list[str]
+) -> None:
+    """Say so if the new columns have another unit than those beside them."""
+    unit, remedy = None, ""
+    if percent := [name for name in model.columns if reader.is_percent(name)]:
+        options = " ".join(f"--percent-column {shlex.quote(n)}" for n in percent[:12])
+        unit, remedy = "per cents", f" To report on both, pass {options}"
+    elif model.logits:
+        unit = "log-odds"
+    elif model.kind != "regression":
+        has_sign = table[model.columns[0]].cells.str.ends_with("%").any()
+        unit = "per cents" if has_sign else None
+    if unit:
+        note(f"wrote {listed(new_names)} as fractions from 0 to 1, not {unit}.{remedy}")
 
 
 def _model(saved: SavedRecalibrator, arguments: Namespace) -> ModelColumns:
@@ -149,9 +189,9 @@ def _separator(source: Source, output: str) -> str:
     name = output.lower().removesuffix(".gz")
     if name.endswith(".tsv"):
         return "\t"
-    if source.separator is None or (source.separator == "\t" and name.endswith(".csv")):
-        return ","
-    return source.separator
+    if source.separator in ("\t", " "):
+        return "," if name.endswith(".csv") else "\t"
+    return source.separator or ","
 
 
 @contextmanager

@@ -38,6 +38,9 @@ examples:
     skcalib report cohort.xlsx --outcome died --prediction risk \\
         --subgroup sex --group patient_id -o report.html
 
+  Three bands of age, from a Stata file:
+    skcalib report cohort.dta --outcome died --prediction risk --bands age=45,65
+
   Two models, an outcome in words, and -99 for a missing value:
     skcalib report cohort.csv --outcome status --positive dead \\
         --prediction old --prediction new --missing=-99 --json
@@ -57,7 +60,7 @@ examples:
 """
 _APPLY_EXAMPLES = """\
 examples:
-  skcalib apply fix.json new.xlsx -o calibrated.csv
+  skcalib apply fix.json new.xlsx -o calibrated.xlsx
   skcalib apply fix.json new.csv --prediction risk_2025 -o calibrated.csv
   cat new.csv | skcalib apply fix.json - -o -
 """
@@ -112,6 +115,14 @@ def _add_report(commands: Any) -> None:
     )
     _add_columns(parser, subgroup_help="also report on each level; can be repeated")
     add = parser.add_argument_group("analysis").add_argument
+    add(
+        "--bands",
+        action="append",
+        default=[],
+        metavar="COLUMN=CUTS",
+        help="report on bands of a column: age=45,65 starts one at 45 and one at 65, "
+        "and age alone gives quartiles; can be repeated",
+    )
     add(
         "--confidence-level",
         type=_share,
@@ -180,7 +191,8 @@ def _add_apply(commands: Any) -> None:
     _add_output(
         parser.add_argument,
         "OUT",
-        "the .csv or .tsv file to write, also as .gz; - for standard output",
+        "the file to write: .csv or .tsv (also as .gz), .xlsx or .parquet; - for "
+        "standard output",
         required=True,
     )
     add = parser.add_argument_group(
@@ -210,7 +222,8 @@ def _add_file(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "file",
         metavar="FILE",
-        help="CSV or TSV (also gzipped), xlsx or Parquet; - for standard input",
+        help="CSV or TSV (also gzipped), xlsx, Parquet, Stata, SPSS or SAS; - for "
+        "standard input",
     )
 
 
@@ -272,11 +285,24 @@ def _add_reading(parser: argparse.ArgumentParser) -> None:
     )
     add("--percent", action="store_true", help="probabilities run from 0 to 100")
     add(
+        "--percent-column",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="only this column's run from 0 to 100; can be repeated",
+    )
+    add(
         "--decimal",
         choices=["point", "comma"],
         help="the decimal mark, where 1,234 or 1.234 could be read in two ways",
     )
     add("--sheet", action=_Once, metavar="NAME", help="the sheet of a workbook")
+    add(
+        "--catalog",
+        action=_Once,
+        metavar="FILE",
+        help="the .sas7bcat file with the value labels of a SAS file",
+    )
     add(
         "--encoding",
         type=_encoding,

@@ -3,9 +3,12 @@
 from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from skcalib.cli import _limits
+from skcalib.cli._bands import read_bands
 from skcalib.cli._console import note
 from skcalib.cli._models import ModelColumns, NumberReader, open_table, shared_ends
 from skcalib.cli._tables._labels import (
@@ -16,6 +19,7 @@ from skcalib.cli._tables._labels import (
     read_events,
     read_identifiers,
     read_levels,
+    too_many_levels,
 )
 from skcalib.cli._tables._table import FileTable
 from skcalib.cli._tables._words import counted, listed, quoted
@@ -31,6 +35,8 @@ class NamedColumns:
     subgroups: dict[str, np.ndarray]
     groups: np.ndarray | None
     weights: np.ndarray | None
+    bands: dict[str, Any]  # cut points, or a number of bands, for some subgroups
+    cautions: list[str]
 
     def complete_rows(self, model: str) -> np.ndarray:
         """Mark the rows that have an outcome and a model's prediction."""
@@ -50,7 +56,9 @@ def read_cohort(
     numbers = [name for model in models for name in model.columns]
     numbers += [arguments.weight] if arguments.weight is not None else []
     numbers += [arguments.outcome] if is_measured else []
-    names = [arguments.outcome, *numbers, *arguments.subgroup]
+    bands = read_bands(getattr(arguments, "bands", ()), arguments.subgroup)
+    features = list(dict.fromkeys([*arguments.subgroup, *bands]))
+    names = [arguments.outcome, *numbers, *features]
     names += [arguments.group] if arguments.group is not None else []
     with open_table(arguments, names) as (_, table):
         _refuse_repeats(table, models, arguments.outcome)
@@ -67,10 +75,10 @@ def read_cohort(
         outcome = read_events(table[arguments.outcome], *labels)
 
     subgroups = {
-        name: _read_feature(table, reader, name)
+        name: _read_feature(table, reader, name, name in bands)
         if arguments.command == "report"
         else read_levels(table[name])
-        for name in arguments.subgroup
+        for name in features
     }
     used = np.zeros(len(table), dtype=bool)
     for model in models:
@@ -85,7 +93,9 @@ def read_cohort(
         )
     weights = _read_weights(table, reader, arguments.weight, used)
     groups = _read_groups(table, arguments.group, used)
-    return NamedColumns(outcome, predictions, classes, subgroups, groups, weights)
+    return NamedColumns(
+        outcome, predictions, classes, subgroups, groups, weights, bands, table.cautions
+    )
 
 
 def _refuse_repeats(
@@ -150,11 +160,21 @@ def _classes_in_names(table: FileTable, model: ModelColumns, outcome: str) -> li
     )
 
 
-def _read_feature(table: FileTable, reader: NumberReader, name: str) -> np.ndarray:
+def _read_feature(
+    table: FileTable, reader: NumberReader, name: str, has_bands: bool
+) -> np.ndarray:
     """Return numbers where they are, for the report to sort, or to cut into bands."""
-    if is_measurement(table[name]):
-        return reader.numbers(name)
-    return read_levels(table[name], as_integers=True)
+    column = table[name]
+    if not has_bands and not is_measurement(column):
+        return read_levels(column, as_integers=True)
+    values = reader.numbers(name)
+    levels, codes = np.unique(values, return_inverse=True)
+    present = levels[~np.isnan(levels)]
+    if has_bands or (present != present.round()).any():
+        return values
+    if len(present) > _limits.SUBGROUP_LEVELS:
+        raise too_many_levels(column)
+    return np.array([*map(int, present), *[None] * (len(levels) - len(present))])[codes]
 
 
 def _count_left_out(

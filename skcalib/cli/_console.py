@@ -15,6 +15,16 @@ def note(message: str) -> None:
     sys.stderr.flush()
 
 
+class Cautions(list[str]):
+    """Warnings that go to standard error now, and into the report later."""
+
+    def add(self, message: str) -> None:
+        """Warn, once for each message."""
+        if message not in self:
+            self.append(message)
+            note(f"warning: {message}")
+
+
 @contextmanager
 def showing_progress(quiet: bool) -> Iterator[Callable[[str], None]]:
     """Yield a function that takes the name of each stage as it starts."""

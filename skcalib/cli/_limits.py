@@ -29,6 +29,13 @@ def check_columns(where: str, n_columns: int) -> None:
         raise past(where, COLUMNS, "columns", "Save only the columns that you name.")
 
 
+def check_cells(where: str, n_cells: int) -> None:
+    """Raise if there are too many cells in the columns that a command reads."""
+    if n_cells > CELLS_IN_USE:
+        remedy = "Use fewer columns, or a sample of rows."
+        raise past(where, CELLS_IN_USE, "cells in use", remedy)
+
+
 def check_size(where: str, n_bytes: int) -> None:
     """Raise if a file unpacks to too much."""
     if n_bytes > UNPACKED_BYTES:
@@ -50,8 +57,7 @@ def long_cell(where: str) -> ValueError:
     )
 
 
-def too_many_cells(where: str) -> ValueError:
-    """Return the error for too many cells in the columns that a command reads."""
-    return past(
-        where, CELLS_IN_USE, "cells in use", "Use fewer columns, or a sample of rows."
-    )
+def long_line(where: str) -> ValueError:
+    """Return the error for a line that is too long."""
+    remedy = "Check that the file is a table, with one row on each line."
+    return past(where, LINE_CHARACTERS, "characters in a line", remedy)

@@ -33,7 +33,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.print_help(sys.stderr)
         return _REFUSED
     arguments = parser.parse_args(words)
-    for name in vars(arguments).keys() - {"file", "fix", "output"}:
+    for name in vars(arguments).keys() - {"file", "fix", "output", "catalog"}:
         setattr(arguments, name, _as_typed(getattr(arguments, name)))
     try:
         with _unwinding_on_signals(), warnings.catch_warnings():
@@ -72,7 +72,7 @@ def _run(arguments: Any) -> None:
 
         run_demo(arguments.output)
         return
-    require_extra("report", "polars")
+    require_extra("report", "polars", "chardet")
     # Most of a small job is imports, whose objects the collector would scan in vain.
     gc.disable()
     try:

@@ -1,6 +1,7 @@
 """Which columns make up each model, and the numbers that they hold."""
 
 import re
+import shlex
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,12 +11,12 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from skcalib._inputs._probabilities import RANGE_TOLERANCE, SUM_TOLERANCE
-from skcalib.cli._console import note
 from skcalib.cli._tables._numbers import Numbers
 from skcalib.cli._tables._open import open_source
 from skcalib.cli._tables._source import Source
+from skcalib.cli._tables._stray_rows import check_rows
 from skcalib.cli._tables._table import FileTable
-from skcalib.cli._tables._words import counted, listed, quoted
+from skcalib.cli._tables._words import counted, fold, listed, quoted
 
 Kind = Literal["binary", "multiclass", "regression"]
 
@@ -54,9 +55,22 @@ def name_models(arguments: Namespace) -> list[ModelColumns]:
             raise ValueError(
                 f"--{option} is not for {models[0].kind} predictions. Leave it out."
             )
+    check_percent_columns(arguments, models)
     if arguments.negative and not arguments.positive:
         raise ValueError("--negative needs --positive. Name the label of the event.")
     return models
+
+
+def check_percent_columns(arguments: Namespace, models: Sequence[ModelColumns]) -> None:
+    """Refuse a --percent-column that names no column of probabilities."""
+    columns = [c for m in models if m.kind != "regression" for c in m.columns]
+    for name in arguments.percent_column:
+        if fold(name) not in map(fold, columns):
+            remedy = f"Name one of {listed(columns)}" if columns else "Leave it out"
+            raise ValueError(
+                f"--percent-column {quoted(name)} is not a column of probabilities "
+                f"that the command reads. {remedy}."
+            )
 
 
 def _regression_models(means: list[str], stds: list[str]) -> list[ModelColumns]:
@@ -101,14 +115,10 @@ def open_table(
     arguments: Namespace, names: Sequence[str]
 ) -> Iterator[tuple[Source, FileTable]]:
     """Yield the file of a command, and the columns that it names."""
-    options = {"sheet": arguments.sheet, "encoding": arguments.encoding}
+    options = {key: vars(arguments)[key] for key in ("sheet", "encoding", "catalog")}
     with open_source(arguments.file, names, **options) as source:
         table = FileTable(source, names, arguments.missing)
-        if getattr(source, "encoding", None) == "cp1252" and not arguments.encoding:
-            note(
-                f"{source.name} is not UTF-8, so it is read as Windows-1252. If words "
-                "look wrong, pass --encoding."
-            )
+        check_rows(table)
         yield source, table
 
 
@@ -118,15 +128,25 @@ class NumberReader:
     def __init__(
         self, table: FileTable, names: Sequence[str], arguments: Namespace
     ) -> None:
-        self._table, self._names, self._percent = table, names, arguments.percent
+        self._table, self._names = table, names
         self._decimal = {"point": ".", "comma": ","}.get(arguments.decimal)
+        self._all_percent = arguments.percent
+        self._percent_columns = set(map(fold, arguments.percent_column))
 
     def marks(self) -> set[str]:
-        """Return the decimal marks that the columns show, or else the usual ones."""
-        shown = {
+        """Return the decimal marks that the columns show."""
+        return {
             mark for name in self._names for mark in Numbers(self._table[name]).marks()
         }
-        return shown or ({".", ","} if self._table.separator == ";" else {"."})
+
+    def decimal_mark(self) -> str:
+        """Return the mark for numbers that are added to the file."""
+        is_comma = (self._decimal or "".join(self.marks())) == ","
+        return "," if is_comma and self._table.separator else "."
+
+    def is_percent(self, name: str) -> bool:
+        """Return whether the options say that a column runs from 0 to 100."""
+        return self._all_percent or fold(name) in self._percent_columns
 
     def numbers(self, name: str) -> np.ndarray:
         """Return finite numbers, with NaN for missing cells."""
@@ -139,13 +159,14 @@ class NumberReader:
             raise column.refuse(
                 values < 0,
                 f"is negative, which {what} cannot be. Correct the cell. If it marks "
-                f"a missing value, pass --missing={column.first(values < 0)}",
+                f"a missing value, pass {column.missing_option(values < 0)}",
             )
         return values
 
     def predictions(self, model: ModelColumns) -> np.ndarray:
         """Return (n,) or (n, columns) values. A row that misses one is all NaN."""
-        if model.logits and self._percent:
+        percent = [name for name in model.columns if self.is_percent(name)]
+        if model.logits and percent:
             raise ValueError("Logits are not per cents. Leave --percent out.")
         if model.kind == "regression":
             mean, std = model.columns
@@ -153,10 +174,15 @@ class NumberReader:
         else:
             read = self.numbers if model.logits else self._probabilities
             columns = [read(name) for name in model.columns]
-        if self._percent and not any((column > 0.01).any() for column in columns):
-            note(
-                f"warning: with --percent, no value of {quoted(model.name)} is above "
-                "1%. If the cells hold fractions, leave --percent out."
+        if percent and not any((column > 0.01).any() for column in columns):
+            remedy = (
+                "leave --percent out, and name any other column with --percent-column"
+                if self._all_percent
+                else "leave its --percent-column out"
+            )
+            self._table.cautions.add(
+                f"{quoted(model.name)} is read as per cents, and no value is above 1%. "
+                f"If its cells hold fractions, {remedy}."
             )
         if model.kind == "binary":
             return columns[0]
@@ -168,20 +194,25 @@ class NumberReader:
 
     def _probabilities(self, name: str) -> np.ndarray:
         column = self._table[name]
-        values = Numbers(column, percent=self._percent).read_small()
+        percent = self.is_percent(name)
+        values = Numbers(column, percent=percent).read_small()
         outside = (values < -RANGE_TOLERANCE) | (values > 1 + RANGE_TOLERANCE)
         if not outside.any():
             return values.clip(0, 1)
         low, high = np.nanmin(values), np.nanmax(values)
         remedy = ""
-        if len(np.unique(values[outside])) > 1 and not self._percent:
+        if len(np.unique(values[outside])) > 1 and not percent:
             remedy = "For log-odds pass --logits, and for a predicted mean --std. "
-        if low >= 0 and high <= 100.01 and not self._percent:
-            remedy = "If the column holds per cents, pass --percent. "
+        if low >= 0 and high <= 100.01 and not percent:
+            remedy = (
+                "If the column holds per cents, pass --percent-column "
+                f"{shlex.quote(name)} (for all columns, --percent). "
+            )
         raise column.refuse(
             outside,
-            f"is not a probability from 0 to {'100%' if self._percent else 1}. {remedy}"
-            f"If it marks a missing value, pass --missing={column.first(outside)}",
+            f"is not a probability from 0 to {'100%' if percent else 1}. {remedy}"
+            "If it marks a missing value, pass "
+            f"{column.missing_option(outside, anywhere=True)}",
         )
 
     def _check_sums(self, sums: np.ndarray, model: ModelColumns) -> None:

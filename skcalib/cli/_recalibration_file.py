@@ -29,18 +29,18 @@ def save_recalibrator(saved: SavedRecalibrator, path: str) -> None:
 
 
 def load_recalibrator(path: str) -> SavedRecalibrator:
-    """Read what ``save_fix`` or ``save_json`` wrote."""
-    with open(path, "rb") as file:
-        start = file.read(64).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xfe\xff \t\r\n")
-    if not start.startswith(b"{"):
+    """Read what ``save_recalibrator`` or ``save_json`` wrote."""
+    try:
+        document = json.loads(Path(path).read_bytes())
+    except (ValueError, RecursionError) as error:
         raise ValueError(
-            f"{path} is not a file that `skcalib fit` wrote. The order is: skcalib "
-            "apply FIX FILE."
-        )
+            f"{path} is damaged, or is not a file that `skcalib fit` wrote ({error}). "
+            "The order is: skcalib apply FIX FILE."
+        ) from error
     recalibrator = load_json(path)
     # Columns are matched by name here, and reach the recalibrator as an array.
     fitted_names = vars(recalibrator).pop("feature_names_in_", ())
-    match json.loads(Path(path).read_bytes()).get("columns"):
+    match document.get("columns"):
         case None:
             return SavedRecalibrator(recalibrator, list(fitted_names), None)
         case {"scores": list(scores), "subgroup": str() | None as subgroup} if all(

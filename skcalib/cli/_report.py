@@ -62,6 +62,8 @@ def _analyse(
         "missing": "omit",
         "title": arguments.title,
         "outcome_name": arguments.outcome,
+        "n_bands": cohort.bands or "auto",
+        "cautions": cohort.cautions,
         "progress": progress,
     }
     outcome, predictions = cohort.outcome, cohort.predictions

@@ -2,12 +2,15 @@ import shlex
 from pathlib import Path
 from typing import NamedTuple
 
+import pandas as pd
 import pytest
 
 from skcalib.cli._arguments import make_parser
 from skcalib.cli._cohort import read_cohort
 from skcalib.cli._main import main
 from skcalib.cli._models import name_models
+from skcalib.recalibration import PlattScaling, save_json
+from tests.cli.files import overconfident
 
 
 class Result(NamedTuple):
@@ -62,6 +65,16 @@ def refused(skcalib):
         return message
 
     return run
+
+
+@pytest.fixture
+def platt(in_empty_folder):
+    """Save fix.json for the column "risk"; return how it spells a calibrated value."""
+    risk, died = overconfident(300)
+    fitted = PlattScaling().fit(pd.DataFrame({"risk": risk}), died)
+    save_json(fitted, "fix.json")
+    del fitted.feature_names_in_
+    return lambda risk: repr(fitted.transform([risk]).item())
 
 
 @pytest.fixture(scope="session")

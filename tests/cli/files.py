@@ -2,9 +2,12 @@
 
 import csv
 import io
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 import openpyxl
+import pyreadstat
 from numpy.testing import assert_array_equal
 
 HEADER = ["id", "site", "risk", "weight", "died"]
@@ -59,6 +62,22 @@ def as_xlsx(table=TABLE, edit=None, **more_sheets):
     content = io.BytesIO()
     book.save(content)
     return content.getvalue()
+
+
+STATISTICAL = {
+    "dta": pyreadstat.write_dta,
+    "sav": pyreadstat.write_sav,
+    "zsav": partial(pyreadstat.write_sav, compress=True),
+    "xport": pyreadstat.write_xport,
+}
+
+
+def as_statistical(kind, frame, **options):
+    path = Path("written")
+    STATISTICAL[kind](frame, str(path), **options)
+    content = path.read_bytes()
+    path.unlink()
+    return content
 
 
 def read_rows(path, **dialect):

@@ -1,10 +1,12 @@
 """What a cell means: numbers, missing values, outcomes, classes and subgroups."""
 
+import re
+
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 from tests.cli.files import as_csv, as_xlsx
 
@@ -17,6 +19,10 @@ def table(write=as_csv, **columns):
     n_rows = len(next(iter(columns.values())))
     columns = {"y": [1] * n_rows, "p": [1] * n_rows, "z": range(n_rows), **columns}
     return write([list(columns), *zip(*columns.values(), strict=True)])
+
+
+def with_tabs(rows):
+    return as_csv(rows, delimiter="\t")
 
 
 def with_semicolons(rows):
@@ -111,7 +117,10 @@ def test_per_cents_without_a_sign(read, capsys):
         (as_csv, "0.5", ["1,234", "7"], "", None),
         (with_semicolons, "0,5", ["1.234", "7"], "", None),
         (with_semicolons, "1", ["1.234", "7"], "", None),
-        (as_xlsx, "0.5", [1.234, "7,5"], "", None),
+        (with_tabs, "1", ["1.234", "7"], "", None),
+        (as_xlsx, 0.5, ["1.234", 7.5], "", None),
+        (as_xlsx, "0.5", [1.234, "7,5"], "", 1.234),
+        (as_xlsx, "0.5", [1.234, "7,5"], "--decimal comma", 1.234),
     ],
 )
 def test_a_number_with_two_readings(read, write, p, w, option, expected):
@@ -185,6 +194,63 @@ def test_subgroup_levels(read):
     assert levels.tolist() == [
         *("Male", "Male", "Male", "2", "2", "02", "1.1", "1.10", "a b", "\ufffd[1m")
     ]
+
+
+@pytest.mark.parametrize(
+    ("spell", "scale"),
+    [
+        (lambda x: f"{x:.2f}".lstrip("0"), 1),
+        (lambda x: f"{x:+.2f}".replace(".", ","), 1),
+        ("{:.2f}%".format, 0.01),
+        ("{:.2E}".format, 1),
+        (lambda x: f"{1000.5 * x:,.4f}", 1000.5),
+    ],
+)
+def test_subgroups_have_the_grammar_of_numbers(read, spell, scale):
+    values = np.arange(40, 160, 4) / 100
+    content = table(s=[*map(spell, values), "NA"])
+    found = read(content, f"{BINARY} --subgroup s").subgroups["s"]
+    assert_allclose(found, [*(scale * values), nan])
+
+
+@pytest.mark.parametrize("count", [3, 30])
+@pytest.mark.parametrize("form", ["{}", "{}.0", "{},00", "{}.000000"])
+def test_whole_numbers_in_any_spelling_are_levels(read, count, form):
+    content = table(s=[*map(form.format, range(count)), ""])
+    found = read(content, f"{BINARY} --subgroup s").subgroups["s"]
+    assert list(map(repr, found)) == list(map(repr, [*range(count), None]))
+
+
+def test_many_codes_stay_text(read):
+    codes = [f"{code:03}" for code in range(90, 120)]
+    assert (
+        read(table(s=codes), f"{BINARY} --subgroup s").subgroups["s"].tolist() == codes
+    )
+
+
+def test_a_level_with_either_mark(read):
+    found = read(table(s=["0.5", "0.5", ".5", "0,5"]), f"{BINARY} --subgroup s")
+    assert found.subgroups["s"].tolist() == ["0.5"] * 4
+
+
+def test_a_comma_file_says_how_it_reads_an_unsettled_point(read):
+    (caution,) = read(table(w=["1.234", "7"]), f"{BINARY} --weight w").cautions
+    assert "--decimal" in caution
+
+
+@pytest.mark.parametrize("name", ["y", "30-day death", "y=1"])
+@pytest.mark.parametrize("cell", ["0.5", "lost; =?"])
+def test_the_hint_for_a_marker_works_and_spares_other_columns(read, name, cell):
+    content, options = (
+        table(**{name: [1, cell]}, p=[0.5, 0.5]),
+        f"--outcome '{name}' --prediction p",
+    )
+    with pytest.raises(ValueError, match="--missing") as refusal:
+        read(content, options)
+    (hint,) = re.findall("pass (--missing .*) if it", str(refusal.value))
+    cohort = read(content, f"{options} {hint}")
+    assert_array_equal(cohort.outcome, [1, nan])
+    assert_array_equal(cohort.predictions["p"], [0.5, 0.5])
 
 
 def test_long_patient_numbers_stay_apart(read):

@@ -1,6 +1,7 @@
 import gzip
 import io
 import json
+import re
 from datetime import date, datetime, time, timedelta
 from pathlib import Path
 
@@ -27,12 +28,6 @@ def cohort(in_empty_folder):
     frame["weight"] = 1 + frame["id"] % 4
     frame.to_csv("cohort.csv", index=False)
     return frame
-
-
-@pytest.fixture
-def platt(done):
-    done(f"{FIT} --method platt")
-    return lambda risk: repr(load_json("fix.json").transform([risk]).item())
 
 
 def applied(done, options=""):
@@ -147,6 +142,49 @@ def test_every_row_and_cell_stays_as_written(done, platt):
     assert "left 1 of 3 rows without a calibrated value" in result.err
 
 
+def test_rows_of_text_keep_their_quotation_marks(done, platt):
+    lines = ['0.5,"a"', '0.5,"Big" ward', '0.5, "a,b"', '0.5,5" tall', '0.5,""x']
+    Path("new.csv").write_text("\n".join(["risk,x", *lines]))
+    copied = done("apply fix.json new.csv -o -").out.splitlines()[1:]
+    assert copied == [f"{line},{platt(0.5)}" for line in lines]
+    done("apply fix.json new.csv -o out.parquet")
+    cells = pl.read_parquet("out.parquet")["x"].to_list()
+    assert cells == ["a", '"Big" ward', "a,b", '5" tall', '""x']
+
+
+def test_per_cents_beside_fractions(done, platt, cohort):
+    cohort.assign(risk=100 * RISK).to_csv("cohort.csv", index=False)
+    message = done("apply fix.json cohort.csv --percent -o out.csv").err
+    assert "from 0 to 1, not per cents" in message
+    (option,) = re.findall(r"--percent-column \S+", message)
+    models = "--prediction risk --prediction risk_calibrated"
+    found = json.loads(
+        done(f"report out.csv --outcome died {models} {option} --json").out
+    )
+    calibrated = [float(platt(risk)) for risk in RISK]
+    for model, risk in zip(found["models"].values(), [RISK, calibrated], strict=True):
+        ratio = model["observed_expected_ratio"]["value"]
+        assert ratio == pytest.approx(DIED.mean() / np.mean(risk))
+
+
+def test_names_that_parquet_cannot_have(done, platt):
+    Path("new.csv").write_text("Study\nrisk,x,x,\n0.5,a,b,c\n\n,,,\n,d,e,f\n")
+    message = done("apply fix.json new.csv -o out.parquet").err
+    assert "1 title row" in message
+    copied = pl.read_parquet("out.parquet")
+    assert copied.columns[1:4] == ["x (column 2)", "x (column 3)", "(column 4)"]
+    assert copied.rows() == [
+        ("0.5", "a", "b", "c", float(platt(0.5))),
+        (None, "d", "e", "f", None),
+    ]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_fix_that_another_program_saved_again(done, platt, encoding):
+    Path("fix.json").write_text(Path("fix.json").read_text(), encoding=encoding)
+    assert applied(done).risk_calibrated[0] == float(platt(RISK[0]))
+
+
 def test_one_column_with_decimal_commas(done, platt):
     Path("new.csv").write_text("risk\n0,5\n\n1\n")
     rows = done("apply fix.json new.csv -o -").out.replace(",", ".").splitlines()
@@ -199,7 +237,7 @@ def test_wrong_uses_of_apply(done, refused, platt):
     applied(done)
     assert "already" in refused("apply fix.json out.csv -o again.csv")
     assert "FIX FILE" in refused("apply cohort.csv fix.json -o new.csv")
-    assert "does not write .xlsx" in refused("apply fix.json cohort.csv -o new.xlsx")
+    assert "does not write .ods" in refused("apply fix.json cohort.csv -o new.ods")
     assert "no subgroups" in refused("apply fix.json cohort.csv --subgroup site -o -")
     assert "--prediction" in refused("apply fix.json cohort.csv --std id -o -")
     document = json.loads(Path("fix.json").read_text())

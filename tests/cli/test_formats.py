@@ -16,7 +16,6 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from skcalib.cli._tables import _delimited
-from skcalib.cli._tables._source import LINE
 from tests.cli.files import (
     HEADER,
     OPTIONS,
@@ -119,6 +118,22 @@ def test_an_encoding_that_is_not_utf8_is_noted_and_can_be_named(read, capsys):
     assert "Windows-1252" in capsys.readouterr().err
     cohort = read(content, f"{options} --encoding cp1251")
     assert cohort.subgroups["s"].tolist() == ["Москва"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("n_rows", [1, 60])
+@pytest.mark.parametrize("word", ["é", "ÖÄÜ", "37°C ± ½", "Hôpital d\u2019été", "€"])
+def test_few_or_many_letters_beyond_ascii(read, encoding, n_rows, word):
+    content = ("y,p,s\n" + f"1,0.5,{word}\n" * n_rows).encode(encoding)
+    cohort = read(content, "--outcome y --prediction p --subgroup s")
+    assert set(cohort.subgroups["s"]) == {word}
+
+
+@pytest.mark.parametrize("n_good", [1, 60])
+def test_a_stray_byte_in_utf8_is_refused(read, n_good):
+    content = "y,p,s\n" + "1,0.5,Zürich\n" * n_good + "1,0.5,Bern\n" * (60 - n_good)
+    with pytest.raises(ValueError, match=r"line 62: this is not text in utf-8.*--enc"):
+        read(content.encode() + b"1,0.5,M\xfcnchen\n")
 
 
 def as_parquet(frame):
@@ -257,19 +272,15 @@ def test_an_exact_name_wins_over_another_case(read):
     ),
     separator=st.sampled_from(",;|\t"),
     line_end=st.sampled_from(["\n", "\r\n", "\r"]),
-    block=st.integers(14, 40),
 )
-def test_any_cells_come_back_wherever_blocks_end(
-    monkeypatch, rows, separator, line_end, block
-):
-    monkeypatch.setattr(_delimited, "_BLOCK_CHARACTERS", block)
+def test_any_cells_come_back_with_their_lines(rows, separator, line_end):
     lines = [
         as_csv([row], delimiter=separator, lineterminator="\r\n")[:-2] + line_end
         for row in [["a", "b", "c"], *rows]
     ]
     file = io.BytesIO("".join(lines).encode())
     source = _delimited.Delimited(file, "data", ["a", "c"], None)
-    cells = pl.concat(source.blocks([0, 1, 2]))
-    assert [list(row[:3]) for row in cells.rows()] == rows
+    found = list(source.rows())
+    assert [row.cells for row in found] == rows
     heights = [len(line.splitlines()) for line in lines]
-    assert_array_equal(cells[LINE], np.cumsum(heights)[:-1] + 1)
+    assert_array_equal([row.line for row in found], np.cumsum(heights)[:-1] + 1)

@@ -19,7 +19,16 @@ from tests.cli.files import as_csv, as_xlsx, overconfident
 COLUMNS = "--outcome died --prediction risk"
 FIT = f"fit cohort.csv {COLUMNS} --method platt -o fix.json"
 APPLY = "apply fix.json cohort.csv -o out.csv"
-EXTRAS = ["polars", "fastexcel", "matplotlib", "jinja2", "rich", "pandas", "torch"]
+EXTRAS = [
+    "polars",
+    "chardet",
+    "python_calamine",
+    "matplotlib",
+    "jinja2",
+    "rich",
+    "pandas",
+    "torch",
+]
 
 
 @pytest.fixture(autouse=True)
@@ -151,7 +160,7 @@ def default_interrupt():
 def test_a_stop_in_the_middle_of_a_table(done, skcalib, monkeypatch, cause, earlier):
     stop, status = STOPS[cause]
 
-    def write_half(source, lines, added, stream, **_):
+    def write_half(source, new, stream, *_):
         stream.write(b"risk,di")
         stream.flush()
         stop()
@@ -160,7 +169,7 @@ def test_a_stop_in_the_middle_of_a_table(done, skcalib, monkeypatch, cause, earl
     if earlier:
         Path("out.csv").write_text(earlier)
     before = {path: path.read_bytes() for path in Path().iterdir()}
-    monkeypatch.setattr(_apply, "write_with_columns", write_half)
+    monkeypatch.setattr(_apply, "write_text", write_half)
     assert skcalib(APPLY).status == status
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 

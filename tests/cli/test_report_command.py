@@ -51,6 +51,25 @@ def test_every_option_reaches_the_report(done, cohort, rng):
     assert f"'old': left out {cohort.old.isna().sum()} of 200 rows" in result.err
 
 
+def test_bands(done, cohort, rng):
+    cohort["age"] = rng.integers(18, 90, 200)
+    cohort["bmi"] = rng.normal(25, 4, 200).round(1)
+    cohort["days"] = rng.integers(0, 5000, 200)
+    cohort.to_csv("cohort.csv", sep=";", decimal=",")
+    bands = "--subgroup age --bands AGE=45,65 --bands 'bmi=18,5;25' --bands days"
+    found = json.loads(done(f"{REPORT} {bands} --json").out)
+    expected = calibration_report(
+        cohort.died,
+        {"risk": cohort.risk},
+        subgroups=cohort[["age", "bmi", "days"]],
+        n_bands={"age": [45, 65], "bmi": [18.5, 25], "days": 4},
+    )
+    assert found == json.loads(expected.to_json())
+    sizes = {part["level"]: part["n"] for part in found["subgroups"]["risk"]}
+    assert len(sizes) == 10
+    assert sizes["45 to 64"] == cohort.age.between(45, 64).sum()
+
+
 def test_text_names_the_event(done, cohort):
     cohort.assign(died=np.where(DIED, "Dead", "alive")).to_csv("cohort.csv")
     result = done(f"{REPORT} --positive dead -o report.txt")
@@ -106,6 +125,12 @@ def test_regression(done, rng):
         ("--std id --threshold 0.1", "not for regression"),
         ("--classes a b", "not for binary"),
         ("--negative 0", "needs --positive"),
+        ("--bands id=18,5,25", "needs rising numbers"),
+        ("--bands id=old", "needs rising numbers"),
+        ("--bands id=1 --bands ID=2", "twice"),
+        ("--bands age=45", "no column 'age'"),
+        ("--percent-column rsk", "Name one of 'risk'"),
+        ("--catalog formats.sas7bcat", "not a SAS file"),
         ("--sheet one", "not an xlsx"),
         ("--encoding utf-9", "not an encoding"),
         ("--subgroup sex", "line 1: there is no column 'sex'"),

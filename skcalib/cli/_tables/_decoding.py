@@ -1,87 +1,61 @@
-"""Bytes become text: unpacked, measured and decoded, a piece at a time."""
+"""Bytes become text."""
 
-import codecs
 import gzip
-import io
-import json
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any, BinaryIO, TextIO
+from typing import Any, BinaryIO
 
-import numpy as np
+import chardet
 
 from skcalib.cli import _limits
+from skcalib.cli._console import note
 
-_PIECE_BYTES = 1 << 20
+_WIDE = [f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")]
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", *_WIDE, "cp1252"]
 
 
-def find_encoding(file: BinaryIO, name: str, given: str | None) -> str:
-    """Check the size of a text file, and return the encoding that reads all of it."""
+def read_text(file: BinaryIO, name: str, given: str | None) -> tuple[str, str]:
+    """Return the whole text of a file, and its encoding."""
+    data = _unpack(file, name)
+    options: Any = {"include_encodings": _ENCODINGS, "max_bytes": len(data) + 1}
+    encoding = (given or chardet.detect(data, **options)["encoding"] or "utf-8").lower()
     try:
-        _check_size(file, name)
+        if encoding == "windows-1252" and not given:
+            _refuse_stray_bytes(data)
+            note(
+                f"{name} is not UTF-8, so it is read as Windows-1252. If words look "
+                "wrong, pass --encoding."
+            )
+        return data.decode(encoding).removeprefix("\ufeff"), encoding
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise ValueError(
+            f"{name}, line {line}: this is not text in {given or error.encoding}. Name "
+            "its encoding with --encoding, or save it as CSV (UTF-8), xlsx or Parquet."
+        ) from None
+
+
+def _refuse_stray_bytes(data: bytes) -> None:
+    """Raise if most letters are UTF-8, as one stray byte would turn each ü into Ã¼."""
+    valid = data.decode(errors="ignore")
+    n_letters = len(valid) - len(valid.encode("ascii", "ignore"))
+    if n_letters >= len(data) - len(valid.encode()):
+        data.decode()
+
+
+def _unpack(file: BinaryIO, name: str) -> bytes:
+    file.seek(0)
+    is_packed = file.read(2) == b"\x1f\x8b"
+    file.seek(0)
+    stream: Any = gzip.GzipFile(fileobj=file, mode="rb") if is_packed else file
+    feeds = returns = 0
+    try:
+        while piece := stream.read(1 << 20):
+            feeds, returns = feeds + piece.count(b"\n"), returns + piece.count(b"\r")
+            _limits.check_size(name, stream.tell())
+            _limits.check_rows(name, max(feeds, returns) - 1)
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise ValueError(
             f"{name} is a damaged or incomplete gzip file ({error}). Copy it again."
         ) from error
-    # The JSON rule tells UTF-8, UTF-16 and UTF-32 apart, with or without a mark.
-    encoding = given or json.detect_encoding(_unpacked(file).read(4))
-    line = _first_undecodable_line(file, encoding)
-    if line is None:
-        return encoding
-    may_be_windows = given is None and encoding == "utf-8"
-    if may_be_windows and _first_undecodable_line(file, "cp1252") is None:
-        return "cp1252"
-    raise ValueError(
-        f"{name}, line {line}: this is not text in {encoding}. Name its encoding with "
-        "--encoding, or save the table as CSV (UTF-8), xlsx or Parquet."
-    )
-
-
-@contextmanager
-def open_text(file: BinaryIO, encoding: str) -> Iterator[TextIO]:
-    """Yield the text from its start, with its line ends as they are."""
-    text = io.TextIOWrapper(_unpacked(file), encoding, newline="")
-    try:
-        yield text
-    finally:
-        if not text.closed:
-            text.detach()
-
-
-def _unpacked(file: BinaryIO) -> Any:
-    file.seek(0)
-    packed = file.read(2) == b"\x1f\x8b"
-    file.seek(0)
-    return gzip.GzipFile(fileobj=file, mode="rb") if packed else file
-
-
-def _pieces(file: BinaryIO) -> Iterator[bytes]:
-    stream = _unpacked(file)
-    while piece := stream.read(_PIECE_BYTES):
-        yield piece
-
-
-def _check_size(file: BinaryIO, name: str) -> None:
-    _limits.check_size(name, file.seek(0, io.SEEK_END))
-    size = feeds = returns = 0
-    for piece in _pieces(file):
-        size += len(piece)
-        codes = np.frombuffer(piece, np.uint8)
-        feeds += int(np.count_nonzero(codes == ord("\n")))
-        returns += int(np.count_nonzero(codes == ord("\r")))
-        _limits.check_size(name, size)
-        _limits.check_rows(name, max(feeds, returns) - 1)
-
-
-def _first_undecodable_line(file: BinaryIO, encoding: str) -> int | None:
-    decoder, line = codecs.getincrementaldecoder(encoding)(), 1
-    try:
-        for piece in _pieces(file):
-            line += decoder.decode(piece).count("\n")
-        decoder.decode(b"", final=True)
-    except UnicodeDecodeError as error:
-        return line + error.object[: error.start].count(b"\n")
-    except UnicodeError:  # UTF-16 was named, but the file has no mark
-        return line
-    return None
+    stream.seek(0)
+    return stream.read()

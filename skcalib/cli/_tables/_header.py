@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from skcalib.cli._limits import TITLE_ROWS
+from skcalib.cli._tables._source import Row, spelled
 from skcalib.cli._tables._words import fold, listed, nearest, quoted, tidy
 
 
@@ -14,6 +15,7 @@ class HeaderMatch(NamedTuple):
     words: int  # tells the header from a title such as "Model,risk"
     rows_as_wide: int  # tells the separator of a file with one column
     earliness: int
+    is_complete: bool
 
     @property
     def row(self) -> int:
@@ -21,19 +23,30 @@ class HeaderMatch(NamedTuple):
         return -self.earliness
 
 
-def find_header(rows: Sequence[Sequence[str]], names: Sequence[str]) -> HeaderMatch:
+def find_header(rows: Sequence[Row], names: Sequence[str]) -> HeaderMatch:
     """Return the first of the top rows that best holds the names the user gave."""
     wanted = set(map(fold, names))
-    widths = [len(row) for row in rows]
-    best = HeaderMatch(0, 0, 0, 0)
-    for position, row in enumerate(rows[: TITLE_ROWS + 1]):
+    widths = [len(row.cells) for row in rows]
+    best = HeaderMatch(0, 0, 0, 0, False)
+    for position, (_, cells, _) in enumerate(rows[: TITLE_ROWS + 1]):
+        row = list(map(spelled, cells))
         words = [cell for cell in row if any(map(str.isalpha, cell))]
         found = len(wanted.intersection(map(fold, set(row))))
         as_wide = widths[position:].count(len(row))
         # With no name to go by, a row of data may hold as many words as the header.
         if found or not best.words or len(words) > 2 * best.words - 1:
-            best = max(best, HeaderMatch(found, len(words), as_wide, -position))
+            is_complete = found == len(wanted)
+            match = HeaderMatch(found, len(words), as_wide, -position, is_complete)
+            best = max(best, match)
     return best
+
+
+def second_header(where: str) -> ValueError:
+    """Return the error for two tables, one above the other."""
+    return ValueError(
+        f"{where}: the column names stand here a second time, below other data. Keep "
+        "one table with one header in the file."
+    )
 
 
 def find_column(header: Sequence[str], name: str, where: str) -> int:

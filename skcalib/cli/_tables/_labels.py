@@ -2,20 +2,24 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from skcalib.cli import _limits
-from skcalib.cli._tables._numbers import number_in
+from skcalib.cli._console import note
+from skcalib.cli._tables._numbers import Numbers, number_in
 from skcalib.cli._tables._table import FileColumn
 from skcalib.cli._tables._words import fold, listed, nearest, quoted, tidy
 
 Key = str | float
 
 _TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
-_WHOLE = re.compile(r"(-?[0-9]+)[.,]0")
+# Not 1.000, which may be a thousand.
+_WHOLE = re.compile(r"(-?[0-9]+)[.,](?:0|00|0{4,})")
+_FRACTION = re.compile(r"(-?)([0-9]*)[.,]([0-9]+ ?%?)")
 # Each label may come in several spellings before the count of labels is known.
 _MOST_SPELLINGS = 100_000
 _INTEGER = "-?(?:0|[1-9][0-9]{0,14})"
@@ -36,6 +40,7 @@ def read_events(
     column: FileColumn, positive: Sequence[str], negative: Sequence[str]
 ) -> np.ndarray:
     """Return 1.0 for an event, 0.0 for none, and NaN for a missing outcome."""
+    column = _outcome_words(column, positive)
     spellings = _spellings(column) or _refuse_as_measurement(column)
     keys = _outcome_keys(spellings.texts)
     events, others = set(_outcome_keys(positive)), set(_outcome_keys(negative))
@@ -63,10 +68,36 @@ def read_events(
         )
         raise column.refuse(
             unknown,
-            f"{problem}, or pass --missing={column.first(unknown)} if it marks a "
+            f"{problem}, or pass {column.missing_option(unknown)} if it marks a "
             f"missing value. The column holds {listed(spellings.texts)}.",
         )
     return spellings.spread([float(key in events) for key in keys], np.nan)
+
+
+def _outcome_words(column: FileColumn, positive: Sequence[str]) -> FileColumn:
+    """Return the value labels if they tell the event, or else the codes."""
+    labelled = column.labelled()
+    if column.labels is None or (words := _spellings(labelled)) is None:
+        return column
+    # A code is missing if its label is.
+    coded = replace(column, cells=column.cells.set(pl.Series(words.codes < 0), None))
+    if positive:
+        return labelled if None in number_in(positive) else coded
+    codes = _spellings(coded) or _refuse_as_measurement(column)
+    meanings, numbers = _outcome_keys(words.texts), _outcome_keys(codes.texts)
+    if not set(numbers) <= {0.0, 1.0}:
+        return labelled
+    events = codes.spread([key == 1 for key in numbers], False)
+    says = words.spread([key if key in (0, 1) else np.nan for key in meanings], np.nan)
+    if (contrary := says == ~events).any():
+        raise column.refuse(
+            contrary,
+            f"has the label {quoted(labelled.first(contrary))}. Name the event with "
+            "--positive.",
+        )
+    if events.any():
+        note(f"the event is {quoted(labelled.first(events))}, whose code is 1.")
+    return coded
 
 
 def read_classes(column: FileColumn, classes: Sequence[str]) -> np.ndarray:
@@ -74,6 +105,8 @@ def read_classes(column: FileColumn, classes: Sequence[str]) -> np.ndarray:
     position = {key: i for i, key in enumerate(label_keys(classes))}
     if len(position) < len(classes):
         raise ValueError(f"A class is named twice in {listed(classes)}. Name it once.")
+    if column.labels is not None and _holds_any(column.labelled(), classes):
+        column = column.labelled()
     spellings = _spellings(column) or _refuse_as_measurement(column)
     keys = label_keys(spellings.texts)
     unknown = spellings.spread([key not in position for key in keys], False)
@@ -89,19 +122,35 @@ def read_classes(column: FileColumn, classes: Sequence[str]) -> np.ndarray:
 
 
 def holds_any(column: FileColumn, labels: Sequence[str]) -> bool:
-    """Return whether a column holds one of the labels."""
+    """Return whether a column holds one of the labels, or the code of one."""
+    if column.labels is not None and _holds_any(column.labelled(), labels):
+        return True
+    return _holds_any(column, labels)
+
+
+def _holds_any(column: FileColumn, labels: Sequence[str]) -> bool:
     spellings = _spellings(column) or _refuse_as_measurement(column)
     return not set(label_keys(labels)).isdisjoint(label_keys(spellings.texts))
 
 
 def is_measurement(column: FileColumn) -> bool:
-    """Return whether a column holds many numbers, some of them with decimals."""
-    cells = column.cells.drop_nulls()
-    cells = cells.filter(~cells.is_in(column.declared_missing))
+    """Return whether a column holds many numbers, which are not codes."""
+    unlabelled = column.cells
+    if column.labels is not None:
+        unlabelled = unlabelled.filter(column.labels.is_null())
     return (
-        cells.str.contains(f"^{_INTEGER}(?:[.,][0-9]+)?(?:[eE][+-]?[0-9]+)?$").all()
-        and cells.str.contains("[.,][0-9]*[1-9]").any()
-        and cells.n_unique() > _FEW_NUMBERS
+        unlabelled.drop_nulls().n_unique() > _FEW_NUMBERS
+        and Numbers(column).are_amounts()
+    )
+
+
+def too_many_levels(column: FileColumn) -> ValueError:
+    """Return the error for a subgroup column past the limit."""
+    return _limits.past(
+        f"{column.table.file}, column {quoted(column.name)},",
+        _limits.SUBGROUP_LEVELS,
+        "subgroup levels",
+        "In a report, cut numbers with --bands. For patient numbers, use --group.",
     )
 
 
@@ -112,19 +161,14 @@ def read_levels(
 
     With ``as_integers``, plain whole numbers become integers, so that 10 follows 9.
     """
-    spellings = _spellings(column)
+    spellings = _spellings(column.labelled())
     names = {_level_key(name): name for name in known}
     levels = [
         names.setdefault(_level_key(text), _whole(tidy(text)))
         for text in (spellings.texts if spellings else ())
     ]
     if spellings is None or len(set(levels)) > _limits.SUBGROUP_LEVELS:
-        raise _limits.past(
-            f"{column.table.file}, column {quoted(column.name)},",
-            _limits.SUBGROUP_LEVELS,
-            "subgroup levels",
-            "Cut a measurement into bands first. For patient numbers, use --group.",
-        )
+        raise too_many_levels(column)
     if as_integers and all(re.fullmatch(_INTEGER, level) for level in levels):
         return spellings.spread([int(level) for level in levels], None)
     return spellings.spread(levels, None)
@@ -175,8 +219,10 @@ def _outcome_keys(texts: Sequence[str]) -> list[Key]:
 
 
 def _level_key(text: str) -> str:
-    """Codes such as 01 and 1, or 1.1 and 1.10, are different levels."""
-    return _whole(fold(text))
+    """Codes such as 01 and 1, or 1.1 and 1.10, differ. But .5 is 0.5, and 0,5."""
+    key = _whole(fold(text))
+    match = _FRACTION.fullmatch(key)
+    return f"{match[1]}{match[2] or 0}.{match[3]}" if match else key
 
 
 def _whole(text: str) -> str:

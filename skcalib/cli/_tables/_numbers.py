@@ -5,21 +5,26 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import polars as pl
 
-from skcalib.cli._tables._sheet_survey import UNCALCULATED
 from skcalib.cli._tables._table import FileColumn
-from skcalib.cli._tables._words import fold
+from skcalib.cli._tables._words import fold, quoted
 
 _OTHER = {".": ",", ",": "."}
 # 1,234 and 1.234 are each a number under both decimal marks, but not the same one.
 _TWO_READINGS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+_CODE = r"^0[0-9]|^[0-9]{16,}$"
 
 
 class Numbers:
-    """A column read under both decimal marks. Most cells have only one reading."""
+    """A column read under both decimal marks. Most cells have only one reading.
+
+    A cell that its file stores as a number is that number, whatever the mark.
+    """
 
     def __init__(self, column: FileColumn, *, percent: bool = False) -> None:
         self.column = column
-        cells = column.cells
+        cells, typed = column.cells, column.typed
+        if typed is not None:
+            cells = pl.select(pl.when(typed.is_null()).then(cells)).to_series()
         plain = cells.cast(pl.Float64, strict=False)
         if plain.null_count() > cells.null_count():
             cells = _standard_characters(cells)
@@ -30,6 +35,10 @@ class Numbers:
             self._values = {mark: _parse(cells, mark, percent) for mark in _OTHER}
         elif self._two_readings.any():
             self._values[","] = _parse(cells, ",", percent)
+        if typed is not None:
+            if percent:
+                typed = _hundredth(typed.cast(pl.String))
+            self._values = {m: v.fill_null(typed) for m, v in self._values.items()}
         self._declared = _declared_missing(column, self._values, percent)
 
     def marks(self) -> set[str]:
@@ -44,6 +53,14 @@ class Numbers:
                 & self._text.str.contains(mark, literal=True)
             ).any()
         }
+
+    def are_amounts(self) -> bool:
+        """Return whether each cell is a number, and none a code such as 007."""
+        finite = self._values["."].fill_null(self._values[","]).is_finite()
+        is_amount = finite.fill_null(False) & ~self._text.str.contains(_CODE).fill_null(
+            False
+        )
+        return (is_amount | self._declared | self.column.cells.is_null()).all()
 
     def read(
         self, decimal: str | None, marks_elsewhere: Callable[[], set[str]]
@@ -67,6 +84,15 @@ class Numbers:
             return "."
         own = self.marks()
         marks = own or marks_elsewhere()
+        if not marks and self.column.table.separator == ",":
+            # Where points set off thousands, commas do not separate cells.
+            marks = {"."}
+            if not self._text.str.contains(",", literal=True).any():
+                self.column.table.cautions.add(
+                    "No cell shows whether a point sets off decimals or thousands. It "
+                    "is read as a decimal point. Say which with --decimal point or "
+                    "--decimal comma."
+                )
         if len(marks) == 1:
             (mark,) = marks
             with_other = self._text.str.contains(_OTHER[mark], literal=True)
@@ -85,26 +111,42 @@ class Numbers:
         present = (column.cells.is_not_null() & ~self._declared).to_numpy()
         numbers = np.where(present, values.to_numpy(), np.nan)
         wrong = present & ~np.isfinite(numbers)
-        if not wrong.any():
-            return numbers
-        if UNCALCULATED in column.first(wrong):
+        if wrong.any():
             raise column.refuse(
                 wrong,
-                "is a formula without a result. Open the workbook in a spreadsheet "
-                "program, and save it.",
+                "is not a finite number. Correct the cell, or remove the row if it is "
+                "not data. If it marks a missing value, pass "
+                f"{column.missing_option(wrong, anywhere=True)}",
             )
-        raise column.refuse(
-            wrong,
-            "is not a finite number. Correct the cell, or remove the row if it is not "
-            f"data. If it marks a missing value, pass --missing={column.first(wrong)}",
-        )
+        if column.labels is not None:
+            self._warn_of_labels(present & column.labels.is_not_null().to_numpy())
+        return numbers
+
+    def _warn_of_labels(self, labelled: np.ndarray) -> None:
+        column = self.column
+        if labelled.any():
+            label = column.labelled().first(labelled)
+            column.table.cautions.add(
+                f"In column {quoted(column.name)}, {column.first(labelled)} has the "
+                f"label {quoted(label)}, but counts as a number. If it marks a missing "
+                f"value, pass {column.missing_option(labelled)}"
+            )
+
+
+def numbers_in(cells: pl.Series) -> pl.Series:
+    """Return the number that each text spells, or null. A lone mark is decimal."""
+    plain = cells.cast(pl.Float64, strict=False)
+    if plain.null_count() == cells.null_count():
+        return plain
+    cells = _standard_characters(cells)
+    point, comma = (_parse(cells, mark, percent=False) for mark in ".,")
+    has_comma = cells.str.contains(",", literal=True).fill_null(False)
+    return comma.fill_null(point).zip_with(has_comma, point.fill_null(comma))
 
 
 def number_in(texts: Sequence[str]) -> list[float | None]:
-    """Return the number that each text spells, or None. A lone mark is decimal."""
-    cells = _standard_characters(pl.Series(texts, dtype=pl.String))
-    point, comma = (_parse(cells, mark, percent=False) for mark in ".,")
-    return comma.zip_with(cells.str.contains(",", literal=True), point).to_list()
+    """Return the same for a list."""
+    return numbers_in(pl.Series(texts, dtype=pl.String)).to_list()
 
 
 def _standard_characters(cells: pl.Series) -> pl.Series:
@@ -130,16 +172,19 @@ def _parse(cells: pl.Series, mark: str, percent: bool) -> pl.Series:
         .then(pl.col("text"))
         .str.replace(mark, ".", literal=True)
     )
-    number = pl.col("digits").cast(pl.Float64, strict=False)
-    # Moving the point in the text makes 12.3% the very float that 0.123 is.
-    hundredth = (pl.col("digits") + "e-2").cast(pl.Float64, strict=False)
-    value = (
-        pl.when(pl.col("cell").str.ends_with("%") | percent)
-        .then(hundredth.fill_null(number / 100))
-        .otherwise(number)
+    frame = cells.to_frame("cell").with_columns(text=text)
+    plain = frame.select(digits).to_series()
+    numbers = plain.cast(pl.Float64, strict=False)
+    is_percent = (cells.str.ends_with("%") | percent).fill_null(False)
+    return (
+        _hundredth(plain).zip_with(is_percent, numbers) if is_percent.any() else numbers
     )
-    frame = cells.to_frame("cell").with_columns(text=text).with_columns(digits=digits)
-    return frame.select(value).to_series()
+
+
+def _hundredth(digits: pl.Series) -> pl.Series:
+    """Move the point in the text, which makes 12.3% the very float that 0.123 is."""
+    moved = (digits + "e-2").cast(pl.Float64, strict=False)
+    return moved.fill_null(digits.cast(pl.Float64, strict=False) / 100)
 
 
 def _declared_missing(
@@ -158,4 +203,6 @@ def _declared_missing(
         for mark in _OTHER
     )
     equal = values["."].fill_null(values[","]).is_in(numbers.drop_nulls().to_list())
+    if column.labels is not None:
+        equal = equal | column.labels.str.to_lowercase().is_in(words)
     return (column.cells.str.to_lowercase().is_in(words) | equal).fill_null(False)

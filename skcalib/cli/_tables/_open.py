@@ -9,6 +9,7 @@ from typing import Any, BinaryIO
 from skcalib.cli import _limits
 from skcalib.cli._tables._delimited import Delimited
 from skcalib.cli._tables._parquet import Parquet
+from skcalib.cli._tables._readstat import Readstat, readstat_kind
 from skcalib.cli._tables._source import Source
 from skcalib.cli._tables._workbook import Workbook
 
@@ -20,6 +21,7 @@ def open_source(
     *,
     sheet: str | None = None,
     encoding: str | None = None,
+    catalog: str | None = None,
 ) -> Iterator[Source]:
     """Yield the table that holds the columns ``names``. "-" is standard input."""
     name = "standard input" if path == "-" else path
@@ -28,7 +30,10 @@ def open_source(
         if path == "-" or not file.seekable():
             file = _copy(file, stack.enter_context(tempfile.TemporaryFile()), name)
         file.seek(0)
-        start = file.read(8)
+        start = file.read(256)
+        kind = readstat_kind(start)
+        if catalog is not None and kind not in ("sas7bdat", "xport"):
+            raise ValueError(f"{name} is not a SAS file. Leave --catalog out.")
         if start.startswith(b"PK\x03\x04"):
             yield Workbook(file, name, names, sheet)
         elif start.startswith(b"\xd0\xcf\x11\xe0"):
@@ -38,8 +43,12 @@ def open_source(
             )
         elif sheet is not None:
             raise ValueError(f"{name} is not an xlsx workbook. Leave --sheet out.")
-        elif start.startswith(b"PAR1") and not start.decode("latin-1").isprintable():
+        elif (
+            start.startswith(b"PAR1") and not start[:8].decode("latin-1").isprintable()
+        ):
             yield Parquet(file, name)
+        elif kind:
+            yield Readstat(file, name, kind, encoding, catalog)
         else:
             yield Delimited(file, name, names, encoding)
 

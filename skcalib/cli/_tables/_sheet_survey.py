@@ -1,32 +1,23 @@
-"""What must be known of an xlsx sheet before fastexcel reads it, and what it hides.
+"""What must be known of an xlsx sheet before calamine reads it, and what it hides.
 
 It allocates the whole rectangle around the cells, so one stray cell in a far corner
 would end the process. It also gives an error value, or a formula that was never
-calculated, as an empty cell, which would then count as missing.
+calculated, as an empty cell or as 0.
 """
 
 import posixpath
-import zipfile
-from collections.abc import Iterator
+from collections import defaultdict
+from functools import lru_cache, reduce
 from xml.etree import ElementTree
-
-import polars as pl
+from xml.parsers import expat
+from zipfile import ZipFile
 
 from skcalib.cli import _limits
-
-UNCALCULATED = "#UNCALCULATED!"
-
-_PIECE_BYTES = 1 << 22
-_TAG = r"(?:\w+:)?"
-_FILLED_CELL = rf'<{_TAG}c\s(?:[^>]*\s)?r="[A-Z]+[0-9]+"(?:[^>]*[^/>])?>'
-_FORMULA = rf"<{_TAG}f(?:\s[^>]*)?(?:/>|>[^<]*</{_TAG}f>)"
-_ERROR_CELL = rf'<{_TAG}c\s[^>]*\bt="e"[^>]*>\s*(?:{_FORMULA})?\s*<{_TAG}v>#[^<]*<'
-_NO_VALUE = rf"(?:<{_TAG}v\s*/>|<{_TAG}v></{_TAG}v>)?"
-_BARE_FORMULA = rf"<{_TAG}c\s[^>]*>\s*{_FORMULA}\s*{_NO_VALUE}\s*</{_TAG}c>"
+from skcalib.cli._tables._source import UNCALCULATED
 
 
-def sheet_parts(archive: zipfile.ZipFile) -> dict[str, str]:
-    """Return each worksheet's name, and the member of the archive that holds it."""
+def sheet_parts(archive: ZipFile) -> tuple[dict[str, str], bool]:
+    """Return each sheet's member of the archive, and whether formulas await a run."""
     links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
     targets = {
         link.get("Id"): posixpath.join("/xl", link.attrib["Target"])
@@ -35,70 +26,80 @@ def sheet_parts(archive: zipfile.ZipFile) -> dict[str, str]:
     }
     members = {member.lower(): member for member in archive.namelist()}
     book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
-    return {
+    parts = {
         sheet.attrib["name"]: members[posixpath.normpath(targets[link])[1:].lower()]
         for sheet in book.iterfind(".//{*}sheet")
         for key, link in sheet.items()
         if key.endswith("}id") and link in targets
     }
+    flags = {entry.get("fullCalcOnLoad") for entry in book.iterfind("{*}calcPr")}
+    return parts, bool(flags & {"1", "true"})
 
 
-def survey(archive: zipfile.ZipFile, part: str, where: str) -> pl.DataFrame:
-    """Check the sheet's extent. Return the row, column and text of its error cells."""
-    n_rows = n_columns = 0
-    errors = [_places(pl.Series([], dtype=pl.String))]
-    for xml in _pieces(archive, part):
-        cells = _places(_matches(xml, _FILLED_CELL, "<"))
-        if len(cells):
-            last_row, last_column = cells.select("row", "column").max().row(0)
-            n_rows, n_columns = max(n_rows, last_row), max(n_columns, last_column + 1)
-        if n_rows * n_columns > _limits.SHEET_CELLS:
+class Survey:
+    """A sheet's extent, and by column and row from 0, the text of its error cells."""
+
+    def __init__(self, archive: ZipFile, part: str, is_stale: bool, where: str) -> None:
+        self.height = self.width = 0
+        self.errors: dict[int, dict[int, str]] = defaultdict(dict)
+        self._zeros: dict[int, list[int]] = defaultdict(list)
+        self._calculated: set[int] = set()
+        self._where, self._row, self._column = where, -1, -1
+        self._tag = self._type = ""
+        parser = expat.ParserCreate()
+        parser.StartElementHandler, parser.CharacterDataHandler = (
+            self._on_tag,
+            self._on_text,
+        )
+        parser.buffer_text = True
+        with archive.open(part) as stream:
+            parser.ParseFile(stream)
+        # A writer that cannot calculate stores 0 for each formula, and asks Excel to.
+        for column in self._zeros.keys() - self._calculated if is_stale else ():
+            self.errors[column] |= dict.fromkeys(self._zeros[column], UNCALCULATED)
+
+    def _on_tag(self, name: str, attributes: dict[str, str]) -> None:
+        tag = name.rpartition(":")[2]
+        if tag == "c":
+            self._column, self._type = self._column + 1, attributes.get("t", "")
+            if place := attributes.get("r"):
+                letters = place.rstrip("0123456789")
+                self._column = _column_number(letters)
+                self._row = int(place[len(letters) :]) - 1
+        elif tag == "row":
+            self._row, self._column = int(attributes.get("r", self._row + 2)) - 1, -1
+        elif self._tag == "c" and tag in ("v", "is", "f"):
+            if self._row >= self.height or self._column >= self.width:
+                self._grow()
+            if tag == "f" and self._type != "str":  # whose result may well be ""
+                self.errors[self._column][self._row] = UNCALCULATED
+        if tag == "v" and (self._tag == "f" or self._type == "e"):
+            tag = "result"
+        self._tag = tag
+
+    def _on_text(self, text: str) -> None:
+        if self._tag == "result" and (text := text.strip()):
+            self.errors[self._column][self._row] = text
+            if self._type != "e":
+                del self.errors[self._column][self._row]
+            if text == "0":
+                self._zeros[self._column].append(self._row)
+            else:
+                self._calculated.add(self._column)
+
+    def _grow(self) -> None:
+        self.height = max(self.height, self._row + 1)
+        self.width = max(self.width, self._column + 1)
+        if self.height * self.width > _limits.SHEET_CELLS:
             raise _limits.past(
-                f"{where}, with cells as far as row {n_rows} and column {n_columns},",
+                f"{self._where}, with cells as far as row {self.height} and column "
+                f"{self.width},",
                 _limits.SHEET_CELLS,
                 "cells in a sheet",
                 "Delete stray cells outside the table, or save it as CSV.",
             )
-        errors.append(_places(_matches(xml, _ERROR_CELL, 't="e"')))
-        formulas = _matches(xml, _BARE_FORMULA, "[<:]f[ />]")
-        # A formula whose type is text has been calculated, and its result is "".
-        errors.append(_places(formulas.filter(~formulas.str.contains('^[^>]*t="str"'))))
-    value = pl.col("xml").str.extract(">(#[^<]*)<$").fill_null(UNCALCULATED)
-    return pl.concat(errors).select("row", "column", text=value).drop_nulls()
 
 
-def _pieces(archive: zipfile.ZipFile, part: str) -> Iterator[pl.Series]:
-    """Yield the sheet's XML, cut between rows."""
-    with archive.open(part) as stream:
-        rest = b""
-        while piece := stream.read(_PIECE_BYTES):
-            whole, end, rest = (rest + piece).rpartition(b"row>")
-            if len(rest) > 4 * _PIECE_BYTES:
-                whole, rest = whole + end + rest, b""
-            yield pl.Series("xml", [whole.decode(errors="replace")])
-
-
-def _matches(xml: pl.Series, pattern: str, sign: str) -> pl.Series:
-    """Return all matches. Each holds ``sign``, which is quicker to look for."""
-    return xml.str.extract_all(pattern)[0] if xml.str.contains(sign)[0] else xml.clear()
-
-
-def _places(cells: pl.Series) -> pl.DataFrame:
-    """Return each cell's XML, its row (from 1) and its column (from 0)."""
-    reference = pl.col("xml").str.extract(r'\sr="([A-Z]+[0-9]+)"')
-    places = cells.to_frame("xml").with_columns(reference=reference)
-    letters = places["reference"].str.strip_chars_end("0123456789")
-    numbers = {name: _column_number(name) for name in letters.drop_nulls().unique()}
-    digits = pl.col("reference").str.strip_chars_start("ABCDEFGHIJKLMNOPQRSTUVWXYZ")
-    return places.select(
-        "xml",
-        row=digits.cast(pl.Int64),
-        column=letters.replace_strict(numbers, default=None, return_dtype=pl.Int64),
-    )
-
-
+@lru_cache(_limits.COLUMNS)
 def _column_number(letters: str) -> int:
-    number = 0
-    for letter in letters:
-        number = 26 * number + ord(letter) - ord("A") + 1
-    return number - 1
+    return reduce(lambda number, code: 26 * number + code % 32, letters.encode(), 0) - 1

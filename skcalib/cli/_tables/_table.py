@@ -1,30 +1,35 @@
 """The cells of the columns that a command names, and errors that point at one."""
 
 import re
+import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from skcalib.cli import _limits
 from skcalib.cli._tables._header import find_column
-from skcalib.cli._tables._source import EMPTY, LINE, Source
-from skcalib.cli._tables._words import counted, fold, quoted
+from skcalib.cli._tables._source import UNCALCULATED, Source
+from skcalib.cli._tables._words import counted, fold, quoted, tidy
 
 MISSING_WORDS = ("", "na", "nan", "null", "?", ".", "#n/a")
-
-_SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|mean|average):?")
 
 
 @dataclass(frozen=True)
 class FileColumn:
-    """Cells without outer spaces. Those that a standard word marks missing are null."""
+    """Cells without outer spaces. Those that a standard word marks missing are null.
+
+    ``typed`` holds the numbers that the file stores as numbers, and ``labels`` the
+    words that it has for them. Each is null for other cells, or None if there are none.
+    """
 
     name: str
     cells: pl.Series
     declared_missing: tuple[str, ...]
     table: "FileTable"
+    typed: pl.Series | None = None
+    labels: pl.Series | None = None
 
     def refuse(self, offending: np.ndarray | pl.Series, problem: str) -> ValueError:
         """Return an error that shows the first offending cell, followed by a text."""
@@ -37,9 +42,30 @@ class FileColumn:
         )
 
     def first(self, rows: np.ndarray | pl.Series) -> str:
-        """Return the first of some cells as a word for a command line."""
-        cell = self.cells[int(np.argmax(np.asarray(rows)))]
-        return cell if re.fullmatch(r"[\w./-]{1,60}", cell) else quoted(cell)
+        """Return the start of the first of some cells."""
+        return tidy(self.cells[int(np.argmax(np.asarray(rows)))][:60])
+
+    def missing_option(
+        self, rows: np.ndarray | pl.Series, *, anywhere: bool = False
+    ) -> str:
+        """Return the option that makes the first of some cells a missing value."""
+        value = self.first(rows)
+        option = f"--missing {shlex.quote(f'{self.name}={value}')}"
+        if anywhere:
+            option += f" (for all columns, --missing={shlex.quote(value)})"
+        return option
+
+    def labelled(self) -> "FileColumn":
+        """Return the column with value labels in place of the codes that have one."""
+        if self.labels is None:
+            return self
+        codes = pl.Series(self.declared_missing, dtype=pl.String)
+        declared = self.cells.cast(pl.Float64, strict=False).is_in(
+            codes.cast(pl.Float64, strict=False).drop_nulls().to_list()
+        )
+        is_code = self.labels.is_null() | declared | self.cells.is_in(codes.to_list())
+        cells = self.cells.zip_with(is_code.fill_null(True), self.labels)
+        return replace(self, cells=cells, typed=None, labels=None)
 
 
 class FileTable:
@@ -53,28 +79,41 @@ class FileTable:
         self, source: Source, names: Sequence[str], missing: Sequence[str] = ()
     ) -> None:
         self.file, self.separator = source.name, source.separator
-        self._unit = source.unit
+        self.header, self._unit = source.header, source.unit
+        self.cautions = source.cautions
         where = source.at(source.header_line)
         self.positions = {
             name: find_column(source.header, name, where) for name in names
         }
         self._missing = missing
-        leftmost = next(i for i, name in enumerate(source.header) if name.strip())
-        self._cells = _read(source, sorted({leftmost, *self.positions.values()}))
-        self.lines = self._cells[LINE].to_numpy()
-        self._refuse_summary_row(self._cells[str(leftmost)])
+        positions = sorted({*source.row_names(), *self.positions.values()})
+        lines, columns = source.read(positions) if source.has_rows else ((), [])
+        if not len(lines):
+            raise ValueError(f"{self.file} has column names, but no rows below them.")
+        self.lines = np.asarray(lines)
+        self._columns = dict(zip(positions, columns, strict=True))
+        self.row_names = [self._columns[i].text for i in source.row_names()]
 
     def __len__(self) -> int:
         return len(self.lines)
 
     def __getitem__(self, name: str) -> FileColumn:
-        cells = self._cells[str(self.positions[name])].str.strip_chars()
+        text, typed, labels = self._columns[self.positions[name]]
+        cells = text.str.strip_chars()
         too_long = cells.str.len_chars() > _limits.CELL_CHARACTERS
         if too_long.any():
             raise _limits.long_cell(self.at(too_long.arg_true()[0]))
         missing = cells.str.to_lowercase().is_in(MISSING_WORDS)
         cells = pl.select(pl.when(~missing).then(cells)).to_series()
-        return FileColumn(name, cells, self._declared_missing(name), self)
+        markers = self._declared_missing(name)
+        column = FileColumn(name, cells, markers, self, typed, labels)
+        if (uncalculated := text == UNCALCULATED).any():
+            raise column.refuse(
+                uncalculated,
+                "is a formula without a result. Open the workbook in a spreadsheet "
+                "program, recalculate it, and save it.",
+            )
+        return column
 
     def at(self, row: int) -> str:
         """Return the place of a row in the file, for a message."""
@@ -88,30 +127,11 @@ class FileTable:
         columns = set(map(fold, self.positions))
         markers = []
         for marker in self._missing:
-            column, equals, value = marker.rpartition("=")
-            if not equals or fold(column) not in columns:
+            # A name may hold "=", and so may a value.
+            splits = [sign.start() for sign in re.finditer("=", marker)]
+            at = next((i for i in splits[::-1] if fold(marker[:i]) in columns), None)
+            if at is None:
                 markers.append(marker)
-            elif fold(column) == fold(name):
-                markers.append(value)
+            elif fold(marker[:at]) == fold(name):
+                markers.append(marker[at + 1 :])
         return tuple(markers)
-
-    def _refuse_summary_row(self, leftmost: pl.Series) -> None:
-        """Refuse a last row of totals, whose numbers could pass for data."""
-        last = leftmost[-1]
-        if _SUMMARY.fullmatch(fold(last)) and (leftmost == last).sum() == 1:
-            raise ValueError(
-                f"{self.at(-1)}: the last row starts with {quoted(last)}, so it sums "
-                "up the rows above and is not data. Remove it."
-            )
-
-
-def _read(source: Source, positions: list[int]) -> pl.DataFrame:
-    blocks, n_rows = [], 0
-    for block in source.blocks(positions):
-        blocks.append(block.filter(~pl.col(EMPTY)))
-        n_rows += len(blocks[-1])
-        if n_rows * len(positions) > _limits.CELLS_IN_USE:
-            raise _limits.too_many_cells(source.name)
-    if not n_rows:
-        raise ValueError(f"{source.name} has column names, but no rows below them.")
-    return pl.concat(blocks)

@@ -10,6 +10,7 @@ _TYPOGRAPHY = str.maketrans(
     "\u2018\u2019\u201c\u201d\u2010\u2013\u2014\u2212", "''\"\"----"
 )
 _INVISIBLE = re.compile("[\0\u200b\ufeff]")
+_NUMERIC = re.compile(r"\s*+[+\u2212-]?[.,]?\d[\d.,' ]*+([eE][+-]?\d+)?\s*+%?\s*+")
 _CONTROL = re.compile("[\x01-\x1f\x7f-\x9f]")
 
 
@@ -22,6 +23,11 @@ def tidy(text: str) -> str:
 def fold(text: str) -> str:
     """Return what all spellings of a name or a label have in common."""
     return unicodedata.normalize("NFKC", tidy(text)).translate(_TYPOGRAPHY).casefold()
+
+
+def looks_numeric(text: str) -> bool:
+    """Return whether a cell is spelled much like a number."""
+    return _NUMERIC.fullmatch(text) is not None
 
 
 def quoted(text: str) -> str:

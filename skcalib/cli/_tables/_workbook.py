@@ -1,84 +1,96 @@
-"""Excel workbooks."""
+"""Excel workbooks, whose typed cells calamine reads."""
 
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, BinaryIO, NamedTuple
-from xml.etree import ElementTree
+from itertools import chain, islice, repeat
+from typing import Any, BinaryIO
+from xml.etree.ElementTree import ParseError
+from xml.parsers.expat import ExpatError
 
 import polars as pl
 
 from skcalib._inputs._extras import require_extra
 from skcalib.cli import _limits
-from skcalib.cli._tables._header import HeaderMatch, find_header
-from skcalib.cli._tables._sheet_survey import sheet_parts, survey
-from skcalib.cli._tables._source import EMPTY, LINE, Source
-from skcalib.cli._tables._words import fold, listed, nearest, quoted
+from skcalib.cli._tables._grid import TOP_ROWS, Grid
+from skcalib.cli._tables._header import find_header
+from skcalib.cli._tables._sheet_survey import Survey, sheet_parts
+from skcalib.cli._tables._source import UNCALCULATED, Cells, Row, spelled
+from skcalib.cli._tables._words import counted, fold, listed, nearest, quoted
 
 
-class _Sheet(NamedTuple):
-    name: str
-    cells: pl.DataFrame  # from the sheet's first row and its first column in use
-    match: HeaderMatch
-
-
-class Workbook(Source):
+class Workbook(Grid):
     """The sheet that is asked for, or else the one that holds the column names."""
 
     def __init__(
         self, file: BinaryIO, name: str, names: Sequence[str], sheet: str | None
     ) -> None:
-        require_extra("report", "fastexcel")
-        import fastexcel
+        require_extra("report", "python_calamine")
+        from python_calamine import load_workbook
 
-        self.name = name
+        self.name, best, complete = name, None, []
         with self._reading(), zipfile.ZipFile(file) as archive:
             _limits.check_size(name, sum(part.file_size for part in archive.filelist))
-            parts = sheet_parts(archive)
-            errors = {
-                title: survey(archive, parts[title], f"{name}, sheet {quoted(title)}")
+            parts, is_stale = sheet_parts(archive)
+            places = {
+                title: f"{name}, sheet {quoted(title)}"
                 for title in self._candidates(list(parts), sheet)
             }
+            surveys = [Survey(archive, parts[t], is_stale, places[t]) for t in places]
             file.seek(0)
-            self._book = fastexcel.read_excel(file.read())
-            chosen = self._choose(errors, names)
-        self._sheet, row = chosen.name, chosen.match.row
-        if len(parts) > 1:
-            self.name = f"{name}, sheet {quoted(chosen.name)}"
-        *self.titles, self.header = _top_rows(chosen.cells, row + 1) or [[]]
-        self.header_line = row + 1 if self.header else None
-        self._first, self._cells = row + 1, chosen.cells
-        self.needs_mark = any(
-            column.str.contains(r"[^\x00-\x7f]").any() for column in self._cells
+            book = load_workbook(file)
+            for title, survey in zip(places, surveys, strict=True):
+                cells = book.get_sheet_by_name(title)
+                top = list(islice(_rows(cells, survey, None), TOP_ROWS))
+                match = find_header(top, names)
+                complete += [title] * match.is_complete
+                if best is None or match > best:
+                    best, self._sheet, self._top = match, (cells, survey), top
+                    self.name = places[title] if len(parts) > 1 else name
+        if len(complete) > 1:
+            raise ValueError(
+                f"{name}: the sheets {listed(complete)} each hold the columns that you "
+                "name. Choose one with --sheet."
+            )
+        self._set_header(self._top, best.row if best else 0, names)
+
+    @property
+    def needs_mark(self) -> bool:  # type: ignore[override]
+        """Whether any cell holds more than ASCII."""
+        rows = chain(self._top, self.rows())
+        return any(
+            isinstance(c, str) and not c.isascii() for r in rows for c in r.cells
         )
 
-    def blocks(self, positions: Sequence[int]) -> Iterator[pl.DataFrame]:
-        """Yield the rows below the header."""
+    def rows(self) -> Iterator[Row]:
+        """Yield every row below the header."""
+        first = len(self.titles) + 1
         with self._reading():
-            numbers = pl.DataFrame(self._load(self._sheet, "float"))[self._first :]
-        cells = self._cells[self._first :]
-        empty = cells.select(pl.all_horizontal(pl.all().str.strip_chars() == ""))
-        columns = [
-            _as_typed(cells.to_series(i), numbers.to_series(i)).alias(str(i))
-            for i in positions
-        ]
-        yield pl.DataFrame(columns).with_columns(
-            (pl.int_range(len(cells)) + self._first + 1).alias(LINE),
-            empty.to_series().alias(EMPTY),
-        )
+            yield from islice(_rows(*self._sheet, first), first, None)
+
+    def losses(self) -> list[str]:
+        """Return what a copy of the rows lacks, for the user to know."""
+        errors = self._sheet[1].errors.values()
+        n = sum(list(column.values()).count(UNCALCULATED) for column in errors)
+        words = f"wrote {UNCALCULATED} for {counted(n, 'formula')} without a result."
+        return [words] if n else []
+
+    def _cells(self, cells: Sequence[Any]) -> Cells:
+        numbers = [cell if isinstance(cell, float) else None for cell in cells]
+        text = pl.Series(list(map(spelled, cells)), dtype=pl.String)
+        return Cells(text, pl.Series(numbers, dtype=pl.Float64))
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
-        from fastexcel import FastExcelError
+        from python_calamine import CalamineError
 
-        damage = zipfile.BadZipFile, zlib.error, EOFError, ElementTree.ParseError
+        damage = zipfile.BadZipFile, zlib.error, EOFError, ParseError, ExpatError
         try:
             yield
-        except (FastExcelError, KeyError, RuntimeError, *damage) as error:
-            cause = str(error).partition("\n")[0]
+        except (CalamineError, KeyError, OverflowError, RuntimeError, *damage) as error:
             raise ValueError(
-                f"{self.name} cannot be read as an xlsx workbook ({cause}). If it is "
+                f"{self.name} cannot be read as an xlsx workbook ({error}). If it is "
                 "a zip archive, unpack it; otherwise save it again as xlsx or CSV."
             ) from error
 
@@ -94,55 +106,30 @@ class Workbook(Source):
             f"{quoted(nearest(sheet, titles))}. The sheets are {listed(titles)}."
         )
 
-    def _choose(self, errors: dict[str, pl.DataFrame], names: Sequence[str]) -> _Sheet:
-        best, complete = None, []
-        for title in errors:
-            cells = self._text(title, errors[title])
-            match = find_header(_top_rows(cells, _limits.TITLE_ROWS + 1), names)
-            if match.names_found == len(set(map(fold, names))):
-                complete.append(title)
-            if best is None or match > best.match:
-                best = _Sheet(title, cells, match)
-        if len(complete) > 1:
-            raise ValueError(
-                f"{self.name}: the sheets {listed(complete)} each hold the columns "
-                "that you name. Choose one with --sheet."
-            )
-        assert best is not None
-        return best
 
-    def _load(self, title: str, dtype: Any) -> Any:
-        return self._book.load_sheet(title, header_row=None, skip_rows=0, dtypes=dtype)
+def _rows(sheet: Any, survey: Survey, first: int | None) -> Iterator[Row]:
+    """Yield rows from their first column in use, with errors and merged cells filled.
 
-    def _text(self, title: str, errors: pl.DataFrame) -> pl.DataFrame:
-        sheet = self._load(title, "string")
-        if not sheet.width:
-            return pl.DataFrame()
-        cells = pl.DataFrame(sheet).fill_null("")
-        left = sheet.selected_columns[0].absolute_index
-        inside = errors.filter(
-            pl.col("row") <= cells.height,
-            pl.col("column").is_between(left, left + cells.width - 1),
-        )
-        for (column,), found in inside.sort("row").group_by("column"):
-            text = cells.to_series(column - left).scatter(
-                found["row"] - 1, found["text"]
-            )
-            cells = cells.with_columns(text)
-        return cells
-
-
-def _top_rows(cells: pl.DataFrame, count: int) -> list[list[str]]:
-    return [list(row) for row in cells.head(count).rows()]
-
-
-def _as_typed(text: pl.Series, numbers: pl.Series) -> pl.Series:
-    """Undo fastexcel's spelling: nine decimals, and a day and a time for every date."""
-    rounded = (text.cast(pl.Float64, strict=False) != numbers) & numbers.is_finite()
-    text = numbers.cast(pl.String).zip_with(rounded.fill_null(False), text)
-    text = text.str.replace(r"^1899-12-31 (\d\d:\d\d:\d\d)", "$1")
-    day = r"^(\d{4}-\d\d-\d\d)"
-    midnight = text.str.contains(f"{day} 00:00:00$")
-    if midnight.any() and (midnight == text.str.contains(f"{day} ")).all():
-        return text.str.replace(f"{day} 00:00:00$", "$1")
-    return text
+    Ranges are filled if they start in the ``first`` row of data or below. While that
+    row is unknown, they are filled downwards only, so that no name is doubled. So is
+    one that has its row to itself, as a footnote does.
+    """
+    start = sheet.start[1] if sheet.start else survey.width
+    left = min([start, *survey.errors])
+    ranges = [r for r in sheet.merged_cell_ranges or () if r[0][0] >= (first or 0)]
+    ranges.sort(reverse=True)
+    merged: dict[int, tuple[int, Any]] = {}  # by column: the last row, and the value
+    stored: Iterator[list[Any]] = chain(sheet.iter_rows(), repeat([]))
+    for row, values in enumerate(islice(stored, survey.height)):
+        cells = [""] * start + values + [""] * (survey.width - start - len(values))
+        for column, errors in survey.errors.items():
+            cells[column] = errors.get(row, cells[column])
+        across = first and len(cells) - cells.count("") > 1
+        while ranges and ranges[-1][0][0] == row:
+            (_, column), (bottom, right) = ranges.pop()
+            for each in range(len(cells))[column : (right if across else column) + 1]:
+                merged[each] = bottom, cells[column]
+        for column, (bottom, value) in merged.items():
+            if row <= bottom:
+                cells[column] = value
+        yield Row(row + 1, cells[left:])

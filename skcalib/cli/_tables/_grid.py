@@ -1,0 +1,75 @@
+"""What text files and sheets share: rows of cells, among which one is the header."""
+
+from collections.abc import Sequence
+from itertools import islice
+from operator import itemgetter
+from typing import Any
+
+import polars as pl
+
+from skcalib.cli import _limits
+from skcalib.cli._tables._header import second_header
+from skcalib.cli._tables._source import (
+    BLOCK_CELLS,
+    Cells,
+    Row,
+    Source,
+    is_blank,
+    spelled,
+)
+from skcalib.cli._tables._words import counted, fold, looks_numeric
+
+TOP_ROWS = _limits.TITLE_ROWS + 20
+
+
+class Grid(Source):
+    """A table that may stand below title rows."""
+
+    def read(self, positions: Sequence[int]) -> tuple[pl.Series, list[Cells]]:
+        """Return the line of each row that is not empty, and some of its columns."""
+        pick = itemgetter(0, *positions)  # of two or more, so that it gives a tuple
+        rows = ((n, *pick(row)) for n, row, _ in self.rows() if not is_blank(row))
+        lines = pl.Series(dtype=pl.Int64)
+        columns = [self._cells(()) for _ in positions]
+        while block := list(islice(rows, BLOCK_CELLS // len(positions))):
+            starts, _, *cells = zip(*block, strict=True)
+            lines.append(pl.Series(starts))
+            _limits.check_cells(self.name, len(lines) * len(positions))
+            for column, more in zip(columns, map(self._cells, cells), strict=True):
+                column.text.append(more.text)
+                if column.numbers is not None and more.numbers is not None:
+                    column.numbers.append(more.numbers)
+        return lines, columns
+
+    def _cells(self, cells: Sequence[Any]) -> Cells:
+        return Cells(pl.Series(cells, dtype=pl.String))
+
+    def _set_header(self, top: Sequence[Row], row: int, names: Sequence[str]) -> None:
+        """Take a row as the header, and pass over no data above it in silence."""
+        line, cells, _ = top[row] if top else Row(1, [])
+        _limits.check_columns(self.at(line), len(cells))
+        self.header = list(map(spelled, cells))
+        self.header_line = line if any(self.header) else None
+        self.titles = [title.cells for title in top[:row]]
+        self._names = set(map(fold, names))
+        data = [title.line for title in top[:row] if self._is_data(title.cells)]
+        if data and any(map(self._is_header, self.titles)):
+            raise second_header(self.at(line))
+        if data and self._is_header(cells):
+            self.cautions.add(
+                f"Left out {counted(len(data), 'row')} with numbers, from {self.unit} "
+                f"{data[0]} on, that the file has above its header in {self.unit} "
+                f"{line}. Move the header up if those are data."
+            )
+
+    def _named(self) -> list[int]:
+        return [i for i, name in enumerate(self.header) if fold(name) in self._names]
+
+    def _is_header(self, cells: Sequence[Any]) -> bool:
+        return self._names <= {fold(spelled(cell)) for cell in cells}
+
+    def _is_data(self, cells: Sequence[Any]) -> bool:
+        texts = list(map(spelled, cells))
+        named = [texts[i] if i < len(texts) else "" for i in self._named()]
+        fills_named = all(named) and any(map(looks_numeric, named))
+        return fills_named or sum(map(looks_numeric, texts)) > 1

@@ -10,7 +10,7 @@ __version__ = "0.1.0"
 _SUBPACKAGES = (
     *("conformal", "datasets", "ensemble", "linear_model", "metrics"),
     *("model_selection", "neural_network", "plot", "recalibration", "report"),
-    *("shift", "verification"),
+    *("shift", "survival", "verification"),
 )
 
 

@@ -75,6 +75,7 @@ class SumsOfSquares(NamedTuple):
     row_residual: np.ndarray  # of weight times residual, about the bin's mean
     group_residual: np.ndarray
     doubt: float = 0.0  # see hidden_dependence
+    inflated: np.ndarray | None = None  # row_weight, for the noise of pseudo-values
 
     def leverage(self) -> np.ndarray:
         """Return one over the effective number of groups."""
@@ -112,6 +113,7 @@ class SumsOfSquares(NamedTuple):
             copies = ratio(self.group_weight, self.row_weight, 1.0)
             effect = np.minimum(wider, np.maximum(effect, copies))
         by_rows = np.maximum(ratio(self.row_residual, variance), self.row_weight)
+        by_rows = by_rows if self.inflated is None else self.inflated
         return np.maximum(ratio(self.weight**2, by_rows * np.maximum(effect, 1)), 1)
 
 
@@ -167,9 +169,26 @@ def binned_rates(
     groups: np.ndarray | None,
 ) -> BinnedResiduals:
     """Return the share of marked rows in each bin."""
-    marks = marks.astype(float)
-    doubt = 0.0 if groups is None else hidden_dependence(marks != 0, groups)
-    return BinnedResiduals(marks, index, weights, groups, doubt)
+    return column_rates(Column(index, marks, weights), index, groups)
+
+
+def inflated_weights(column: Column, index: np.ndarray) -> np.ndarray | None:
+    """Return each bin's squared weights times the inflation of pseudo-values."""
+    if column.inflation is None:
+        return None
+    squares = 1 if column.weights is None else column.weights**2
+    return np.bincount(index, column.inflation * squares)
+
+
+def column_rates(
+    column: Column, index: np.ndarray, groups: np.ndarray | None
+) -> BinnedResiduals:
+    """Return the event rate in each bin, be it of events or of pseudo-values."""
+    doubt = 0.0 if groups is None else hidden_dependence(column.happened != 0, groups)
+    events = column.events.astype(float, copy=False)
+    found = BinnedResiduals(events, index, column.weights, groups, doubt)
+    found.squares = found.squares._replace(inflated=inflated_weights(column, index))
+    return found
 
 
 def pooled_rate(
@@ -194,8 +213,7 @@ def bound_rates(
 ) -> Callable[[float], np.ndarray]:
     """Return a function from the tail to the bounds on each bin's event rate."""
     r = event_weight(column)
-    _, events, weights = without_event_weight(column, r)
-    sampled = binned_rates(events, index, weights, groups)
+    sampled = column_rates(without_event_weight(column, r), index, groups)
 
     def bounds(tail: float) -> np.ndarray:
         size = sampled.effective_size(pseudo_count(tail))

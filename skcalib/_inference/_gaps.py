@@ -10,7 +10,7 @@ from scipy import sparse
 from skcalib._inference._bin_variance import (
     BinnedResiduals,
     Covariance,
-    binned_rates,
+    column_rates,
     correlation_factor,
     hidden_dependence,
 )
@@ -122,7 +122,7 @@ def _measure_column(
 ) -> _Measured:
     bins, index = cut_column(column, n_bins, strategy)
     residuals = np.subtract(column.events, column.scores, dtype=np.float64)
-    doubt = 0.0 if groups is None else hidden_dependence(column.events, groups)
+    doubt = 0.0 if groups is None else hidden_dependence(column.happened, groups)
     binned = BinnedResiduals(residuals, index, column.weights, groups, doubt)
     squares, group_bins, kept = binned.squares, binned.group_bins, binned.has_pairs()
     pairs = np.where(kept, squares.weight**2 - squares.group_weight, np.inf)
@@ -138,7 +138,8 @@ def _measure_column(
 
     spread = bins.event_rate * (1 - bins.event_rate)
     of_events = noise = spread * squares.weight
-    if column.weights is not None or group_bins is not None:
+    is_pseudo = column.inflation is not None
+    if column.weights is not None or group_bins is not None or is_pseudo:
         surprise = column.events - bins.event_rate[index]
         surprise = surprise if column.weights is None else surprise * column.weights
         of_events = noise = np.bincount(index, surprise**2)
@@ -157,9 +158,9 @@ def _measure_column(
         noise = group_bins.squares(group_bins.total(surprise))
 
     r, size = event_weight(column) if r is None else r, squares.weight
-    base = without_event_weight(column, r).weights
-    if base is not None:
-        sampled = binned_rates(column.events, index, base, None)
+    base = without_event_weight(column, r)
+    if base.weights is not None or is_pseudo:
+        sampled = column_rates(base, index, None)
         size = sampled.effective_size(n_pseudo) * size / sampled.squares.weight
     # The spread of the predictions within a bin adds noise of its own.
     excess = np.maximum(squares.row_residual - of_events, 0) * size / squares.weight**2
@@ -176,7 +177,8 @@ def _measure_column(
         lone_mass=float(bins.mass[~kept].sum()),
         event_weight=np.full(len(effect), r),
     )
-    debiased = float(bins.mass @ (gap**2 - noise / pairs))
+    noise = bins.noise * kept if is_pseudo and groups is None else noise / pairs
+    debiased = float(bins.mass @ (gap**2 - noise))
     return _Measured(gaps, debiased, factor, np.minimum(effect, 1))
 
 

@@ -141,14 +141,22 @@ class Design:
 
     def share_bounds(self, marks: np.ndarray) -> tuple[float, Bounds]:
         """Return the share of marked rows, and Clopper and Pearson's bounds for it."""
-        index = np.zeros(len(marks), np.intp)
-        of_bins = bound_rates(Column(index, marks, self.weights), index, self.groups)
+        share = min(weighted_mean(marks, self.weights), 1.0)
+        return share, self.rate_bounds(
+            Column(np.zeros(len(marks)), marks, self.weights)
+        )
+
+    def rate_bounds(self, column: Column) -> Bounds:
+        """Return Clopper and Pearson's bounds on a column's event rate."""
+        of_bins = bound_rates(
+            column, np.zeros(len(column.events), np.intp), self.groups
+        )
 
         def bounds(tail: float) -> tuple[float, float]:
             (low,), (high,) = of_bins(tail)
             return float(low), float(high)
 
-        return min(weighted_mean(marks, self.weights), 1.0), bounds
+        return bounds
 
     def share(self, marks: np.ndarray, ideal: float | None = None) -> Estimate:
         """Return the share of marked rows, with its interval."""

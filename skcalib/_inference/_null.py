@@ -108,10 +108,13 @@ class NullModel:
             self._chance = scale_odds(proba, 1 / r)
         self.terms = self.weights * (column.events - proba)
         self.variances = self._step**2 * self._chance * (1 - self._chance)
+        if column.inflation is not None:  # as for rarer events that each weigh more
+            self.variances *= column.inflation
+            self._step = self._step * column.inflation
         self._thirds = self.variances * self._step * (1 - 2 * self._chance)
         self._information = self.weights * proba * (1 - proba)
         if groups is not None:
-            self._doubt = hidden_dependence(column.events, groups)
+            self._doubt = hidden_dependence(column.happened, groups)
 
     def effective_events(self) -> float:
         """Return how many rare events of one weight would be as nearly normal."""
@@ -140,7 +143,7 @@ class NullModel:
 
         variance, squares = total(self.variances, 2), self.terms**2
         skewness = ratio(total(self._thirds, 3), variance**1.5)
-        if self.column.weights is not None:
+        if self.column.weights is not None and self.column.inflation is None:
             # Where the weights follow the outcome in some other way, each outcome's own
             # squares tell. They are rescaled to the number of it that was expected.
             expected, events = total(self._information, 2), self.column.events

@@ -28,7 +28,7 @@ def event_weight(column: Column) -> float:
     It is 1 unless the weights differ by more than two standard errors.
     """
     scores, events, weights = column
-    if weights is None:
+    if weights is None or column.inflation is not None:  # which holds their effect
         return 1.0
     logs, marks = np.log(weights), events - events.mean()
     logs, logits = logs - logs.mean(), bounded_logit(scores)

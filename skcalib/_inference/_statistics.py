@@ -142,7 +142,8 @@ class Tester:
     def _is_simple(self, column: Column, n_bins: int) -> bool:
         """Tell whether the hypothesis fixes the whole distribution of the events."""
         independent = column.weights is None and self.groups is None
-        return independent and n_bins <= _MOST_SIMULATED_BINS
+        is_known = column.inflation is None
+        return independent and is_known and n_bins <= _MOST_SIMULATED_BINS
 
     def _can_simulate(self, column: Column, n_bins: int) -> bool:
         return self.n_simulations > 0 and self._is_simple(column, n_bins)

@@ -48,7 +48,7 @@ def l2_bounds(predictions: Predictions, n_bins: int, tail: float) -> ErrorBounds
 
     high = 1.0
     if values.lone_mass < CONTINUOUS_SHARE:
-        n_rows = len(predictions.codes)
+        n_rows = len(predictions)
         shares = group_shares(predictions.weights, predictions.groups, n_rows)
         high = squared_upper_bound(values, float(shares @ shares), tail)
     low, high = min(low, value), max(high, value)
@@ -69,7 +69,7 @@ def squared_upper_bound(values: Gaps, leverage: float, tail: float) -> float:
 
 def cutoff_bounds(predictions: Predictions, tail: float) -> ErrorBounds:
     """Bound the largest mean residual over a range of predictions, and over classes."""
-    n_rows, groups = len(predictions.codes), predictions.groups
+    n_rows, groups = len(predictions), predictions.groups
     shares = group_shares(predictions.weights, groups, n_rows)
     row_shares = group_shares(predictions.weights, None, n_rows)
     n_columns, heaviest = len(predictions.column_labels()), float(shares.max())

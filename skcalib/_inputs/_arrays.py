@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from skcalib._inputs._horizon import refuse_censored
 from skcalib._inputs._lazy import refuse_shuffled
 from skcalib._kernels._scan import value_range
 
@@ -54,6 +55,7 @@ def _holds_tensors(values: Any) -> bool:
 
 def _convert(values: Any, name: str) -> np.ndarray:
     refuse_shuffled(values, name)
+    refuse_censored(values, name)
     if sparse.issparse(values):
         raise TypeError(f"{name} is sparse. Pass a dense array: {name}.toarray().")
     if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):

@@ -1,8 +1,8 @@
 """What a classification metric judges: columns of probabilities beside their events."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -39,6 +39,44 @@ class Column(NamedTuple):
     scores: np.ndarray
     events: np.ndarray
     weights: np.ndarray | None
+
+    @property
+    def happened(self) -> np.ndarray:
+        """The events that were seen, as uint8."""
+        return self.events
+
+    @property
+    def inflation(self) -> np.ndarray | None:
+        """Each row's variance over that of an event, if it is censored data's."""
+        return None
+
+
+class PseudoColumn(Column):
+    """A censored outcome. Its events are float64 pseudo-values, which may leave [0, 1].
+
+    Their mean in any rows estimates the risk there, and they are nearly independent.
+    """
+
+    happened: Any = None
+    inflation: Any = None
+
+
+class Judged(Protocol):
+    """Predictions as curves see them, whether their outcome is censored or not."""
+
+    def columns(self) -> Iterator[Column]:
+        """Yield each column that is judged."""
+
+
+def sum_rows(kernel: Callable[..., Any], column: Column, *options: Any) -> Any:
+    """Return a kernel's sums. Those that are linear also serve pseudo-values."""
+    if not isinstance(column, PseudoColumn):
+        return kernel(*column, *options)
+    scores, values, weights = column
+    moved = values if weights is None else values * weights
+    none, every = (np.full(len(scores), event, np.uint8) for event in (0, 1))
+    gain = np.subtract(*(kernel(scores, e, moved, *options) for e in (every, none)))
+    return kernel(scores, none, weights, *options) + gain
 
 
 @dataclass(frozen=True)
@@ -194,21 +232,6 @@ def read_predictions(
     )
     kept = rows_with_weight(weights)
     return predictions if kept is None else predictions.take(kept)
-
-
-def read_column(
-    y_true: Any,
-    y_proba: Any,
-    sample_weight: Any,
-    pos_label: Any,
-    labels: Any,
-    kind: str,
-) -> Column:
-    """Check the arguments of a metric of one column: the event's or the top label's."""
-    check_choice(kind, "kind", ("auto", "binary", "top-label"))
-    return read_predictions(
-        y_true, y_proba, sample_weight, pos_label, labels, kind
-    ).judged()
 
 
 def _classes_of_one_column(

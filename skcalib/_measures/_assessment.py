@@ -7,9 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from skcalib._censoring._predictions import CensoredPredictions
+from skcalib._inference._censored_design import CensoredDesign
 from skcalib._inference._design import read_tail, with_plain_design
 from skcalib._inference._influence import Term
 from skcalib._inference._intervals import TOO_LARGE, Design, Estimate, UndefinedError
+from skcalib._inputs._horizon import had_event
 from skcalib._inputs._predictions import Predictions
 from skcalib._measures._line_fit import ONE_OUTCOME
 from skcalib._measures._measure import Measure
@@ -42,6 +45,8 @@ class Assessment:
         if isinstance(rows, Predictions):
             self.rows = self.rows.numbered()
             self.design = self.design.needing_both(self.rows.judged().events)
+        elif isinstance(rows, CensoredPredictions):
+            self.design = self.design.needing_both(had_event(rows.outcome))
         self._estimates: dict[str, Estimate] = {}
         self._shared: dict[Callable[..., Any], Any] = {}
 
@@ -56,15 +61,29 @@ class Assessment:
             self._shared[compute] = compute(self)
         return self._shared[compute]
 
+    def known(self) -> "Assessment":
+        """Assess the rows of known outcome, under weights that allow for the others."""
+        is_censored = isinstance(self.rows, CensoredPredictions)
+        return self.shared(Assessment._weighted) if is_censored else self
+
+    def _weighted(self) -> "Assessment":
+        rows = self.rows
+        found = self.of(rows.known())
+        found.design = CensoredDesign(
+            **vars(found.design), followed=rows, positions=rows.known_rows
+        )
+        return found
+
     def value(self, name: str) -> float:
         """Return a measure by its fast path."""
-        return MEASURES[name].value(self.rows, *self._options_of(MEASURES[name]))
+        measure = MEASURES[name]
+        return measure.value(self._for(measure).rows, *self._options_of(measure))
 
     def term(self, name: str) -> Term:
         """Return a measure with each row's influence on it."""
         measure = MEASURES[name]
         assert measure.term is not None
-        return measure.term(self.rows, *self._options_of(measure))
+        return measure.term(self._for(measure).rows, *self._options_of(measure))
 
     def estimate(self, name: str) -> Estimate:
         """Return a measure with its interval."""
@@ -78,15 +97,18 @@ class Assessment:
         """Return the difference from another model on the same rows."""
         return _or_reason(self._difference, other, name, models)
 
+    def _for(self, measure: Measure) -> "Assessment":
+        return self if measure.of_curve else self.known()
+
     def _options_of(self, measure: Measure) -> list[Any]:
         return [getattr(self, option) for option in measure.options]
 
     def _estimate(self, measure: Measure) -> Estimate:
         if measure.interval:
-            return measure.interval(self)
+            return measure.interval(self._for(measure))
         if measure.term:
             ideal = ideal_of(measure, self)
-            return self.design.interval(self.term(measure.name), ideal)
+            return self._for(measure).design.interval(self.term(measure.name), ideal)
         return Estimate(self.value(measure.name), reason=_NO_INTERVAL)
 
     def _difference(self, other: "Assessment", name: str, models: tuple) -> Estimate:
@@ -104,7 +126,8 @@ class Assessment:
             return _unpaired(own, theirs)
         # Of many classes, each model has events of its own: the rows it gets right.
         is_binary = self.rows.task == "binary"
-        design = self.design if is_binary else self._whatever_the_events
+        side = self._for(MEASURES[name])
+        design = side.design if is_binary else side._whatever_the_events
         return design.interval(own.minus(theirs))
 
     def _widened(self, name: str) -> Any:

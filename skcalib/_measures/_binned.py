@@ -22,7 +22,8 @@ NEEDS_TWO = "Undefined: telling error from noise takes two independent rows or g
 
 def squared_error(bins: Bins, debias: bool) -> float:
     """Return the mean squared gap, which debiasing can make negative."""
-    terms = (bins.event_rate - bins.mean_score) ** 2
+    rate = bins.event_rate if debias else bins.event_rate.clip(0, 1)
+    terms = (rate - bins.mean_score) ** 2
     if debias:
         spare = bins.effective_size - 1
         several = (bins.count > 1) & (spare > 1e-12)
@@ -66,7 +67,7 @@ class ErrorNorm:
         """Return one column's l1 or max error, or the square of its l2 error."""
         if self.norm == "l2":
             return squared_error(bins, self.debias)
-        gaps = np.abs(bins.event_rate - bins.mean_score)
+        gaps = np.abs(bins.event_rate.clip(0, 1) - bins.mean_score)
         return float((bins.mass * gaps).sum() if self.norm == "l1" else gaps.max())
 
 
@@ -105,7 +106,7 @@ def _interval(assessment: Any, **changes: Any) -> Estimate:
     return Estimate(found.value, found.low, found.high, note=note, firm=firm)
 
 
-_define = partial(Measure, options=("n_bins",), better="lower")
+_define = partial(Measure, options=("n_bins",), better="lower", of_curve=True)
 DEFINED = [
     _define(
         *("calibration_error", "Calibration error", _error(ErrorNorm("l2", True))),
@@ -140,10 +141,14 @@ DEFINED = [
         "adaptive_calibration_error", "ACE", _error(ErrorNorm("l1"), by_class=True)
     ),
     _define(
-        "uncertainty_calibration_error", "UCE", partial(uncertainty_error, scale=1)
+        "uncertainty_calibration_error",
+        "UCE",
+        partial(uncertainty_error, scale=1),
+        of_curve=False,
     ),
     _define(
         *("variation_calibration_error", "VCE"),
         partial(variation_error, variation="entropy"),
+        of_curve=False,
     ),
 ]

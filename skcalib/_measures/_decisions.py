@@ -1,6 +1,7 @@
 """What follows from acting on each prediction that reaches a threshold."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -104,7 +105,10 @@ def _share(name: str, choose: Callable[..., tuple], if_none: str = "") -> Measur
 
 _define = partial(Measure, tasks=("binary",), options=("threshold",), aspect="decision")
 DEFINED = [
-    _share("flagged", lambda flagged, events: (flagged, np.ones_like(events))),
+    replace(
+        _share("flagged", lambda flagged, events: (flagged, np.ones_like(events))),
+        of_curve=True,  # which keeps every row
+    ),
     _share("sensitivity", lambda flagged, events: (flagged, events), "no events"),
     _share("specificity", lambda flagged, events: (~flagged, ~events), "only events"),
     _share(

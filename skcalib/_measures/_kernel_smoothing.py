@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skcalib._inputs._predictions import Column
+from skcalib._inputs._predictions import Column, sum_rows
 from skcalib._kernels._smooth import linear_binning
 
 N_CELLS = 4096
@@ -33,7 +33,7 @@ class GridSums(NamedTuple):
 
 def grid_sums(column: Column, n_cells: int = N_CELLS) -> GridSums:
     """Share each row between its two nearest of ``n_cells + 1`` nodes."""
-    return GridSums(*linear_binning(*column, n_cells))
+    return GridSums(*sum_rows(linear_binning, column, n_cells))
 
 
 def smooth_error(sums: GridSums) -> float:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from skcalib._inference._censored_design import CensoredDesign
 from skcalib._inference._influence import StandardError, Term, row_shares
 from skcalib._inference._intervals import Design, Estimate, UndefinedError
 from skcalib._inference._wording import count
@@ -51,10 +52,12 @@ def _ratio(rows: Predictions) -> Term:
 
 def _ratio_interval(assessment: Any) -> Estimate:
     design, term = assessment.design, _ratio(assessment.rows)
-    scores, events, weights = assessment.rows.judged()
-    if not design.obstacle and design.n_rarer(events) >= _EVENTS_FOR_NORMAL_RATIO:
+    column = assessment.rows.judged()
+    enough = design.n_rarer(column.happened) >= _EVENTS_FOR_NORMAL_RATIO
+    if enough and not design.obstacle:
         return design.interval(term, ideal=1)
-    expected, of_share = weighted_mean(scores, weights), design.share_bounds(events)[1]
+    expected = weighted_mean(column.scores, column.weights)
+    of_share = design.rate_bounds(column)
 
     def bounds(tail: float) -> tuple[float, float]:
         low, high = of_share(tail)
@@ -114,7 +117,10 @@ def _line_interval(assessment: Any, slope: bool) -> Estimate:
         n_left_out = count(len(assessment.rows) - len(fit.kept), "prediction")
         note = f"Leaves out {n_left_out} of exactly 0 or 1, for lack of log-odds."
     misfit, error = not slope and assessment.estimate("calibration_slope").firm, None
-    if not (design.obstacle or (misfit and design.groups is None)):
+    is_sandwich = isinstance(design, CensoredDesign) or (
+        misfit and design.groups is None
+    )
+    if not (design.obstacle or is_sandwich):
         error = _line_error(fit, design, n_parameters=1 + slope)
         if not error.value > 0:
             reason = "No interval: the predictions between 0 and 1 vary too little."
@@ -149,6 +155,7 @@ DEFINED = [
         tested=True,
         meaning="Ideal 1; above 1, predictions are too low",
         short="O/E",
+        of_curve=True,
     ),
     _define(
         *("calibration_intercept", "Calibration intercept"),

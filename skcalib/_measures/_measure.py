@@ -34,6 +34,8 @@ class Measure:
     ideal: float | str | None = None  # if calibrated; text names the option with it
     tested: bool = False  # whether a verdict tests it against that ideal
     better: str | None = None  # "lower" makes it a loss, which has a scorer
+    # If so, censored rows enter with their pseudo-values; else their weight moves on.
+    of_curve: bool = False
     aspect: str | None = None  # of performance: the report's section, if it has one
     meaning: str = ""
     short: str = ""

@@ -9,16 +9,18 @@ from typing import Any
 
 import numpy as np
 
+from skcalib._censoring._predictions import read_known, read_risks
 from skcalib._inputs._arrays import as_array
+from skcalib._inputs._horizon import is_censored
 from skcalib._inputs._levels import read_quantiles
 from skcalib._inputs._models import function_name, with_names
-from skcalib._inputs._predictions import read_predictions
 from skcalib._inputs._regression import read_gaussian
 from skcalib._kernels._entropy import row_entropy
 from skcalib._measures._assessment import Assessment
 from skcalib._measures._measure import Measure
 from skcalib._measures._table import MEASURES
 from skcalib._meta._parts import library
+from skcalib._meta._responses import Probabilities
 from skcalib._numerics._regression import SCORED_QUANTILES
 
 Metric = Callable[..., Any]
@@ -46,7 +48,7 @@ def metric_of(measure: Measure, ours: Any) -> Metric:
     def of_proba(
         y_true: Any, y_proba: Any, sample_weight: Any = None, labels: Any = None
     ) -> float:
-        rows = read_predictions(y_true, y_proba, sample_weight, labels=labels)
+        rows = read_risks(y_true, y_proba, sample_weight, labels=labels)
         return Assessment(rows).value(measure.name)
 
     def of_normals(
@@ -115,6 +117,14 @@ def score_responses(
         _ = responses.y_std
     scores = []
     for name, metric in metrics.items():
+        if (
+            is_censored(y_true)
+            and library(getattr(metric, "func", metric)) == "sklearn"
+        ):
+            rows = read_known(y_true, responses.y_proba, weights, None, None, "auto")
+            known = Probabilities(rows.matrix(), rows.classes)
+            scores += score_responses(known, rows.codes, {name: metric}, rows.weights)
+            continue
         parameters = inspect.signature(metric).parameters
         if weights is not None and "sample_weight" not in parameters:
             raise TypeError(

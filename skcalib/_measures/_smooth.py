@@ -13,7 +13,7 @@ from skcalib._inference._influence import (
     row_shares,
 )
 from skcalib._inference._intervals import Estimate
-from skcalib._inputs._predictions import Column, Predictions
+from skcalib._inputs._predictions import Column, Judged, Predictions, sum_rows
 from skcalib._kernels._bins import binned_sums, interpolate
 from skcalib._kernels._smooth import lowess
 from skcalib._measures._kernel_smoothing import grid_sums, smooth_error
@@ -37,7 +37,7 @@ def _fine_edges(column: Column) -> np.ndarray:
 
 def _lowess_at_rows(column: Column) -> np.ndarray:
     """Return a local linear fit of the pooled rows, without robustness steps."""
-    sums = binned_sums(*column, _fine_edges(column))
+    sums = sum_rows(binned_sums, column, _fine_edges(column))
     score, event, weight = sums[1:4, sums[0] > 0]
     # Rounding must not put the means of two neighbouring bins out of order.
     points = np.maximum.accumulate(score / weight)
@@ -54,7 +54,7 @@ def lowess_gaps(column: Column) -> np.ndarray:
     return np.abs(gaps, out=gaps)
 
 
-def mean_smooth_error(rows: Predictions) -> float:
+def mean_smooth_error(rows: Judged) -> float:
     """Return the smooth error, or its mean over the classes if marginal."""
     errors = [smooth_error(grid_sums(column)) for column in rows.columns()]
     return sum(errors) / len(errors)
@@ -77,7 +77,10 @@ def _residual_noise(assessment: Any) -> tuple[Bins, np.ndarray, float]:
     influence = shares * (events - fitted)
     covariance = cell_covariance(influence, index, len(bins.mass), groups)
     # A sample that happens to have few events must not pass for a precise one.
-    stated = shares**2 @ (scores * (1 - scores.astype(np.float64)))
+    variances = scores * (1 - scores.astype(np.float64))
+    stated = shares**2 @ (
+        variances * (1 if column.inflation is None else column.inflation)
+    )
     covariance *= max(stated / (influence @ influence or 1), 1)
     mix = StandardError.of(
         mean_term(np.abs(fitted - scores), weights).influence, groups
@@ -121,7 +124,7 @@ def _smooth_interval(assessment: Any) -> Estimate:
     return design.absolute_gap(value, mass, covariance, max(value - seen, 0))
 
 
-_define = partial(Measure, ideal=0, better="lower", aspect="smooth")
+_define = partial(Measure, ideal=0, better="lower", aspect="smooth", of_curve=True)
 DEFINED = [
     _define("integrated_calibration_index", "ICI", _index, None, _index_interval),
     _define(

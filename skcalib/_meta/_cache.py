@@ -36,7 +36,7 @@ class Cache(NamedTuple):
             return cls()
         memory = os.fspath(memory) if isinstance(memory, os.PathLike) else memory
         code = _with_code((clone(estimator), training.routed.fit))
-        inputs = code, training.X, training.y, get_config(), __version__
+        inputs = code, training.X, training.target, get_config(), __version__
         return cls(check_memory(memory), _hash(inputs))
 
     def call(self, compute: Callable[[], Result], *key: Any) -> Result:

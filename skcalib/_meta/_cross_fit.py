@@ -42,7 +42,7 @@ def _fit_fold(
     fold: Fold,
     respond: Callable[[Any, Any], Response],
 ) -> Response:
-    X, y = training.X, training.y
+    X, y = training.X, training.target
     train, test = fold
     estimator.fit(
         select_features(estimator, X, train, train),

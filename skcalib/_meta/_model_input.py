@@ -9,7 +9,9 @@ from skcalib._inputs._arrays import from_tensor
 from skcalib._inputs._column_names import column_names
 from skcalib._meta._parts import library, parts
 
-_ARRAY_LIBRARIES = {"catboost", "imblearn", "lightgbm", "skcalib", "sklearn", "xgboost"}
+_ARRAY_LIBRARIES = {
+    *("catboost", "imblearn", "lightgbm", "skcalib", "sklearn", "sksurv", "xgboost")
+}
 
 
 def is_tensor(X: Any) -> bool:

@@ -12,14 +12,17 @@ from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin, clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from skcalib._censoring._predictions import check_event_labels, warn_if_survival
 from skcalib._inputs._arrays import from_tensor
 from skcalib._inputs._column_names import check_columns, check_input_features
+from skcalib._inputs._horizon import HorizonOutcome, had_event, is_censored
 from skcalib._inputs._lazy import compute_together
 from skcalib._inputs._predictions import both_columns
 from skcalib._inputs._probabilities import as_scores
 from skcalib._inputs._scores import Sample, Scores, read_sample, read_scores
 from skcalib._inputs._weights import tempered
 from skcalib._meta._balance import warn_if_balancing
+from skcalib._meta._follow_up import of_known_outcome
 from skcalib._meta._sample_warnings import (
     warn_if_reversed,
     warn_of_absent_classes,
@@ -161,11 +164,20 @@ class BaseRecalibrator(
         return tags
 
     def _read_sample(
-        self, X: Any, y: Any, sample_weight: Any, classes: Any, groups: Any = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        classes: Any,
+        groups: Any = None,
+        subgroups: Any = None,
     ) -> Sample:
         """Check the arguments of ``fit``, and record the classes and the features."""
         X, y, sample_weight, groups = compute_together(X, y, sample_weight, groups)
-        values = as_scores(X, "X")
+        values, outcome = as_scores(X, "X"), y
+        if isinstance(y, HorizonOutcome):
+            check_event_labels(self.pos_label, classes, values.shape, "X")
+            y, classes = had_event(y).view(np.uint8), np.arange(2)
         sample, self.classes_, self._positive = read_sample(
             values,
             y,
@@ -187,10 +199,13 @@ class BaseRecalibrator(
         if self._fits_a_scale and 0 < sample.scores.reach < faintest:
             self._lift = -math.frexp(sample.scores.reach)[1]
             sample = replace(sample, scores=sample.scores.lifted(self._lift))
-        if sample.scores.is_binary:
+        if is_censored(outcome):
+            warn_if_survival(sample.scores.proba(), sample.codes, "X")
+            sample = of_known_outcome(sample, outcome, subgroups)
+        elif sample.scores.is_binary:
             visible = replace(sample, weights=tempered(sample.weights))
             warn_if_reversed(visible, self.classes_[self._positive])
-        if sample.weights is not None:
+        if sample.weights is not None and not is_censored(outcome):
             is_flipped = sample.scores.is_binary and self._positive == 0
             classes = self.classes_[:: -1 if is_flipped else 1]
             warn_if_balancing(classes[sample.codes], sample.weights)

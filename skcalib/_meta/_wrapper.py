@@ -12,9 +12,12 @@ from sklearn.utils.metadata_routing import MetadataRouter
 from sklearn.utils.validation import validate_data
 
 from skcalib._inputs._arrays import as_array, as_column
+from skcalib._inputs._horizon import HorizonOutcome, had_event, is_censored
+from skcalib._inputs._labels import read_class_target
 from skcalib._inputs._weights import read_groups, read_weights
 from skcalib._meta._balance import warn_if_balancing
 from skcalib._meta._folds import Fold, make_folds
+from skcalib._meta._follow_up import horizon_model, outcome_for
 from skcalib._meta._model_input import in_order, without_graph
 from skcalib._meta._parts import library, parts
 from skcalib._meta._routing import Routed, fit_router, route_fit
@@ -29,6 +32,12 @@ class Training(NamedTuple):
     weights: np.ndarray | None
     groups: np.ndarray | None
     routed: Routed
+    follow_up: HorizonOutcome | None = None  # then y holds the events that were seen
+
+    @property
+    def target(self) -> Any:
+        """What the models are fitted to."""
+        return self.y if self.follow_up is None else self.follow_up
 
     def folds(self, cv: Any, *, classifier: bool) -> list[Fold]:
         """Split the rows, keeping each group on one side."""
@@ -119,8 +128,22 @@ class EstimatorWrapper(MetaEstimatorMixin, BaseEstimator):
             X, y, weights, groups, route_fit(self, weights, groups, fit_params)
         )
 
+    def _read_class_training(self, X: Any, y: Any, *others: Any) -> Training:
+        """Do the same for a classifier's labels, or for a censored outcome."""
+        y, takes_follow_up = outcome_for(self, y), horizon_model(self) is not None
+        if not (is_censored(y) or (takes_follow_up and isinstance(y, HorizonOutcome))):
+            return self._read_training(X, read_class_target(y, others[0]), *others)
+        if not (takes_follow_up or self._is_frozen):
+            raise ValueError(
+                f"y is censored, and {type(self.estimator).__name__} cannot learn from "
+                "that. Wrap a survival model in HorizonClassifier, or pass a fitted "
+                "classifier in a FrozenEstimator."
+            )
+        seen = had_event(y).astype(np.intp)
+        return self._read_training(X, seen, *others)._replace(follow_up=y)
+
     def _fitted_clone(self, training: Training) -> Any:
         """Return the estimator fitted on all rows. A frozen one stays as it is."""
         estimator = clone(self.estimator)
-        estimator.fit(training.X, training.y, **training.routed.fit)
+        estimator.fit(training.X, training.target, **training.routed.fit)
         return estimator

@@ -5,12 +5,12 @@ equal values never split, and the outer two reach as far as needed.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from skcalib._inputs._options import check_choice, check_count
-from skcalib._inputs._predictions import Column, Predictions
+from skcalib._inputs._predictions import Column, Judged, PseudoColumn, sum_rows
 from skcalib._kernels._bins import assign_bins, binned_sums
 from skcalib._numerics._order import sort_with_order, values_reaching
 
@@ -29,7 +29,7 @@ class Bins:
     count: np.ndarray
     mass: np.ndarray  # share of the total weight
     mean_score: np.ndarray
-    event_rate: np.ndarray
+    event_rate: np.ndarray  # of pseudo-values, it may leave [0, 1]
     effective_size: np.ndarray
     noise: np.ndarray  # the variance of the event rate; 0 for a bin of one row
 
@@ -88,7 +88,24 @@ def _step(total: float, n_bins: int, n_rows: int) -> float:
 
 def summarize_bins(column: Column, edges: np.ndarray) -> Bins:
     """Return the non-empty bins of a column."""
-    return bins_from_sums(binned_sums(*column, edges), edges)
+    bins = bins_from_sums(sum_rows(binned_sums, column, edges), edges)
+    if isinstance(column, PseudoColumn):
+        return replace(bins, noise=_influence_variance(column, bins))
+    return bins
+
+
+def _influence_variance(column: PseudoColumn, bins: Bins) -> np.ndarray:
+    """Return the variance of each bin's mean pseudo-value; Greenwood's in a stratum."""
+    index = assign_bins(column.scores, np.ascontiguousarray(bins.high[:-1]))
+    deviations = column.events - bins.event_rate[index]
+    if column.weights is not None:
+        deviations *= column.weights
+    variance = (
+        np.bincount(index, deviations**2) / np.bincount(index, column.weights) ** 2
+    )
+    # That is the published formula. It is too small by a row, which only few rows feel.
+    size = bins.effective_size
+    return variance * np.where(size < 50, size / np.maximum(size - 1, _EPSILON), 1)
 
 
 def bins_from_sums(sums: np.ndarray, edges: np.ndarray) -> Bins:
@@ -141,9 +158,7 @@ def cut_at(column: Column, edges: np.ndarray) -> tuple[Bins, np.ndarray]:
     return bins, assign_bins(column.scores, np.ascontiguousarray(bins.high[:-1]))
 
 
-def bin_predictions(
-    predictions: Predictions, n_bins: int, strategy: str
-) -> Iterator[Bins]:
+def bin_predictions(predictions: Judged, n_bins: int, strategy: str) -> Iterator[Bins]:
     """Check a user's options, and bin each column that the predictions' kind judges."""
     n_bins = check_count(n_bins, "n_bins")
     check_choice(strategy, "strategy", STRATEGIES)

@@ -6,8 +6,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skcalib._censoring._predictions import read_risks
 from skcalib._inputs._arrays import as_floats, check_same_length, plain
 from skcalib._inputs._categories import listing
+from skcalib._inputs._horizon import HorizonOutcome
 from skcalib._inputs._lazy import is_dask
 from skcalib._inputs._options import check_choice, check_count
 from skcalib._inputs._predictions import KINDS, Predictions, read_predictions
@@ -321,14 +323,14 @@ def compute_error(
     error, strategy = _read_metric(metric, params)
     y_true, y_proba, weights = arrays
     many_classes = "marginal" if metric == _ADAPTIVE else "top-label"
-    if is_dask(*arrays):
+    if is_dask(*arrays) and not isinstance(y_true, HorizonOutcome):
         kind = many_classes if kind == "auto" and count_columns(y_proba) > 2 else kind
         stream = CalibrationAccumulator(
             pos_label=pos_label, labels=labels, kind=kind, n_bins=n_bins
         )
         stream.update(y_true, y_proba, sample_weight=weights)
         return stream.result(metric, **params)
-    rows = read_predictions(
+    rows = read_risks(
         y_true, y_proba, weights, pos_label, labels, kind, None, many_classes
     )
     if metric == _SMOOTH:

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skcalib._censoring._predictions import read_column
 from skcalib._inputs._options import check_clip
-from skcalib._inputs._predictions import Column, read_column
+from skcalib._inputs._predictions import Column
 from skcalib._measures._decisions import decision_curve, read_thresholds
 from skcalib._measures._line import observed_over_expected
 from skcalib._measures._line_fit import fit_intercept, fit_slope, on_logit_scale
@@ -58,7 +59,7 @@ def calibration_slope(
     >>> round(calibration_slope(y_true, y_proba), 3)
     0.5
     """
-    column = read_column(y_true, y_proba, sample_weight, pos_label, labels, kind)
+    column = read_column((y_true, y_proba, sample_weight, pos_label, labels), kind)
     return fit_slope(_logits(column, clip)).slope
 
 
@@ -101,7 +102,7 @@ def calibration_intercept(
     >>> round(calibration_intercept([0, 1, 1, 1], [0.5, 0.5, 0.5, 0.5]), 3)
     1.099
     """
-    column = read_column(y_true, y_proba, sample_weight, pos_label, labels, kind)
+    column = read_column((y_true, y_proba, sample_weight, pos_label, labels), kind)
     return fit_intercept(_logits(column, clip)).intercept
 
 
@@ -150,7 +151,8 @@ def observed_expected_ratio(
     >>> round(observed_expected_ratio([0, 1, 1, 1], [0.2, 0.4, 0.6, 0.8]), 3)
     1.5
     """
-    column = read_column(y_true, y_proba, sample_weight, pos_label, labels, kind)
+    given = y_true, y_proba, sample_weight, pos_label, labels
+    column = read_column(given, kind, is_curve=True)
     return observed_over_expected(column)
 
 
@@ -198,5 +200,5 @@ def net_benefit(
     array([0.4375, 0.25  ])
     """
     cuts = read_thresholds(thresholds)
-    column = read_column(y_true, y_proba, sample_weight, pos_label, labels, "binary")
+    column = read_column((y_true, y_proba, sample_weight, pos_label, labels), "binary")
     return decision_curve(column, cuts).net_benefit

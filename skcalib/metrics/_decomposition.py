@@ -5,8 +5,8 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from skcalib._censoring._predictions import read_known
 from skcalib._inputs._options import check_choice, check_clip
-from skcalib._inputs._predictions import read_predictions
 from skcalib._measures._brier_parts import SCORES, decompose_score
 
 
@@ -93,7 +93,7 @@ def score_decomposition(
     """
     check_choice(score, "score", SCORES)
     floor = 0.0 if clip is None else check_clip(clip)
-    rows = read_predictions(y_true, y_proba, sample_weight, pos_label, labels, kind)
+    rows = read_known(y_true, y_proba, sample_weight, pos_label, labels, kind)
     columns = [decompose_score(column, score, floor) for column in rows.columns()]
     return ScoreDecomposition(
         *(sum(part) / len(columns) for part in zip(*columns, strict=True))

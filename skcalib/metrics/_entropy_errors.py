@@ -4,8 +4,8 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from skcalib._censoring._predictions import read_known
 from skcalib._inputs._options import check_choice, check_count, check_number
-from skcalib._inputs._predictions import read_predictions
 from skcalib._numerics._entropy import VARIATIONS, uncertainty_error, variation_error
 
 
@@ -61,7 +61,7 @@ def uncertainty_calibration_error(
     0.0
     """
     n_bins, scale = check_count(n_bins, "n_bins"), check_number(scale, "scale", 0)
-    predictions = read_predictions(
+    predictions = read_known(
         y_true, y_proba, sample_weight, pos_label, labels, "top-label"
     )
     return uncertainty_error(predictions, n_bins, scale)
@@ -110,7 +110,7 @@ def variation_calibration_error(
     """
     n_bins = check_count(n_bins, "n_bins")
     check_choice(variation, "variation", VARIATIONS)
-    predictions = read_predictions(
+    predictions = read_known(
         y_true, y_proba, sample_weight, pos_label, labels, "top-label"
     )
     return variation_error(predictions, n_bins, variation)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skcalib._inputs._predictions import read_predictions
+from skcalib._censoring._predictions import read_risks
 from skcalib._numerics._binning import bin_predictions
 
 
@@ -85,7 +85,7 @@ def reliability_curve(
     >>> curve.event_rate
     array([0.5, 1. ])
     """
-    rows = read_predictions(y_true, y_proba, sample_weight, pos_label, labels, kind)
+    rows = read_risks(y_true, y_proba, sample_weight, pos_label, labels, kind)
     columns = list(bin_predictions(rows, n_bins, strategy))
 
     def joined(field: str) -> np.ndarray:
@@ -93,7 +93,7 @@ def reliability_curve(
 
     return ReliabilityCurve(
         mean_proba=joined("mean_score"),
-        event_rate=joined("event_rate"),
+        event_rate=joined("event_rate").clip(0, 1),
         count=joined("count"),
         mass=joined("mass"),
         bin_low=joined("low").clip(0, 1),

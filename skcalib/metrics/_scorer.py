@@ -13,14 +13,23 @@ from sklearn.utils.metadata_routing import MetadataRequest
 
 from skcalib import metrics as our_metrics
 from skcalib._inputs._categories import listing
+from skcalib._inputs._horizon import is_censored
 from skcalib._inputs._labels import read_labels
 from skcalib._inputs._weights import read_weights
+from skcalib._measures._measure import Measure
 from skcalib._measures._scoring import metric_of, score_responses
 from skcalib._measures._table import MEASURES
+from skcalib._meta._follow_up import outcome_for
 from skcalib._meta._responses import Probabilities, Responses
 
 # These come from the estimator or from the search.
 _SUPPLIED = {"confidence_level", "labels", "sample_weight", "side"}
+# scikit-learn's own scorers of these names cannot take a censored outcome.
+_OF_SKLEARN = {
+    "neg_brier_score": "brier_score_loss",
+    "neg_log_loss": "log_loss",
+    "roc_auc": "roc_auc_score",
+}
 # A search would push other measures past their best value. These are to use instead.
 _LOSS_OF_TASK = {
     "binary": "neg_squared_calibration_error",
@@ -48,14 +57,16 @@ class Scorer:
         subgroups: ArrayLike | None = None,
     ) -> float:
         """Score a fitted estimator on the given rows."""
-        measure = MEASURES[self._name.removeprefix("neg_")]
+        measure, y_true = _measure_of(self._name), outcome_for(estimator, y_true)
+        assert measure is not None
         named = {self._name: partial(metric_of(measure, our_metrics), **self._params)}
         responses: Any = Responses(estimator, X, subgroups)
-        if "binary" in measure.tasks:
+        if "binary" in measure.tasks and not is_censored(y_true):
             responses = _with_all_classes(
                 responses, y_true, read_weights(sample_weight)
             )
-        return -score_responses(responses, y_true, named, sample_weight)[0]
+        (score,) = score_responses(responses, y_true, named, sample_weight)
+        return score if measure.better == "higher" else -score
 
     def __repr__(self) -> str:
         params = "".join(f", {key}={value!r}" for key, value in self._params.items())
@@ -83,6 +94,10 @@ class Scorer:
         return True
 
 
+def _measure_of(name: str) -> Measure | None:
+    return MEASURES.get(_OF_SKLEARN.get(name, name.removeprefix("neg_")))
+
+
 def _with_all_classes(responses: Responses, y_true: Any, weights: Any) -> Probabilities:
     y_proba, classes = responses.y_proba, np.asarray(responses.labels)
     present = read_labels(y_true, "y_true", weights).levels
@@ -100,7 +115,7 @@ def _with_all_classes(responses: Responses, y_true: Any, weights: Any) -> Probab
 
 
 def get_scorer_names() -> list[str]:
-    """List the names that :func:`get_scorer` takes.
+    """List the scorers that :func:`get_scorer` adds to scikit-learn's.
 
     Returns
     -------
@@ -145,7 +160,8 @@ def get_scorer(name: str, **metric_params: Any) -> Scorer:
     name : str
         ``"neg_"`` and the name of a loss; see :func:`get_scorer_names`. Select by
         ``"neg_squared_calibration_error"``: the root is clipped, so small folds often
-        tie at 0.
+        tie at 0. Or scikit-learn's ``"neg_brier_score"``, ``"neg_log_loss"`` or
+        ``"roc_auc"``, which then also take a censored outcome.
     **metric_params : dict
         Options of the metric, such as ``n_bins`` or ``pos_label``.
 
@@ -165,8 +181,8 @@ def get_scorer(name: str, **metric_params: Any) -> Scorer:
     >>> print(cross_val_score(GaussianNB(), X, y, scoring=scorer).mean().round(2))
     -0.04
     """
-    measure = MEASURES.get(str(name).removeprefix("neg_"))
-    if measure is None or name not in get_scorer_names():
+    measure = _measure_of(str(name))
+    if measure is None or name not in (*get_scorer_names(), *_OF_SKLEARN):
         nearest = difflib.get_close_matches(str(name), get_scorer_names(), n=1)
         hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
         if measure and not measure.better:

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skcalib._censoring._predictions import read_column, read_known
 from skcalib._inputs._arrays import as_array, check_same_length
 from skcalib._inputs._lazy import compute_together
-from skcalib._inputs._predictions import Column, read_column, read_predictions
+from skcalib._inputs._predictions import Column
 from skcalib._inputs._regression import read_numbers
 from skcalib._numerics._isotonic import pool_ties
 
@@ -103,7 +104,9 @@ def accuracy_confidence_curve(
     >>> curve.threshold, curve.accuracy
     (array([0.6 , 0.75]), array([0.75, 1.  ]))
     """
-    column = read_column(y_true, y_proba, sample_weight, pos_label, labels, "top-label")
+    column = read_column(
+        (y_true, y_proba, sample_weight, pos_label, labels), "top-label"
+    )
     confidence, _, weight, right = pool_ties(column)
     terms = np.stack((weight, weight * right, weight * confidence))
     kept, kept_right, kept_confidence = terms[:, ::-1].cumsum(axis=1)[:, ::-1]
@@ -148,7 +151,7 @@ def risk_coverage_curve(
     y_true, y_proba, sample_weight, uncertainty = compute_together(
         y_true, y_proba, sample_weight, uncertainty
     )
-    predictions = read_predictions(
+    predictions = read_known(
         y_true, y_proba, sample_weight, pos_label, labels, "top-label"
     )
     confidence, right, weights = predictions.top_label()

@@ -4,8 +4,8 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from skcalib._censoring._predictions import read_column
 from skcalib._inputs._options import check_choice
-from skcalib._inputs._predictions import read_column
 from skcalib._measures._smooth import lowess_gaps
 from skcalib._numerics._averages import weighted_mean, weighted_quantile
 from skcalib.metrics._accumulator import compute_error
@@ -107,7 +107,8 @@ def integrated_calibration_index(
     0.3
     """
     check_choice(summary, "summary", ("mean", *_QUANTILES, "max"))
-    column = read_column(y_true, y_proba, sample_weight, pos_label, labels, kind)
+    given = y_true, y_proba, sample_weight, pos_label, labels
+    column = read_column(given, kind, is_curve=True)
     gaps = lowess_gaps(column)
     if summary == "mean":
         return weighted_mean(gaps, column.weights)

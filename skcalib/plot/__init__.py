@@ -3,6 +3,7 @@
 from skcalib._docstrings import share_parameters
 from skcalib.plot._decision import DecisionCurveDisplay
 from skcalib.plot._entropy import EntropyDisplay
+from skcalib.plot._horizons import HorizonDisplay
 from skcalib.plot._intervals import LocalCoverageDisplay
 from skcalib.plot._regression import CoverageDisplay, VarianceCalibrationDisplay
 from skcalib.plot._reliability import ReliabilityDisplay
@@ -16,6 +17,7 @@ __all__ = [
     "CoverageDisplay",
     "DecisionCurveDisplay",
     "EntropyDisplay",
+    "HorizonDisplay",
     "LocalCoverageDisplay",
     "ReliabilityDisplay",
     "RiskCoverageDisplay",

@@ -1,15 +1,14 @@
 """The decision curve."""
 
-from functools import partial
-from operator import attrgetter
+from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skcalib._censoring._predictions import known, read_risks, sharing_strata
 from skcalib._inputs._arrays import check_same_length
 from skcalib._inputs._models import by_name
-from skcalib._inputs._predictions import read_predictions
 from skcalib._inputs._regression import read_numbers
 from skcalib._measures._decisions import (
     decision_curve,
@@ -112,19 +111,20 @@ class DecisionCurveDisplay(CurveDisplay):
         """
 
         def read(proba: Any) -> Any:
-            return read_predictions(
-                y_true, proba, sample_weight, pos_label, labels, "binary"
-            ).judged()
+            return read_risks(y_true, proba, sample_weight, pos_label, labels, "binary")
 
-        columns = for_each(y_proba, "y_proba", read)
-        _, events, weights = next(iter(by_name(columns, name, "y_proba").values()))
+        models = by_name(for_each(y_proba, "y_proba", read), name, "y_proba")
+        columns = [known(rows).judged() for rows in sharing_strata([*models.values()])]
+        _, events, weights = columns[0]
         if thresholds is None:
             thresholds = default_thresholds(weighted_mean(events, weights))
         cuts = read_thresholds(thresholds)
-        found = for_each(columns, "y_proba", partial(decision_curve, thresholds=cuts))
-        curves = for_each(found, "y_proba", attrgetter("net_benefit"))
-        treat_all = next(iter(by_name(found, name, "y_proba").values())).treat_all
-        return cls(cuts, curves, treat_all=treat_all, name=name).plot(ax, **kwargs)
+        found = [decision_curve(column, cuts) for column in columns]
+        curves: Any = found[0].net_benefit
+        if isinstance(y_proba, Mapping):
+            curves = {k: one.net_benefit for k, one in zip(models, found, strict=True)}
+        display = cls(cuts, curves, treat_all=found[0].treat_all, name=name)
+        return display.plot(ax, **kwargs)
 
     def _draw(self, ax: Any, line_kwargs: dict[str, Any]) -> None:
         cuts = read_numbers(self.thresholds, "thresholds")

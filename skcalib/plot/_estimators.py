@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from skcalib._inputs._categories import listing
 from skcalib._inputs._models import by_name
+from skcalib._meta._follow_up import outcome_for
 from skcalib._meta._responses import Responses
 from skcalib.plot._base import Display, for_each
 from skcalib.plot._canvas import draw_legend
@@ -125,6 +126,7 @@ class EstimatorDisplay(Display):
         )
         given = _arguments(answers, several)
         given = {key: value for key, value in given.items() if value is not None}
+        y = outcome_for([*by_name(estimator, None, "estimator").values()], y)
         return cls.from_predictions(y, **given, name=name, ax=ax, **kwargs)
 
 

@@ -10,7 +10,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from skcalib._inputs._arrays import as_floats
 from skcalib._inputs._column_names import check_input_features, column_names
-from skcalib._inputs._labels import read_class_target
 from skcalib._inputs._options import check_choice
 from skcalib._meta._ask import ask
 from skcalib._meta._class_scores import class_scores
@@ -203,9 +202,7 @@ class ClassifierScores(TransformerMixin, EstimatorWrapper):
     ) -> Training:
         check_choice(self.response_method, "response_method", _COLUMN_PREFIXES)
         self._columns = column_names(X)
-        return self._read_training(
-            X, read_class_target(y, sample_weight), sample_weight, groups, params
-        )
+        return self._read_class_training(X, y, sample_weight, groups, params)
 
     def _fit_all_rows(self, training: Training) -> None:
         self.estimator_ = self._fitted_clone(training)

@@ -11,7 +11,6 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from skcalib._inputs._column_names import column_names
-from skcalib._inputs._labels import read_class_target
 from skcalib._inputs._options import check_flag
 from skcalib._inputs._weights import take_rows
 from skcalib._meta._cache import Cache
@@ -183,8 +182,7 @@ class RecalibratedClassifier(TakesSubgroups, ClassifierMixin, EstimatorWrapper):
         """
         self._columns = column_names(X)
         X, subgroups = find_subgroups(X, subgroups, *self._subgroup_source())
-        labels = read_class_target(y, sample_weight)
-        training = self._read_training(X, labels, sample_weight, groups, fit_params)
+        training = self._read_class_training(X, y, sample_weight, groups, fit_params)
         folds = [] if self._is_frozen else training.folds(self.cv, classifier=True)
         cache = Cache.of(self.memory if folds else None, self.estimator, training)
         self._fit_models(training, folds, cache)
@@ -192,7 +190,7 @@ class RecalibratedClassifier(TakesSubgroups, ClassifierMixin, EstimatorWrapper):
         recalibrator = self._new_recalibrator(by_subgroup=subgroups is not None)
         self._response_method = self._choose_response(recalibrator)
         if not folds:
-            scores, rows = next(self._scores(training.X)), np.arange(len(labels))
+            scores, rows = next(self._scores(training.X)), np.arange(len(training.y))
             self._fit_recalibrator(recalibrator, training, subgroups, scores, rows)
             return self
 
@@ -210,9 +208,8 @@ class RecalibratedClassifier(TakesSubgroups, ClassifierMixin, EstimatorWrapper):
         )
         rows = held_out_rows(folds)
         self._fit_recalibrator(recalibrator, training, subgroups, scores, rows)
-        flattened = subgroups is None and self._flatten_if_reversed(
-            training, scores, rows
-        )
+        is_plain = subgroups is None and training.follow_up is None
+        flattened = is_plain and self._flatten_if_reversed(training, scores, rows)
         if probes and not flattened:
             self._check_refit(training, np.concatenate(probes), probed, cache)
         return self
@@ -366,7 +363,7 @@ class RecalibratedClassifier(TakesSubgroups, ClassifierMixin, EstimatorWrapper):
             metadata["subgroups"] = subgroups[rows]
         self.recalibrator_ = recalibrator.fit(
             self._as_input(scores, recalibrator),
-            training.y[rows],
+            training.target[rows],
             classes=self.classes_,
             **metadata,
         )

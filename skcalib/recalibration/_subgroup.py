@@ -131,7 +131,7 @@ class SubgroupRecalibrator(TakesSubgroups, BaseRecalibrator):
         self : as in AutoRecalibrator.fit
         """
         X, subgroups = self._split(X, subgroups)
-        sample = self._read_sample(X, y, sample_weight, classes, groups)
+        sample = self._read_sample(X, y, sample_weight, classes, groups, subgroups)
         if subgroups is not None and sample.rows is not None:
             subgroups = subgroups[sample.rows]
         self._fit(sample, None if subgroups is None else read_subgroups(subgroups))

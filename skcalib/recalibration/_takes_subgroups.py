@@ -5,6 +5,9 @@ from typing import Any, ClassVar
 from numpy.typing import ArrayLike
 from sklearn.metrics import accuracy_score
 
+from skcalib._inputs._horizon import is_censored
+from skcalib._meta._follow_up import censored_accuracy, outcome_for
+
 
 class TakesSubgroups:
     """Asks for ``subgroups`` under metadata routing, and scores with them."""
@@ -15,6 +18,7 @@ class TakesSubgroups:
     __metadata_request__score: ClassVar = {"subgroups": True}
 
     predict: Any
+    predict_proba: Any
 
     def score(
         self,
@@ -40,5 +44,8 @@ class TakesSubgroups:
         float
             The share of rows that are predicted right.
         """
+        if is_censored(y := outcome_for(self, y)):
+            y_proba = self.predict_proba(X, subgroups=subgroups)
+            return censored_accuracy(y, y_proba, sample_weight)
         predicted = self.predict(X, subgroups=subgroups)
         return accuracy_score(y, predicted, sample_weight=sample_weight)

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skcalib._censoring._predictions import read_risks
 from skcalib._inference._design import read_tail, with_plain_design
 from skcalib._inference._wording import percent
 from skcalib._inputs._options import check_choice, check_flag, check_number
-from skcalib._inputs._predictions import read_predictions
 from skcalib._numerics._binning import read_binning
 from skcalib.verification._curves import (
     Curve,
@@ -152,7 +152,7 @@ def reliability_band(
     }
     fit = methods[check_choice(method, "method", methods)]
     given = y_true, y_proba, sample_weight, pos_label, labels, kind, groups
-    predictions = with_plain_design(read_predictions(*given))
+    predictions = with_plain_design(read_risks(*given))
     classes = predictions.column_labels()
     tail /= len(classes) if simultaneous else 1
     curves = [

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skcalib._censoring._predictions import read_risks
 from skcalib._inference._design import count_groups, read_tail, with_plain_design
 from skcalib._inference._intervals import UndefinedError
 from skcalib._inference._unbinned import (
@@ -20,7 +21,7 @@ from skcalib._inference._unbinned import (
 from skcalib._inference._wording import percent, points, sample
 from skcalib._inputs._arrays import plain
 from skcalib._inputs._options import check_choice, check_count, check_number
-from skcalib._inputs._predictions import Predictions, read_predictions
+from skcalib._inputs._predictions import Predictions
 from skcalib._measures._line import observed_over_expected
 from skcalib._numerics._averages import weighted_mean
 
@@ -150,12 +151,12 @@ def certify(
     tail, n_bins = read_tail(confidence_level), check_count(n_bins, "n_bins")
     check_choice(measure, "measure", MEASURES)
     given = y_true, y_proba, sample_weight, pos_label, labels, kind, groups
-    predictions = with_plain_design(read_predictions(*given))
+    predictions = with_plain_design(read_risks(*given))
     if measure == "l2":
         bounds = l2_bounds(predictions, n_bins, tail)
     else:
         bounds = cutoff_bounds(predictions, tail)
-    n_rows = len(predictions.codes)
+    n_rows = len(predictions)
     n_groups = count_groups(predictions.groups, n_rows)
     basis = f"{percent(confidence_level)} confidence; {sample(n_rows, n_groups)}"
     reason = _explain(bounds, tolerance, measure, basis, n_groups < n_rows)

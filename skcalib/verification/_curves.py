@@ -4,12 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.optimize import isotonic_regression
 
 from skcalib._inference._bin_variance import (
     GroupBins,
     SumsOfSquares,
     bound_rates,
     hidden_dependence,
+    inflated_weights,
     pseudo_count,
     rate_bounds,
 )
@@ -134,7 +136,10 @@ def isotonic_curve(
         low, high = np.maximum.accumulate(low), np.minimum.accumulate(high[::-1])[::-1]
     else:
         low, high = np.minimum.accumulate(low[::-1])[::-1], np.maximum.accumulate(high)
-    rate = np.interp(largest, *block_corners(fit_isotonic(column)))
+    if column.inflation is None:
+        rate = np.interp(largest, *block_corners(fit_isotonic(column)))
+    else:
+        rate = isotonic_regression(bins.event_rate, weights=bins.mass).x.clip(0, 1)
     return Curve(bins, largest, rate, np.minimum(low, rate), np.maximum(high, rate))
 
 
@@ -152,9 +157,13 @@ def _window_rates(
     weight = kernel @ np.bincount(index, weights)
     rate = (kernel @ np.bincount(index, hits) / weight).clip(0, 1)
     row_weight = kernel**2 @ np.bincount(index, weights**2)
-    row_hits = kernel**2 @ np.bincount(index, hits**2)
-    by_row = np.maximum(row_hits * (1 - 2 * rate) + rate**2 * row_weight, 0)
+    row_hits, mixed = (
+        kernel**2 @ np.bincount(index, hits * x) for x in (hits, weights)
+    )
+    by_row = np.maximum(row_hits - 2 * rate * mixed + rate**2 * row_weight, 0)
     squares = SumsOfSquares(weight, row_weight, row_weight, by_row, by_row)
+    if (inflated := inflated_weights(column, index)) is not None:
+        squares = squares._replace(inflated=kernel**2 @ inflated)
     if groups is not None:
         group_bins = GroupBins.find(groups, index, kernel.shape[1])
         present = group_bins.matrix(group_bins.total(weights))
@@ -170,7 +179,7 @@ def _window_rates(
         squares = squares._replace(
             group_weight=group_weight,
             group_residual=np.maximum(by_group, 0),
-            doubt=hidden_dependence(column.events, groups),
+            doubt=hidden_dependence(column.happened, groups),
         )
     # The floor keeps rounding, where the rate is 0 or 1, from passing for a variance.
     variance = np.maximum(rate * (1 - rate), 1e-12)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skcalib._censoring._predictions import sharing_strata
 from skcalib._inference._intervals import Estimate
 from skcalib._inference._wording import columns, percent, sample
 from skcalib._inputs._lazy import compute_together
@@ -241,6 +242,7 @@ def compare_models(
         return _assess((y_true, *model, *design), pos_label, labels, options)
 
     (old, base), (new, own) = each_model(models, "predictions", assess).items()
+    base, own = map(own.of, sharing_strata([base.rows, own.rows]))
     classes = [getattr(side.rows, "codes", None) for side in (base, own)]
     if base.rows.task != own.rows.task or np.any(classes[0] != classes[1]):
         raise ValueError(

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from skcalib._censoring._predictions import Risks, read_risks
 from skcalib._inputs._options import check_number
-from skcalib._inputs._predictions import Predictions, read_predictions
 from skcalib._inputs._regression import (
     GaussianPredictions,
     IntervalPredictions,
@@ -12,7 +12,7 @@ from skcalib._inputs._regression import (
     read_intervals,
 )
 
-Forecasts = Predictions | GaussianPredictions | IntervalPredictions
+Forecasts = Risks | GaussianPredictions | IntervalPredictions
 
 
 def read_forecasts(
@@ -27,7 +27,7 @@ def read_forecasts(
                 "Pass y_proba for a classifier. For a regressor pass y_pred together "
                 "with y_std: a point prediction states no uncertainty to judge."
             )
-        return read_predictions(
+        return read_risks(
             y_true, y_proba, sample_weight, pos_label, labels, kind, groups
         )
     if kind != "auto" or pos_label is not None or labels is not None:
@@ -48,7 +48,7 @@ def read_forecasts(
 
 def read_interval_level(level: float | None, forecasts: Forecasts) -> float:
     """Return the coverage that a regressor's intervals claim."""
-    if isinstance(forecasts, Predictions) and level is not None:
+    if isinstance(forecasts, Risks) and level is not None:
         raise ValueError("interval_level needs y_std or y_interval.")
     if isinstance(forecasts, IntervalPredictions) and level is None:
         raise ValueError(

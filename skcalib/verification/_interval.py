@@ -5,10 +5,10 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from skcalib._censoring._predictions import read_risks
 from skcalib._inference._design import count_groups, read_tail, with_plain_design
 from skcalib._inference._inversion import bound_binned_error
 from skcalib._inference._wording import percent, points, sample
-from skcalib._inputs._predictions import read_predictions
 from skcalib._numerics._binning import read_binning
 
 
@@ -118,7 +118,7 @@ def calibration_interval(
     tail = read_tail(confidence_level)
     n_bins, strategy = read_binning(n_bins, strategy)
     given = y_true, y_proba, sample_weight, pos_label, labels, kind, groups
-    predictions = with_plain_design(read_predictions(*given))
+    predictions = with_plain_design(read_risks(*given))
     value, low, high, *_ = bound_binned_error(predictions, n_bins, strategy, tail)
     n_rows = len(predictions)
     return CalibrationInterval(

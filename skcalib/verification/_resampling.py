@@ -10,6 +10,7 @@ import numpy as np
 
 from skcalib._inputs._arrays import as_array, check_same_length
 from skcalib._inputs._categories import listing
+from skcalib._inputs._horizon import HorizonOutcome
 from skcalib._inputs._labels import name_columns, read_labels, resolve_classes
 from skcalib._inputs._predictions import METRIC_NAMES
 from skcalib._meta._parts import library
@@ -39,8 +40,10 @@ class Resampler:
         named = {}
         for position, array in enumerate(arrays):
             # A data frame stays one, since a metric may use its names.
-            name, is_frame = f"arrays[{position}]", hasattr(array, "columns")
-            named[name] = array if is_frame else as_array(array, name)
+            # Follow-up stays too, so that each resample estimates its own censoring.
+            name = f"arrays[{position}]"
+            stays = hasattr(array, "columns") or isinstance(array, HorizonOutcome)
+            named[name] = array if stays else as_array(array, name)
         check_same_length(**named, sample_weight=weights, groups=groups)
         rows = (
             np.arange(len(named[name])) if weights is None else np.flatnonzero(weights)
@@ -104,7 +107,9 @@ def _fixed_labels(
     unfilled = list(parameters)[len(arrays) :]
     if len(arrays) < 2 or "labels" not in unfilled or "labels" in params:
         return {}
-    if parameters["labels"].default is not None:
+    if parameters["labels"].default is not None or isinstance(
+        arrays[0], HorizonOutcome
+    ):
         return {}
     y, scores = (as_array(array, "arrays") for array in arrays[:2])
     # Predicted labels may hold further classes, which the metric must find itself.

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skcalib._censoring._predictions import read_risks
 from skcalib._inference._design import count_groups, with_plain_design
 from skcalib._inference._statistics import Statistic, Tester
 from skcalib._inference._wording import p_equals, sample
 from skcalib._inputs._arrays import plain
 from skcalib._inputs._options import check_choice, check_count, check_flag
-from skcalib._inputs._predictions import read_predictions
 from skcalib._inputs._random import read_random_state
 from skcalib._numerics._binning import read_binning
 
@@ -154,8 +154,8 @@ def calibration_test(
             "The other tests need rows that the model was not fitted on."
         )
     given = y_true, y_proba, sample_weight, pos_label, labels, kind, groups
-    predictions = with_plain_design(read_predictions(*given))
-    classes, n_rows = predictions.column_labels(), len(predictions.codes)
+    predictions = with_plain_design(read_risks(*given))
+    classes, n_rows = predictions.column_labels(), len(predictions)
     if most_draws and len(classes) > 1:
         most_draws = max(most_draws, _LEAST_DRAWS_PER_CLASS * len(classes))
     rng = read_random_state(random_state)

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from skcalib._inference._bin_variance import pooled_rate, pseudo_count
 from skcalib._inference._design import plain_design, read_tail
 from skcalib._inference._wording import percent, points
+from skcalib._inputs._horizon import refuse_censored
 from skcalib._inputs._options import check_count
 from skcalib._inputs._predictions import Predictions
 from skcalib._inputs._random import read_random_state
@@ -156,6 +157,7 @@ def small_scale_reliability(
     tail = read_tail(confidence_level)
     least = math.ceil(1 / tail - 1 - 1e-9)
     n_simulations = check_count(n_simulations, "n_simulations", minimum=least)
+    refuse_censored(y_true, "y_true")
     arrays = y_true, y_proba, y_pred, y_std, None, groups, sample_weight
     forecasts = read_forecasts(arrays, pos_label, labels, kind)
     assert isinstance(forecasts, Predictions | GaussianPredictions)

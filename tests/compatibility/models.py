@@ -3,6 +3,8 @@
 The pickles name this module, so it must keep these classes as they are.
 """
 
+from types import SimpleNamespace
+
 import numpy as np
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
@@ -32,3 +34,14 @@ class LeastSquares(RegressorMixin, BaseEstimator):
     def predict(self, X, return_std=False):
         mean = X @ self.coef_
         return (mean, 1 + np.abs(X[:, 0]) / 10) if return_std else mean
+
+
+class ConstantHazard(BaseEstimator):
+    def fit(self, X, y):
+        self.rate_, self.n_features_in_ = y["event"].sum() / y["time"].sum(), X.shape[1]
+        self.times_ = np.unique(y["time"])
+        return self
+
+    def predict_survival_function(self, X):
+        curves = np.exp(-self.rate_ * np.outer(np.exp(X[:, 0] / 4), self.times_))
+        return [SimpleNamespace(x=self.times_, y=y, a=1.0, b=0.0) for y in curves]

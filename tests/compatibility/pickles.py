@@ -7,9 +7,9 @@ import numpy as np
 import sklearn
 
 import skcalib
-from skcalib import conformal, ensemble, metrics, recalibration, shift
+from skcalib import conformal, ensemble, metrics, recalibration, shift, survival
 from skcalib.linear_model import LaplaceLogisticRegression
-from tests.compatibility.models import LeastSquares, NearestMean
+from tests.compatibility.models import ConstantHazard, LeastSquares, NearestMean
 
 FOLDER = Path(__file__).with_name("pickles")
 ANSWERS = [
@@ -85,6 +85,8 @@ def fitted_objects():
         neural_network.NeuralRegressor(head="quantile", **tiny),
     ]
     cases += [(model, X, y) for model in classifiers]
+    died = survival.at_horizon(np.abs(target), np.arange(120) % 3, 0.5)
+    cases.append((survival.HorizonClassifier(ConstantHazard(), 0.5), X, died))
     cases += [(model, X, target) for model in regressors]
     cases += [
         (shift.TableShift("noise", **seed), X, None),

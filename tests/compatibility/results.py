@@ -86,7 +86,9 @@ def stored_objects():
     """Yield a name and an object."""
     by_site = verification.subgroup_calibration(Y, P, {"site": np.arange(200) % 2})
     estimates = verification.estimate_measures(Y, P)
+    cohort = datasets.make_censored_predictions(20, random_state=0)
     for result in (
+        *(cohort, cohort.y_true),
         datasets.make_binary_predictions(20, random_state=0),
         datasets.make_regression_predictions(20, random_state=0),
         metrics.accuracy_confidence_curve(Y, P),

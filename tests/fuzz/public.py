@@ -21,6 +21,7 @@ from skcalib import (
     plot,
     recalibration,
     shift,
+    survival,
     verification,
 )
 from skcalib.linear_model import LaplaceLogisticRegression
@@ -30,6 +31,7 @@ from tests.recalibration.instances import RECALIBRATORS
 # These take no rows of data, or are only ever returned.
 WITHOUT_ROWS = {
     "datasets.make_binary_predictions",
+    "datasets.make_censored_predictions",
     "datasets.make_multiclass_predictions",
     "datasets.make_regression_predictions",
     "metrics.get_scorer_names",
@@ -68,6 +70,8 @@ def make_data(n_rows=150, n_classes=2, seed=0):
         "sample_weight": rng.integers(1, 4, n_rows) / 2,
         "groups": np.arange(n_rows) // 2,
         "subgroups": rng.integers(2, size=n_rows),
+        "time": rng.integers(1, 17, n_rows) / 8,
+        "status": rng.integers(3, size=n_rows),
         "classes": np.arange(n_classes),
         "n_bins": 4,
         "options": {},
@@ -177,6 +181,34 @@ def score(data):
     return scorer(model, data["X"], data["y_true"], sample_weight=data["sample_weight"])
 
 
+def followed(data):
+    return survival.at_horizon(data["time"], data["status"], 1)
+
+
+def judge_censored(data):
+    design = {key: data[key] for key in ("groups", "sample_weight")}
+    names = "calibration_error", "roc_auc_score"
+    return verification.estimate_measures(
+        followed(data), data["y_std"], measures=names, **design
+    )
+
+
+def draw_horizons(data):
+    drawn = plot.HorizonDisplay.from_predictions(
+        followed(data), {0.5: data["y_std"]}, ax=Figure().add_subplot()
+    )
+    return [line.get_xydata() for line in drawn.lines_]
+
+
+def predict_by_horizon(data):
+    from sksurv.linear_model import CoxPHSurvivalAnalysis
+
+    model = survival.HorizonClassifier(CoxPHSurvivalAnalysis(1), 1).fit(
+        data["X"], followed(data)
+    )
+    return model.predict_proba(later(data, "X"))
+
+
 def corrupt(kind, data):
     return kind.fit(data["X"]).transform(later(data, "X"))
 
@@ -236,6 +268,9 @@ _SPECIAL = {
     "CalibrationAccumulator": accumulate,
     "bootstrap_interval": bootstrap,
     "get_scorer": score,
+    "at_horizon": judge_censored,
+    "HorizonClassifier": predict_by_horizon,
+    "HorizonDisplay": draw_horizons,
     "decompose_uncertainty": lambda data: metrics.decompose_uncertainty(
         data["members"]
     ),

@@ -1,0 +1,1 @@
+"""From follow-up to weights and pseudo-values, which stand in for outcomes."""

@@ -1,0 +1,29 @@
+"""How much noisier a pseudo-value is than the outcome that it stands for."""
+
+import numpy as np
+
+from skcalib._inputs._predictions import Column
+
+# A band's own estimate counts as much as its prior once it holds this many events.
+_PRIOR_EVENTS = 4.0
+
+
+def variance_inflation(
+    column: Column, bands: np.ndarray, largest: np.ndarray
+) -> np.ndarray:
+    """Return each row's variance over p * (1 - p), as seen in its band of risk.
+
+    The ratio lies between 1 and the ``largest`` weight of the row's stratum. A band of
+    few events leans toward the point between them that the other bands show.
+    """
+    _, values, weights = column
+    squares = None if weights is None else weights**2
+    count, mass = np.bincount(bands), np.bincount(bands, weights)
+    rate = np.bincount(bands, values if weights is None else values * weights) / mass
+    deviations = np.square(values - rate[bands])
+    seen = np.bincount(bands, deviations if squares is None else deviations * squares)
+    size = np.bincount(bands, squares)
+    expected, pseudo = size * (rate * (1 - rate)).clip(0), _PRIOR_EVENTS * size / count
+    prior = (1 + np.bincount(bands, largest) / count) / 2
+    prior *= (seen.sum() + pseudo.mean()) / (expected @ prior + pseudo.mean())
+    return ((seen + pseudo * prior) / (expected + pseudo))[bands]

@@ -1,0 +1,3 @@
+from numpy import ndarray
+
+def running_sums(values: ndarray, strata: ndarray, totals: ndarray) -> ndarray: ...

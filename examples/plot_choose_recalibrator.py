@@ -4,8 +4,8 @@ Which recalibrator should I use?
 
 A recalibrator is a parameter like any other, so ``GridSearchCV`` can choose it. Never
 choose by calibration error alone: a model that always predicts the base rate has none.
-:func:`~skcalib.model_selection.refit_best_calibrated` keeps the candidates whose Brier
-score is as good as the best, and takes the best calibrated of those.
+:func:`~skcalib.model_selection.refit_best_calibrated` takes the best Brier score,
+unless a candidate near it is clearly better calibrated.
 """
 
 import matplotlib.pyplot as plt

@@ -1,5 +1,6 @@
 """The main job on data that scikit-learn ships: measure, recalibrate, measure again."""
 
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -45,7 +46,8 @@ def run_demo(page: str | None = None) -> None:
         f"{len(y_test)} held out.\n",
         flush=True,
     )
-    search = _search().fit(X_train, y_train)
+    with TemporaryDirectory() as cache:
+        search = _search().set_params(estimator__memory=cache).fit(X_train, y_train)
     _print_candidates(search)
     model = search.best_estimator_
     before, after = model.estimator_.predict_proba(X_test), model.predict_proba(X_test)
@@ -108,6 +110,7 @@ def _print_candidates(search: Any) -> None:
             f"{-results['mean_test_brier'][row]:>10.4f}"
             f"{'  <- chosen' if row == search.best_index_ else ''}"
         )
+    print("The best Brier score wins, unless one near it is clearly better calibrated.")
 
 
 def _print_held_out(y: np.ndarray, before: np.ndarray, after: np.ndarray) -> None:

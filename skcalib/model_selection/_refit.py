@@ -1,4 +1,4 @@
-"""The best calibrated of the candidates that predict as well as the best."""
+"""The best proper score, unless a candidate near it is clearly better calibrated."""
 
 import warnings
 from collections.abc import Callable, Mapping
@@ -7,8 +7,17 @@ from itertools import count, takewhile
 from typing import Any
 
 import numpy as np
+from scipy.special import stdtrit
 
 Results = Mapping[str, Any]
+
+_STANDARD_ERRORS = 3.5
+# What 3.5 standard errors mean at five splits; fewer splits need more for the same.
+_LEVEL = 0.9875
+# Repeated splits use the same rows again, and bring no new evidence.
+_MOST_SPLITS = 10
+# A debiased squared error reaches this in bins of two rows, and never goes below.
+_LOWEST_ERROR = -0.25
 
 
 def refit_best_calibrated(
@@ -16,13 +25,14 @@ def refit_best_calibrated(
 ) -> Callable[[Results], int]:
     """Make a ``refit`` rule that seeks calibration without giving up accuracy.
 
-    Calibration error alone selects the model that always predicts the base rate. This
-    rule keeps the candidates whose mean proper score is within one standard error of
-    the best, and takes the best calibrated of those.
+    Calibration error alone selects the model that always predicts the base rate, and
+    among good candidates it ranks mostly noise. This rule takes the best mean proper
+    score. It leaves that only for a candidate that is within one standard error of it,
+    and clearly better calibrated.
 
-    The standard error is that of the best candidate's mean over the splits. Ties go to
-    the better proper score. A candidate with a score that is not finite, as after a
-    failed fit, is never chosen.
+    "Clearly" is 3.5 standard errors of the paired differences over the splits, or more
+    with fewer than five splits. A negative estimate of an error counts as 0. A
+    candidate with a score that is not finite, as after a failed fit, is never chosen.
 
     Parameters
     ----------
@@ -98,9 +108,24 @@ class _BestCalibrated:
                 f"{self.calibration_score!r}. Set error_score='raise' to see why."
             )
         ranked = scored[np.argsort(-proper[scored], kind="stable")]
-        margin = _standard_error(cv_results, self.proper_score, ranked[0])
-        kept = ranked[proper[ranked] >= proper[ranked[0]] - margin]
-        return int(kept[calibration[kept].argmax()])
+        chosen, splits = ranked[0], _splits(cv_results, self.proper_score)
+        if len(splits) < 2:
+            warnings.warn(
+                "A standard error needs at least two splits, so the candidate with the "
+                f"best {self.proper_score!r} is chosen. Give the search a cv with more "
+                "splits.",
+                stacklevel=2,
+            )
+            return int(chosen)
+        margin = splits[:, chosen].std(ddof=1) / np.sqrt(len(splits))
+        # A column that a user has added to the results may have only its means.
+        errors = _errors(
+            _splits(cv_results, self.calibration_score, [calibration] * len(splits))
+        )
+        for rival in ranked[proper[ranked] >= proper[chosen] - margin]:
+            if _is_clearly_positive(errors[:, chosen] - errors[:, rival]):
+                chosen = rival
+        return int(chosen)
 
     def __repr__(self) -> str:
         return (
@@ -125,17 +150,20 @@ def _means(cv_results: Results, key: str) -> np.ndarray:
     return np.asarray(cv_results[prefix + key], dtype=float)
 
 
-def _standard_error(cv_results: Results, key: str, candidate: int) -> float:
+def _splits(cv_results: Results, key: str, default: Any = ()) -> np.ndarray:
+    """Return a score as (n_splits, n_candidates)."""
     names = (f"split{split}_test_{key}" for split in count())
-    scores = [
-        np.asarray(cv_results[name])[candidate]
-        for name in takewhile(cv_results.__contains__, names)
-    ]
-    if len(scores) < 2:
-        warnings.warn(
-            "A standard error needs at least two splits, so the candidate with the "
-            f"best {key!r} is chosen. Give the search a cv with more splits.",
-            stacklevel=3,
-        )
-        return 0.0
-    return float(np.std(scores, ddof=1) / np.sqrt(len(scores)))
+    scores = [cv_results[name] for name in takewhile(cv_results.__contains__, names)]
+    return np.array(scores or default, dtype=float)
+
+
+def _errors(scores: np.ndarray) -> np.ndarray:
+    """Return the errors, with negative estimates at 0."""
+    is_negated_error = not (-scores < _LOWEST_ERROR).any()  # unlike 1 - ECE
+    return np.maximum(-scores, 0) if is_negated_error else -scores
+
+
+def _is_clearly_positive(gains: np.ndarray) -> bool:
+    standard_error = gains.std(ddof=1) / np.sqrt(min(len(gains), _MOST_SPLITS))
+    needed = max(_STANDARD_ERRORS, stdtrit(len(gains) - 1, _LEVEL))
+    return bool(gains.mean() > needed * standard_error)

@@ -85,6 +85,9 @@ def test_the_demo_improves_the_forest_without_any_extra():
     assert os.listdir() == ["cohort.csv"]
     errors = re.search(r"  calibration error +(\S+) +(\S+)", result.stdout)
     assert float(errors[2]) < float(errors[1]) / 3
+    briers = re.findall(r"[a-z][A-Z]\w+ +\S+ +(\S+)", result.stdout)
+    assert len(briers) == 6
+    assert f"{min(briers)}  <- chosen" in result.stdout
 
 
 def test_the_demo_writes_a_report(done, monkeypatch):

@@ -5,7 +5,7 @@ from importlib.metadata import version
 
 import joblib
 
-from asv_benchmarks.side_by_side import _search  # noqa: F401 - lists its job
+from asv_benchmarks.side_by_side import _censored, _search  # noqa: F401 - their jobs
 from asv_benchmarks.side_by_side._jobs import JOBS
 from asv_benchmarks.side_by_side._measure import best_seconds, peak_megabytes
 

@@ -10,11 +10,6 @@ from libc.stdint cimport uint16_t, uint64_t
 
 from skcalib._kernels._vector cimport bits, inlined
 
-cdef enum:
-    # A load may have to wait for the address of every store before it, so loops that
-    # scatter fetch this many addresses ahead of their stores.
-    AHEAD = 8
-
 
 cdef struct Scale:
     double low, high  # the first and the last cell hold what lies beyond these
@@ -34,7 +29,9 @@ cdef inline uint64_t _key(const Scale* scale, double value) noexcept nogil:
 cdef inline Scale fit_scale(const floating* x, Py_ssize_t n, int n_cells) noexcept nogil:
     # Needs n >= 1 and n_cells >= 3.
     cdef Scale scale
-    cdef Py_ssize_t i, rank, step = max(n // 1024, n // 32 if n < 1024 else 32) | 1, n_sampled = (n - 1) // step + 1
+    # From 32 to about 1,024 rows. An odd step does not fall in with alternating values.
+    cdef Py_ssize_t step = max(n // 1024, min(n // 32, 32)) | 1
+    cdef Py_ssize_t i, rank, n_sampled = (n - 1) // step + 1
     cdef double value, low, high
     cdef double lows[3]
     cdef double highs[3]
@@ -72,6 +69,5 @@ cdef inline inlined find_cells(
         value = x[i] if x[i] > scale.low else scale.low
         value = value if value < scale.high else scale.high
         position = <int>((_key(&scale, value) - scale.origin) >> scale.shift)
-        position = position * scale.factor + 1
-        position = position if x[i] <= scale.high else last
-        out[i] = <int>(0.0 if x[i] < scale.low else position)
+        position = position * scale.factor if x[i] <= scale.high else last - 1
+        out[i] = <int>(-1.0 if x[i] < scale.low else position) + 1

@@ -5,6 +5,7 @@
 
 cdef struct Grid:
     const double* edges
+    Py_ssize_t n_edges
     const int* edges_before  # for each cell, and one past the last
     double origin
     double scale
@@ -16,10 +17,6 @@ cdef inline int cell(const Grid* grid, double value) noexcept nogil:
     cdef double position = (value - grid.origin) * grid.scale
     position = position if position > grid.first_cell else grid.first_cell
     return <int>(position if position < grid.last_cell else grid.last_cell)
-
-
-cdef inline Py_ssize_t count_edges_below(const Grid* grid, double value) noexcept nogil:
-    return search_cell(grid, cell(grid, value), value)
 
 
 cdef inline Py_ssize_t search_cell(
@@ -39,10 +36,10 @@ cdef inline Py_ssize_t search_cell(
 cdef inline object build_grid(Grid* grid, const double[::1] edges, Py_ssize_t n_values):
     # Returns the memory that the grid points to, which the caller must keep alive.
     cdef Py_ssize_t i, n_edges = edges.shape[0]
-    cdef Py_ssize_t n_cells = max(1, min(n_values // 4, max(4096, 4 * n_edges)))
+    cdef Py_ssize_t n_cells = max(1, min(n_values // 4, max(4096, min(32 * n_edges, 16384), 4 * n_edges)))
     cdef bytearray memory = bytearray((n_cells + 1) * sizeof(int))
     cdef int* edges_before = <int*><char*>memory
-    grid.edges, grid.edges_before = NULL, edges_before
+    grid.edges, grid.n_edges, grid.edges_before = NULL, n_edges, edges_before
     grid.origin, grid.scale, grid.first_cell, grid.last_cell = 0, 0, 0, n_cells - 1
     if n_edges:
         grid.edges = &edges[0]

@@ -8,7 +8,7 @@ from libc.math cimport fabs
 
 from skcalib._kernels._chunks cimport advance, chunk_start, first_or_null
 from skcalib._kernels._vector cimport (
-    BLOCK, add_dot, add_sum, exp_nonpositive, log_positive, vectorized
+    BLOCK, LANES, add_dot, add_sum, exp_nonpositive, log_positive, vectorized
 )
 
 from skcalib._kernels._threads import plan
@@ -66,6 +66,17 @@ def sigmoid(const floating[::1] x, double slope=1.0, double intercept=0.0):
     return result
 
 
+# Called, not inlined, so that each is compiled once.
+cdef vectorized _add_sum(const double* x, Py_ssize_t n, double* total) noexcept nogil:
+    add_sum(x, n, total)
+
+
+cdef vectorized _add_dot(
+    const double* x, const double* y, Py_ssize_t n, double* total
+) noexcept nogil:
+    add_dot(x, y, n, total)
+
+
 cdef vectorized _add_block(
     const double* features, Py_ssize_t stride, Py_ssize_t d, const unsigned char* events,
     const double* weights, Py_ssize_t n, const double* coef,
@@ -78,7 +89,7 @@ cdef vectorized _add_block(
     cdef double losses[BLOCK]
     cdef double residuals[BLOCK]
     cdef double curvatures[BLOCK]
-    cdef Py_ssize_t i, j, k
+    cdef Py_ssize_t i, j, k, n_logs = n
     cdef double margin, larger, smaller
     cdef const double* feature
     for i in range(n):
@@ -98,26 +109,32 @@ cdef vectorized _add_block(
         smaller = odds[i] * larger
         residuals[i] = signs[i] * (larger if margin > 0 else smaller)
         curvatures[i] = larger * smaller
+        losses[i] = max(margin, 0.0)
+    # Rows of equal weight share a logarithm, since (1 + a)(1 + b) = 1 + (a + b + ab).
+    while not weights and n_logs > LANES and n_logs % 2 == 0:
+        n_logs //= 2
+        for i in range(n_logs):
+            odds[i] += odds[n_logs + i] * (1 + odds[i])
+    for i in range(n_logs):
         # The second term is what 1 + odds rounds away, which a huge weight magnifies.
-        losses[i] = max(margin, 0.0) + (odds[i] - ((1 + odds[i]) - 1)) * larger
-    for i in range(n):
-        losses[i] += log_positive(1 + odds[i])
+        larger = 1 + odds[i]
+        losses[i] += log_positive(larger) + (odds[i] - (larger - 1)) / larger
     if weights:
         for i in range(n):
             losses[i] *= weights[i]
             residuals[i] *= weights[i]
             curvatures[i] *= weights[i]
-    add_sum(&losses[0], n, loss)
-    add_sum(&residuals[0], n, &gradient[d])
-    add_sum(&curvatures[0], n, &hessian[d * (d + 1) + d])
+    _add_sum(losses, n, loss)
+    _add_sum(residuals, n, &gradient[d])
+    _add_sum(curvatures, n, &hessian[d * (d + 1) + d])
     for j in range(d):
         feature = features + j * stride
-        add_dot(residuals, feature, n, &gradient[j])
+        _add_dot(residuals, feature, n, &gradient[j])
         for i in range(n):
             eta[i] = curvatures[i] * feature[i]
-        add_sum(&eta[0], n, &hessian[j * (d + 1) + d])
+        _add_sum(eta, n, &hessian[j * (d + 1) + d])
         for k in range(j, d):
-            add_dot(eta, features + k * stride, n, &hessian[j * (d + 1) + k])
+            _add_dot(eta, features + k * stride, n, &hessian[j * (d + 1) + k])
 
 
 def logistic_pass(

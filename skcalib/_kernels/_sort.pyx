@@ -7,9 +7,9 @@ from cython.parallel cimport prange, threadid
 from libc.stdint cimport uint16_t
 from libc.string cimport memcpy, memset
 
-from skcalib._kernels._cells cimport AHEAD, find_cells, fit_scale
+from skcalib._kernels._cells cimport find_cells, fit_scale
 from skcalib._kernels._chunks cimport advance, first_or_null
-from skcalib._kernels._vector cimport inlined, prefetch, vectorized
+from skcalib._kernels._vector cimport AHEAD, inlined, prefetch, vectorized
 
 from skcalib._kernels._threads import plan
 

@@ -4,11 +4,12 @@ import numpy as np
 
 from cython cimport floating
 from cython.parallel cimport prange
+from libc.math cimport NAN, isnan
 from libc.stdint cimport uint16_t
 
-from skcalib._kernels._cells cimport AHEAD, Scale, find_cells, fit_scale
+from skcalib._kernels._cells cimport Scale, find_cells, fit_scale
 from skcalib._kernels._chunks cimport advance, chunk_start, first_or_null
-from skcalib._kernels._vector cimport BLOCK, inlined, vectorized
+from skcalib._kernels._vector cimport AHEAD, BLOCK, inlined, prefetch, vectorized
 
 from skcalib._kernels._threads import plan
 
@@ -66,6 +67,47 @@ def histogram(
     return all_cells, by_chunk.sum(axis=0)
 
 
+cdef inline Py_ssize_t _find_wanted(
+    const uint16_t* cells, const unsigned char* wanted, Py_ssize_t row, Py_ssize_t stop,
+    Py_ssize_t* found,
+) noexcept nogil:
+    cdef Py_ssize_t i, n_found = 0
+    cdef Py_ssize_t marks[AHEAD]
+    cdef Py_ssize_t any_marked
+    while row + AHEAD <= stop:
+        any_marked = 0
+        for i in range(AHEAD):
+            marks[i] = wanted[cells[row + i]]
+            any_marked |= marks[i]
+        if any_marked:
+            for i in range(AHEAD):
+                found[n_found] = row + i  # kept only if wanted, which spares a branch
+                n_found += marks[i] != 0
+        row += AHEAD
+    for i in range(row, stop):
+        found[n_found] = i
+        n_found += wanted[cells[i]] != 0
+    return n_found
+
+
+cdef struct Tie:
+    double value, weight  # the value is NaN before the first row
+
+
+cdef struct Output:
+    double* values
+    unsigned char* events
+    double* weights
+    Py_ssize_t size
+
+
+cdef inline void _append(Output* out, Tie tie, unsigned char event) noexcept nogil:
+    if not isnan(tie.value):
+        out.values[out.size], out.weights[out.size] = tie.value, tie.weight
+        out.events[out.size] = event
+        out.size += 1
+
+
 def gather(
     const floating[::1] values,
     const unsigned char[::1] events,
@@ -79,39 +121,47 @@ def gather(
     The other cells' weight goes to the lowest value of the next wanted cell, which must
     hold a row. Equal rows that follow each other within a cell become one.
     """
-    cdef Py_ssize_t i, block, cell, row, n_found, event, size = 0
+    cdef Py_ssize_t i, block, cell, row, n_found, event
     cdef Py_ssize_t n = values.shape[0], n_cells = sums.shape[0]
     cdef Py_ssize_t found[BLOCK]
+    cdef Py_ssize_t slots[BLOCK]
     cdef double skipped[2]
     cdef const double* weight = first_or_null(weights)
     # Pages that no row reaches are never touched, and cost nothing.
     result = [np.empty(n + 2 * n_cells, dtype) for dtype in (float, np.uint8, float)]
     cdef double[::1] out_values = result[0], out_weights = result[2]
     cdef unsigned char[::1] out_events = result[1]
-    cdef Py_ssize_t[:, ::1] latest = np.full((n_cells, 2), -1, np.intp)
-    cdef double[::1] lowest = np.full(n_cells, np.inf)
+    cdef Output out = Output(&out_values[0], &out_events[0], &out_weights[0], 0)
+    cdef double[::1] lowest = np.empty(n_cells), memory = np.empty(4 * n_cells)
+    cdef Tie* latest = <Tie*>&memory[0]  # for each cell, without and with the event
     with nogil:
+        for cell in range(n_cells):
+            if wanted[cell]:
+                lowest[cell] = latest[2 * cell].value = latest[2 * cell + 1].value = NAN
         for block in range((n + BLOCK - 1) // BLOCK):
-            n_found = 0
-            for row in range(block * BLOCK, min(n, (block + 1) * BLOCK)):
-                found[n_found] = row  # kept only if wanted, which spares a branch
-                n_found += wanted[cells[row]] != 0
+            n_found = _find_wanted(
+                &cells[0], &wanted[0], block * BLOCK, min(n, (block + 1) * BLOCK), found
+            )
             for i in range(n_found):
                 row = found[i]
-                cell, event = cells[row], events[row] != 0
-                if latest[cell, event] < 0 or out_values[latest[cell, event]] != values[row]:
-                    out_values[size], out_events[size], out_weights[size] = values[row], event, 0
-                    lowest[cell] = min(lowest[cell], <double>values[row])
-                    latest[cell, event] = size
-                    size += 1
-                out_weights[latest[cell, event]] += weight[row] if weight else 1
+                prefetch(&values[row])
+                prefetch(advance(weight, row))
+                slots[i] = 2 * cells[row] + (events[row] != 0)
+            for i in range(n_found):
+                row, cell = found[i], slots[i] >> 1
+                if latest[slots[i]].value != values[row]:
+                    _append(&out, latest[slots[i]], slots[i] & 1)
+                    latest[slots[i]] = Tie(values[row], 0)
+                    lowest[cell] = lowest[cell] if lowest[cell] < values[row] else values[row]
+                latest[slots[i]].weight += weight[row] if weight else 1
         skipped[0] = skipped[1] = 0
         for cell in range(n_cells):
             for event in range(2):
                 if not wanted[cell]:
                     skipped[event] += sums[cell, event]
-                elif skipped[event]:
-                    out_values[size], out_events[size] = lowest[cell], event
-                    out_weights[size], skipped[event] = skipped[event], 0
-                    size += 1
-    return [array[:size] for array in result]
+                    continue
+                _append(&out, latest[2 * cell + event], event)
+                if skipped[event]:
+                    _append(&out, Tie(lowest[cell], skipped[event]), event)
+                    skipped[event] = 0
+    return [array[:out.size] for array in result]

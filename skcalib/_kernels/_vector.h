@@ -26,6 +26,17 @@
 #define SKCALIB_PREFETCH(address)
 #endif
 
+/* Adds to two neighbouring sums with one load and one store. */
+static inline SKCALIB_INLINE void skcalib_add_pair(double *sums, double a, double b) {
+#if defined(__GNUC__)
+    typedef double pair __attribute__((vector_size(16), aligned(8)));
+    *(pair *)sums += (pair){a, b};
+#else
+    sums[0] += a;
+    sums[1] += b;
+#endif
+}
+
 /* ln 2 in two parts. The first has 32 bits, so its product with an exponent is exact. */
 #define SKCALIB_LN2_HIGH 0x1.62e42feep-1
 #define SKCALIB_LN2_LOW 0x1.a39ef35793c76p-33

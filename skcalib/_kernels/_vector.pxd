@@ -10,6 +10,7 @@ cdef extern from "_vector.h" nogil:
     ctypedef void inlined "SKCALIB_INLINE void"
 
     void prefetch "SKCALIB_PREFETCH"(const void* address)
+    void add_pair "skcalib_add_pair"(double* sums, double a, double b)
     uint64_t bits "skcalib_bits"(double x)
     double exp_nonpositive "skcalib_exp"(double x)
     double log_positive "skcalib_log"(double x)
@@ -20,6 +21,9 @@ cdef enum:
     LANES = 32
     # Values that are worked on at a time, so that scratch arrays stay in the L1 cache.
     BLOCK = 512
+    # A load may have to wait for the address of every store before it, so loops that
+    # scatter fetch this many addresses ahead of their stores.
+    AHEAD = 8
 
 
 cdef inline inlined fold_lanes(double* lanes, double* total) noexcept nogil:

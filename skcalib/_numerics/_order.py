@@ -13,7 +13,7 @@ from skcalib._kernels._thinning import MOST_CELLS, gather, histogram
 
 # Sums of the same weights in another order differ by less than this share.
 ROUNDING = 1e-9
-_FEW_ROWS = 10_000
+_FEW_ROWS = 20_000
 
 
 def sort_with_order(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

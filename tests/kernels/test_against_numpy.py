@@ -69,7 +69,9 @@ def test_mark_greater_of_two(rng, n, dtype):
         assert _labels.mark_greater_of_two(spoiled) is None
 
 
-uniform_edges = st.integers(1, 1_000).map(lambda n: np.arange(1, n) / n)
+uniform_edges = (st.integers(1, 1_000) | st.sampled_from([16_384, 16_385])).map(
+    lambda n: np.arange(1, n) / n
+)
 
 
 @settings(max_examples=200)
@@ -120,6 +122,14 @@ def test_logit(proba, dtype):
 def test_sigmoid(x):
     x = np.nan_to_num(x)
     assert_allclose(_logistic.sigmoid(x), special.expit(x), rtol=2e-15, atol=1e-260)
+
+
+@pytest.mark.parametrize("margin", [0.1, 20, 300])
+def test_logistic_loss_keeps_its_digits_however_small(margin):
+    feature = margin + np.random.default_rng(0).random((1, 4096))
+    events, coef = np.ones(4096, np.uint8), np.array([1.0, 0])
+    loss = _logistic.logistic_pass(feature, events, None, coef)[0]
+    assert_allclose(loss, np.log1p(np.exp(-feature)).sum(), rtol=1e-14)
 
 
 @given(generators, lengths, st.integers(1, 3), st.booleans())

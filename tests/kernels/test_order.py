@@ -51,7 +51,7 @@ RISKS = {
 every_shape = pytest.mark.parametrize("shape", SHAPES)
 few_examples = settings(max_examples=8)
 # Around the sizes at which the insertion sort, the first deal and the thinning start.
-lengths = st.integers(1, 60) | st.sampled_from([700, 8192, 8193, 10_001, 23_456])
+lengths = st.integers(1, 60) | st.sampled_from([700, 8192, 8193, 20_001, 23_456])
 seeds = st.integers(0, 2**32)
 
 

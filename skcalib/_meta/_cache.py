@@ -3,8 +3,10 @@
 import os
 import pickle
 import sys
+import threading
 import warnings
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import partial
 from typing import Any, NamedTuple, Self, TypeVar
 
@@ -54,7 +56,10 @@ NO_CACHE = Cache()
 
 
 def _recorded(compute: Callable[[], Any], *key: Any) -> tuple[bytes, list[Any]]:
-    with warnings.catch_warnings(record=True, action="always") as caught:
+    # Threads share one recorder, and would leave it in place to swallow all warnings.
+    is_alone = threading.current_thread() is threading.main_thread()
+    recorder = warnings.catch_warnings(record=True, action="always")
+    with recorder if is_alone else nullcontext([]) as caught:
         # joblib's own pickler takes ten times as long over the arrays of a forest.
         result = pickle.dumps(_with_code(compute()))
     return result, [

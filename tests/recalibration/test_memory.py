@@ -1,5 +1,6 @@
 """RecalibratedClassifier(memory=...) saves fits, and changes nothing else."""
 
+import time
 import warnings
 
 import joblib
@@ -123,6 +124,21 @@ def test_warnings_come_again_and_obey_filters(model):
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="sklearn.linear_model")
         model.fit(X, Y)
+
+
+def test_threads_leave_later_warnings_alone(model):
+    class Slow(GaussianNB):
+        def fit(self, X, y):
+            time.sleep(len(y) / 1000)  # the first to start is the first to end
+            return super().fit(X, y)
+
+    folds = [(ROWS[:40], ROWS[40:]), (ROWS[40:], ROWS[:40])]
+    model.set_params(estimator=Slow(), cv=folds, n_jobs=2)
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        with joblib.parallel_config(backend="threading"):
+            model.fit(X, Y)
+        warnings.warn("later", stacklevel=1)
+    assert str(caught[-1].message) == "later"
 
 
 def test_memory_is_checked(model):

@@ -183,17 +183,19 @@ def alarm_level(confidence_level: float) -> float:
 
 
 def _direction(test: CombinedTest) -> str:
-    """Name the clearer of a shift and a wrong slope, if it explains the fault."""
-    part, names = min(
-        (test.ratio, ("too high", "too low")),
-        (test.slope, ("too extreme", "too moderate")),
-        key=lambda pair: (max(pair[0].adjusted(), 1e-200), -pair[0].gap),
-    )
-    # On the scale of log p, it must hold a third of the evidence that the bins do.
-    is_clear = part.pvalue <= min(_USUAL_LEVEL, test.bins.pvalue ** (1 / 3))
-    if test.n_columns > 1 or not is_clear:
-        return "uneven"
-    return names[part.direction > 0]
+    """Name the larger of a shift and a wrong slope, if it explains the fault."""
+    # On the scale of log p, it must hold a third of the evidence that the bins do,
+    # unless it is as large: one event at a probability of 0 is evidence without end.
+    patterns = [
+        (part.gap, names[part.direction > 0])
+        for part, names in (
+            (test.ratio, ("too high", "too low")),
+            (test.slope, ("too extreme", "too moderate")),
+        )
+        if part.pvalue <= _USUAL_LEVEL
+        if part.pvalue <= test.bins.pvalue ** (1 / 3) or part.gap >= test.bins.gap
+    ]
+    return max(patterns)[1] if patterns and test.n_columns == 1 else "uneven"
 
 
 def repeating_the_labels(rows: Any, features: dict[Any, Categories]) -> list[Any]:

@@ -58,6 +58,7 @@ def calibration_report(
         level.
     groups : array-like of shape (n_samples,), default=None
         Each row's patient. Rows of one patient may depend on each other in any way.
+        Every measure is still that of all rows, so a patient counts once for each.
     sample_weight : array-like of shape (n_samples,), default=None
         Sampling weights, whose scale does not matter. A weight of 0 drops a row.
     pos_label : int, bool or str, default=None

@@ -30,6 +30,12 @@ def test_a_finding_has_its_direction(truth, direction):
     assert direction in str(result)
 
 
+def test_a_few_certain_misses_do_not_outvote_a_large_shift():
+    y_proba = np.r_[0, 0, 0, np.tile([0.3, 0.4, 0.5], 200)]
+    y_true = np.r_[1, 1, 1, np.arange(600) // 3 % 20 < 11]
+    assert subgroup_calibration(y_true, y_proba, [0] * 603).worst.direction == "too low"
+
+
 @pytest.mark.parametrize(("scale", "direction"), [(2, "too narrow"), (0.5, "too wide")])
 def test_a_regressors_direction(rng, scale, direction):
     given = {"y_pred": np.zeros(400), "y_std": np.ones(400), "subgroups": [0] * 400}

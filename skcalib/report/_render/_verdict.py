@@ -97,8 +97,9 @@ class Writer(ABC):
         decision, on_tolerance = self.on_tolerance()
         if decision == "refuted":
             finding = "miscalibrated"
-        details = [*self.details(), *on_tolerance]
-        details += [sentence for parts in self.parts for sentence in parts.details()]
+        whole = [*self.details(), *on_tolerance]
+        parts = [sentence for parts in self.parts for sentence in parts.details()]
+        details = parts + whole if finding == "subgroups" else whole + parts
         details += self.on_recalibration()
         if self.counts.n_groups < self.counts.n:
             details.append(

@@ -142,6 +142,16 @@ def read_std(values: Any, name: str = "y_std") -> np.ndarray:
     return std
 
 
+def read_values(y: Any, n_rows: int) -> np.ndarray:
+    """Return where to evaluate distributions: (n,) or (n, m), perhaps infinite."""
+    values = as_floats([y] * n_rows if np.ndim(y) == 0 else y, "y")
+    if values.ndim > 2:
+        raise ValueError(f"y must have 1 or 2 dimensions, got shape {values.shape}.")
+    check_same_length(X=range(n_rows), y=values)
+    refuse_non_finite(np.where(np.isinf(values), 0, values), "y")
+    return values.astype(np.float64, copy=False)
+
+
 def read_bounds(values: Any, name: str = "y_interval") -> tuple[np.ndarray, np.ndarray]:
     """Return the lower and the upper bounds of (n, 2) intervals."""
     bounds = _one_level(as_floats(values, name), name)

@@ -16,10 +16,10 @@ def ask(model: Any, method: str, X: Any, *args: Any, **params: Any) -> Any:
     return from_tensor(answer)
 
 
-def predict_column(model: Any, X: Any) -> np.ndarray:
+def predict_column(model: Any, X: Any, **params: Any) -> np.ndarray:
     """Return a label or a number for each row, also if ``predict`` gives (n, 1)."""
     name = f"{type(model).__name__}.predict(X)"
-    answer = as_array(ask(model, "predict", X), name)
+    answer = as_array(ask(model, "predict", X, **params), name)
     return as_column(answer, name, " Several outputs are not supported.")
 
 

@@ -53,10 +53,10 @@ def class_columns(y: np.ndarray, classes: np.ndarray) -> np.ndarray:
 
 
 def aligned_scores(
-    estimator: Any, X: Any, *, method: str, classes: np.ndarray
+    estimator: Any, X: Any, *, method: str, classes: np.ndarray, **params: Any
 ) -> np.ndarray:
     """Return scores for ``classes``, of which the estimator may know fewer."""
-    scores = class_scores(estimator, X, method)
+    scores = class_scores(estimator, X, method, **params)
     known, wanted = np.asarray(estimator.classes_).tolist(), classes.tolist()
     if known == wanted:
         return scores

@@ -26,7 +26,7 @@ def mean_and_std(model: Any, X: Any, **params: Any) -> tuple[np.ndarray, np.ndar
     name = f"{type(inner).__name__}.predict(X, return_std=True)"
     refusal = MissingStdError(
         f"This needs a mean and a standard deviation, which {name} does not give. "
-        "Use a regressor such as BayesianRidge, or wrap yours in EnsembleRegressor."
+        "Use a regressor such as BayesianRidge, or wrap yours in RecalibratedRegressor."
     )
     try:
         # A stack hands the keyword on and LightGBM ignores it: only the answer tells.

@@ -36,7 +36,7 @@ class Routed(NamedTuple):
 def fit_router(owner: Any) -> MetadataRouter:
     """Return the routing of a meta-estimator with ``estimator`` and perhaps ``cv``."""
     router = MetadataRouter(owner=type(owner).__name__).add_self_request(owner)
-    if not isinstance(owner.estimator, FrozenEstimator):
+    if not isinstance(owner.estimator, FrozenEstimator | str):
         to_fit = MethodMapping().add(caller="fit", callee="fit")
         router.add(estimator=owner.estimator, method_mapping=to_fit)
     if hasattr(getattr(owner, "cv", None), "split"):
@@ -50,10 +50,13 @@ def route_fit(
 ) -> Routed:
     """Return what ``owner.fit`` passes on, with metadata routing on or off."""
     estimator = owner.estimator
-    if isinstance(estimator, FrozenEstimator):
+    if isinstance(estimator, FrozenEstimator | str):  # which is "precomputed"
         if fit_params:
+            name = (
+                repr(estimator) if isinstance(estimator, str) else "A FrozenEstimator"
+            )
             raise TypeError(
-                f"A FrozenEstimator is not refitted, and ignores {sorted(fit_params)}."
+                f"{name} is not refitted, and ignores {sorted(fit_params)}."
             )
         return Routed({}, {})
     given = {"sample_weight": sample_weight, "groups": groups}

@@ -14,14 +14,14 @@ from sklearn.utils.validation import validate_data
 from skcalib._inputs._arrays import as_array, as_column
 from skcalib._inputs._horizon import HorizonOutcome, had_event, is_censored
 from skcalib._inputs._labels import read_class_target
-from skcalib._inputs._weights import read_groups, read_weights
+from skcalib._inputs._weights import read_groups, read_weights, take_rows
 from skcalib._meta._balance import warn_if_balancing
 from skcalib._meta._folds import Fold, make_folds
 from skcalib._meta._follow_up import horizon_model, outcome_for
 from skcalib._meta._model_input import in_order, without_graph
 from skcalib._meta._parts import library, parts
 from skcalib._meta._routing import Routed, fit_router, route_fit
-from skcalib._meta._rows import as_indexable
+from skcalib._meta._rows import as_indexable, select_params, select_rows
 
 
 class Training(NamedTuple):
@@ -49,6 +49,26 @@ class Training(NamedTuple):
             classifier=classifier,
             split_params=self.routed.split,
         )
+
+
+def take_training(training: Training, rows: np.ndarray) -> Training:
+    """Return the given rows of everything that ``fit`` was passed."""
+    return Training(
+        select_rows(training.X, rows),
+        training.y[rows],
+        take_rows(training.weights, rows),
+        take_rows(training.groups, rows),
+        Routed(select_params(training.routed.fit, rows, len(training.y)), {}),
+    )
+
+
+def fitted_clone(estimator: Any, training: Training) -> Any:
+    """Return the estimator fitted on all rows. A frozen one stays as it is."""
+    if isinstance(estimator, str):  # "precomputed"
+        return estimator
+    model = clone(estimator)
+    model.fit(training.X, training.target, **training.routed.fit)
+    return model
 
 
 class EstimatorWrapper(MetaEstimatorMixin, BaseEstimator):
@@ -85,9 +105,12 @@ class EstimatorWrapper(MetaEstimatorMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags = replace(get_tags(self.estimator).input_tags)
+        tags.input_tags = replace(self._estimator_tags().input_tags)
         tags.target_tags.required = True
         return tags
+
+    def _estimator_tags(self) -> Tags:
+        return get_tags(self.estimator)
 
     @property
     def _is_frozen(self) -> bool:
@@ -144,6 +167,4 @@ class EstimatorWrapper(MetaEstimatorMixin, BaseEstimator):
 
     def _fitted_clone(self, training: Training) -> Any:
         """Return the estimator fitted on all rows. A frozen one stays as it is."""
-        estimator = clone(self.estimator)
-        estimator.fit(training.X, training.target, **training.routed.fit)
-        return estimator
+        return fitted_clone(self.estimator, training)

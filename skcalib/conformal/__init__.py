@@ -2,7 +2,12 @@
 
 from skcalib._docstrings import share_parameters
 from skcalib.conformal._classifier import ConformalClassifier
-from skcalib.conformal._functions import predict_interval, predict_set
+from skcalib.conformal._functions import (
+    predict_cdf,
+    predict_interval,
+    predict_quantiles,
+    predict_set,
+)
 from skcalib.conformal._regressor import ConformalRegressor
 from skcalib.conformal._selective import SelectiveClassifier, SelectiveRegressor
 
@@ -11,7 +16,9 @@ __all__ = [
     "ConformalRegressor",
     "SelectiveClassifier",
     "SelectiveRegressor",
+    "predict_cdf",
     "predict_interval",
+    "predict_quantiles",
     "predict_set",
 ]
 share_parameters(globals())

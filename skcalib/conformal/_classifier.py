@@ -8,12 +8,11 @@ from numpy.typing import ArrayLike
 from skcalib._inputs._arrays import from_tensor
 from skcalib._inputs._levels import read_levels
 from skcalib._inputs._options import check_choice, check_count, check_flag, check_number
-from skcalib._meta._rows import select_rows
 from skcalib._numerics._row_noise import row_noise, steady_row_noise
 from skcalib.conformal._classifier_base import HeldOutClassifier
 from skcalib.conformal._held_out import FitArguments
 from skcalib.conformal._set_scores import adaptive_scores, lac_scores
-from skcalib.conformal._thresholds import ConformalWrapper
+from skcalib.conformal._thresholds import ConformalWrapper, Query
 
 
 class ConformalClassifier(HeldOutClassifier, ConformalWrapper):
@@ -27,10 +26,11 @@ class ConformalClassifier(HeldOutClassifier, ConformalWrapper):
 
     Parameters
     ----------
-    estimator : classifier
+    estimator : classifier or "precomputed"
         The model, with ``predict_proba`` or else ``decision_function``. If it is a
         ``FrozenEstimator``, all rows calibrate, so they must be rows that it was not
-        trained on.
+        trained on. With ``"precomputed"``, X holds the probabilities for such rows:
+        a column for each class, or one for the second of two.
     confidence_level : float or list of float, default=0.9
         The coverage. A list adds a last axis to the sets.
     conformity_score : {"lac", "aps", "raps"}, default="lac"
@@ -56,6 +56,9 @@ class ConformalClassifier(HeldOutClassifier, ConformalWrapper):
         How many classes a RAPS set holds without penalty.
     allow_empty : bool, default=True
         If False, an empty set gets the likeliest class, which raises the coverage.
+    classes : array-like of shape (n_classes,), default=None
+        The class of each column of a ``"precomputed"`` X. By default the columns'
+        names if those are the labels, and else the sorted labels.
     subgroup_by : str, int or callable, default=None
         A column's name or index, or a function of X, that gives each row's subgroup.
         Each subgroup is calibrated on its own rows.
@@ -74,6 +77,9 @@ class ConformalClassifier(HeldOutClassifier, ConformalWrapper):
         The model, fitted on the rows that did not calibrate.
     classes_ : ndarray of shape (n_classes,)
         The class of each column of a set.
+    thresholds_ : ndarray of shape ([n_subgroups,] n_classes[, n_levels])
+        The highest score at which a set holds each class; for ``"lac"``, one minus
+        the least probability. Absent with a ``density_ratio``.
     subgroups_ : ndarray or None
         The subgroups that calibration saw.
     n_calibration_rows_ : int
@@ -113,6 +119,7 @@ class ConformalClassifier(HeldOutClassifier, ConformalWrapper):
         size_penalty: float = 0.01,
         n_unpenalized: int = 1,
         allow_empty: bool = True,
+        classes: ArrayLike | None = None,
         subgroup_by: Any = None,
         drop_subgroup: bool = False,
         density_ratio: Any = None,
@@ -128,10 +135,22 @@ class ConformalClassifier(HeldOutClassifier, ConformalWrapper):
         self.size_penalty = size_penalty
         self.n_unpenalized = n_unpenalized
         self.allow_empty = allow_empty
+        self.classes = classes
         self.subgroup_by = subgroup_by
         self.drop_subgroup = drop_subgroup
         self.density_ratio = density_ratio
         self.random_state = random_state
+
+    @property
+    def thresholds_(self) -> np.ndarray:
+        """The highest score at which a set holds each class."""
+        query, shift = self._query_of_subgroups(), float(self._scoring is None)
+        shape = len(query.ratios), len(self.classes_)
+        by_level = [
+            np.broadcast_to(self._thresholds(query, level), shape) + shift
+            for level in query.levels
+        ]
+        return self._by_subgroup(query, by_level)
 
     def predict_set(
         self,
@@ -139,6 +158,7 @@ class ConformalClassifier(HeldOutClassifier, ConformalWrapper):
         *,
         confidence_level: float | ArrayLike | None = None,
         subgroups: ArrayLike | None = None,
+        **predict_params: Any,
     ) -> np.ndarray:
         """Return which classes each row's set holds.
 
@@ -151,6 +171,8 @@ class ConformalClassifier(HeldOutClassifier, ConformalWrapper):
         subgroups : array-like of shape (n_samples,), default=None
             Needed if ``fit`` had them. One that calibration never saw gets the pooled
             answer, with a warning.
+        **predict_params : dict
+            Passed on to the estimator's ``predict_proba``, as those of ``fit`` were.
 
         Returns
         -------
@@ -158,25 +180,25 @@ class ConformalClassifier(HeldOutClassifier, ConformalWrapper):
             Columns follow ``classes_``. Where too few rows calibrated, a class is
             always held, with a warning.
         """
-        query = self._read_query(X, confidence_level, subgroups)
-        proba = self._probabilities(query.X)
-        scores = self._scores(query.X, proba)
-        names = [f" of class {label!r}" for label in self.classes_.tolist()]
-        if len(self._ranked) == 1:
-            names = [""]
-        sets = []
+        query = self._read_query(X, confidence_level, subgroups, predict_params)
+        proba = self._probabilities(query.X, **query.params)
+        scores, sets = self._scores(query.X, proba), []
         for level in query.levels:
-            thresholds = [
-                query.thresholds(ranked, level, name)
-                for ranked, name in zip(self._ranked, names, strict=True)
-            ]
-            members = scores <= np.column_stack(thresholds)
+            members = scores <= self._thresholds(query, level)
             if not self.allow_empty:
                 empty = np.flatnonzero(~members.any(axis=1))
                 members[empty, proba[empty].argmax(axis=1)] = True
             sets.append(members)
-        held = "every class" if len(names) == 1 else "some classes whatever the model"
+        held = "some classes whatever the model" if self._ranked[1:] else "every class"
         return query.finish(sets, f"Sets hold {held}")
+
+    def _thresholds(self, query: Query, level: float) -> np.ndarray:
+        """Return a column for each class, or one for all."""
+        names = [f" of class {label!r}" for label in self.classes_.tolist()]
+        pairs = zip(self._ranked, names if self._ranked[1:] else [""], strict=True)
+        return np.column_stack(
+            [query.thresholds(ranked, level, name) for ranked, name in pairs]
+        )
 
     def _check_options(self) -> None:
         read_levels(self.confidence_level)
@@ -197,8 +219,8 @@ class ConformalClassifier(HeldOutClassifier, ConformalWrapper):
                 self.n_unpenalized,
             )
         rows, columns = self._fit_classifier(sample, rng, by_class=by_class)
-        features = select_rows(sample.training.X, rows)
-        scores = self._scores(features, self._probabilities(features))
+        features, params = sample.held_out(rows)
+        scores = self._scores(features, self._probabilities(features, **params))
         own = scores[np.arange(len(rows)), columns]
         if by_class:
             masks = [columns == column for column in range(len(self.classes_))]

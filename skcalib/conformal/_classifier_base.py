@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import softmax
-from sklearn.base import ClassifierMixin, is_regressor
+from sklearn.base import ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 
 from skcalib._inputs._categories import listing
@@ -14,12 +14,21 @@ from skcalib._inputs._labels import read_labels
 from skcalib._inputs._probabilities import check_logits, check_probabilities
 from skcalib._meta._ask import predict_column
 from skcalib._meta._class_scores import aligned_scores, class_columns
+from skcalib._meta._parts import is_thresholded
+from skcalib._meta._reach import reach
+from skcalib._meta._wrapper import take_training
 from skcalib.conformal._held_out import FitArguments, HeldOutWrapper
-from skcalib.conformal._splits import take_training, weighted_rows
+from skcalib.conformal._precomputed import (
+    is_precomputed,
+    read_classes,
+    read_probabilities,
+)
+from skcalib.conformal._splits import weighted_rows
 
 
 def _has_probabilities(wrapper: Any) -> bool:
-    return hasattr(getattr(wrapper, "estimator_", wrapper.estimator), "predict_proba")
+    model = getattr(wrapper, "estimator_", wrapper.estimator)
+    return is_precomputed(model) or hasattr(model, "predict_proba")
 
 
 class HeldOutClassifier(ClassifierMixin, HeldOutWrapper):
@@ -27,7 +36,12 @@ class HeldOutClassifier(ClassifierMixin, HeldOutWrapper):
 
     __metadata_request__predict_proba: ClassVar = {"subgroups": True}
 
-    def predict(self, X: Any, *, subgroups: ArrayLike | None = None) -> np.ndarray:
+    classes: Any = None
+    _asked_method = "predict_proba"
+
+    def predict(
+        self, X: Any, *, subgroups: ArrayLike | None = None, **predict_params: Any
+    ) -> np.ndarray:
         """Return the estimator's label for every row.
 
         Parameters
@@ -36,18 +50,19 @@ class HeldOutClassifier(ClassifierMixin, HeldOutWrapper):
             Whatever the estimator takes.
         subgroups : array-like of shape (n_samples,), default=None
             Not needed: the labels do not depend on them.
+        **predict_params : dict
+            Passed on to the estimator's method.
 
         Returns
         -------
         ndarray of shape (n_samples,)
             The labels.
         """
-        features = self._features(X)
-        return predict_column(self.estimator_, features)
+        return self._predict(self._features(X), **self._read_params(predict_params))
 
     @available_if(_has_probabilities)
     def predict_proba(
-        self, X: Any, *, subgroups: ArrayLike | None = None
+        self, X: Any, *, subgroups: ArrayLike | None = None, **predict_params: Any
     ) -> np.ndarray:
         """Return the estimator's probabilities, which are not recalibrated.
 
@@ -57,22 +72,38 @@ class HeldOutClassifier(ClassifierMixin, HeldOutWrapper):
             Whatever the estimator takes.
         subgroups : array-like of shape (n_samples,), default=None
             Not needed: the probabilities do not depend on them.
+        **predict_params : dict
+            Passed on to the estimator's method.
 
         Returns
         -------
         ndarray of shape (n_samples, n_classes)
             The probabilities, in the order of ``classes_``.
         """
-        return self._probabilities(self._features(X))
+        features = self._features(X)
+        return self._probabilities(features, **self._read_params(predict_params))
+
+    def _predict(self, features: Any, **params: Any) -> np.ndarray:
+        if is_precomputed(self.estimator_):
+            return self.classes_[self._probabilities(features).argmax(axis=1)]
+        return predict_column(*self._asked(features, params), **params)
+
+    def _asked(self, features: Any, params: dict[str, Any]) -> tuple[Any, Any]:
+        """Return the model to call and its input. A search passes no arguments on."""
+        if params and not is_thresholded(self.estimator_):
+            return reach(self.estimator_, features)
+        return self.estimator_, features
 
     def _fit_classifier(
         self, sample: FitArguments, rng: np.random.Generator, *, by_class: bool = False
     ) -> tuple[np.ndarray, np.ndarray]:
         """Fit the estimator; return the rows that calibrate, and their columns."""
-        if is_regressor(self.estimator):
+        if self._estimator_tags().estimator_type == "regressor":
             raise TypeError(
                 f"{type(self).__name__} needs a classifier, got {self.estimator!r}."
             )
+        if self.classes is not None and not is_precomputed(self.estimator):
+            raise ValueError('classes is used only with "precomputed". Leave it out.')
         training = sample.training
         found = read_labels(training.y, "y")
         train, rows = self._split(
@@ -83,7 +114,10 @@ class HeldOutClassifier(ClassifierMixin, HeldOutWrapper):
             by_class=by_class,
         )
         self.estimator_ = self._fitted_clone(take_training(training, train))
-        self.classes_ = np.asarray(self.estimator_.classes_)
+        if is_precomputed(self.estimator_):
+            self.classes_ = read_classes(training, found, self.classes)
+        else:
+            self.classes_ = np.asarray(self.estimator_.classes_)
         self.n_calibration_rows_ = len(rows)
         if not self._is_frozen:
             present = np.unique(found.codes[weighted_rows(training)])
@@ -100,9 +134,11 @@ class HeldOutClassifier(ClassifierMixin, HeldOutWrapper):
         labels[rows] = training.y[rows]
         return rows, class_columns(labels, self.classes_)[rows]
 
-    def _probabilities(self, features: Any) -> np.ndarray:
+    def _probabilities(self, features: Any, **params: Any) -> np.ndarray:
         """Return (n, K) probabilities, or else the softmax of a decision function."""
-        model = self.estimator_
+        if is_precomputed(self.estimator_):
+            return read_probabilities(features, len(self.classes_))
+        model, features = self._asked(features, params)
         method = "predict_proba" if _has_probabilities(self) else "decision_function"
         name = f"{type(model).__name__}.{method}(X)"
         if not hasattr(model, method):
@@ -110,7 +146,9 @@ class HeldOutClassifier(ClassifierMixin, HeldOutWrapper):
                 f"{type(model).__name__} has neither predict_proba nor "
                 "decision_function. Pass a classifier with scores."
             )
-        scores = aligned_scores(model, features, method=method, classes=self.classes_)
+        scores = aligned_scores(
+            model, features, method=method, classes=self.classes_, **params
+        )
         if method == "predict_proba":
             return check_probabilities(scores, name)[0]
         check_logits(scores, name)

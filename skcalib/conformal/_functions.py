@@ -1,13 +1,17 @@
 """Intervals, quantiles and sets from a model inside scikit-learn's containers."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skcalib._inputs._levels import read_quantiles
+from skcalib._inputs._regression import read_values
 from skcalib._meta._ask import ask
-from skcalib._meta._outputs import Output, find_outputs, where_to_wrap
+from skcalib._meta._outputs import Output, find_outputs, one_output, where_to_wrap
+from skcalib._meta._rows import as_indexable, count_rows
 
 
 def predict_interval(
@@ -56,6 +60,88 @@ def predict_interval(
     return _stacked(
         _each_output(model, X, "predict_interval", predict_params, Output.intervals)
     )
+
+
+def predict_quantiles(
+    model: Any,
+    X: Any,
+    quantiles: ArrayLike,
+    *,
+    subgroups: ArrayLike | None = None,
+    **predict_params: Any,
+) -> np.ndarray:
+    """Return the quantiles of a regressor, wherever in ``model`` it sits.
+
+    Parameters
+    ----------
+    model, X : as in predict_interval
+    quantiles : array-like of shape (n_quantiles,)
+        Levels strictly between 0 and 1.
+    subgroups : as in predict_interval
+    **predict_params : dict
+        Passed on to the method of the estimator inside.
+
+    Returns
+    -------
+    ndarray of shape (n_samples, n_quantiles)
+        The quantiles of the target. Several outputs add an axis after the first.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn.compose import TransformedTargetRegressor
+    >>> from skcalib.conformal import ConformalRegressor, predict_quantiles
+    >>> model = TransformedTargetRegressor(
+    ...     ConformalRegressor("precomputed"), func=np.log, inverse_func=np.exp
+    ... ).fit(np.zeros((9, 1)), np.arange(1, 10))
+    >>> predict_quantiles(model, np.log([[10]]), [0.1, 0.5, 0.9])
+    array([[10., 50., 90.]])
+    """
+    answer = partial(Output.quantiles, levels=read_quantiles(quantiles))
+    predict_params["subgroups"] = subgroups
+    return _stacked(_each_output(model, X, "predict_quantiles", predict_params, answer))
+
+
+def predict_cdf(
+    model: Any,
+    X: Any,
+    y: ArrayLike,
+    *,
+    subgroups: ArrayLike | None = None,
+    **predict_params: Any,
+) -> np.ndarray:
+    """Return the probability of a target of at most ``y``, from inside ``model``.
+
+    The model has one output.
+
+    Parameters
+    ----------
+    model, X : as in predict_interval
+    y : as in ConformalRegressor.predict_cdf
+    subgroups : as in predict_interval
+    **predict_params : dict
+        Passed on to the method of the estimator inside.
+
+    Returns
+    -------
+    ndarray of shape (n_samples,) or (n_samples, n_values)
+        The probabilities.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn.compose import TransformedTargetRegressor
+    >>> from skcalib.conformal import ConformalRegressor, predict_cdf
+    >>> model = TransformedTargetRegressor(
+    ...     ConformalRegressor("precomputed"), func=np.log, inverse_func=np.exp
+    ... ).fit(np.zeros((9, 1)), np.arange(1, 10))
+    >>> predict_cdf(model, np.log([[10], [10], [10]]), [-5, 35, 100])
+    array([0. , 0.4, 1. ])
+    """
+    predict_params["subgroups"] = subgroups
+    output = one_output(model, X, subgroups)
+    params = _checked(output, "predict_cdf", predict_params)
+    return output.cdf(read_values(y, count_rows(as_indexable(X)) or 0), **params)
 
 
 def predict_set(
@@ -110,18 +196,21 @@ def _each_output(
     model: Any, X: Any, method: str, params: dict[str, Any], answer: Callable[..., Any]
 ) -> Any:
     """Return ``answer(output, **params)``; of several outputs, a list of them."""
-    params = {name: value for name, value in params.items() if value is not None}
-    found = find_outputs(model, X, params.get("subgroups"))
-    for output in found if isinstance(found, list) else [found]:
-        if not hasattr(output.model, method):
-            wrapper = "Classifier" if method == "predict_set" else "Regressor"
-            raise TypeError(
-                f"model ends in {type(output.model).__name__}, which has no {method}. "
-                f"Wrap it in a Conformal{wrapper}{where_to_wrap(output)}."
-            )
+    found = find_outputs(model, X, params["subgroups"])
     if isinstance(found, list):
-        return [answer(output, **params) for output in found]
-    return answer(found, **params)
+        return [answer(one, **_checked(one, method, params)) for one in found]
+    return answer(found, **_checked(found, method, params))
+
+
+def _checked(output: Output, method: str, params: dict[str, Any]) -> dict[str, Any]:
+    """Return the arguments that were given, if the model has the method."""
+    if not hasattr(output.model, method):
+        wrapper = "Classifier" if method == "predict_set" else "Regressor"
+        raise TypeError(
+            f"model ends in {type(output.model).__name__}, which has no {method}. "
+            f"Wrap it in a Conformal{wrapper}{where_to_wrap(output)}."
+        )
+    return {name: value for name, value in params.items() if value is not None}
 
 
 def _stacked(answers: Any) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
-from sklearn.utils import Tags, get_tags
+from sklearn.utils import InputTags, Tags, TargetTags
 from sklearn.utils.validation import check_is_fitted
 
 from skcalib._inputs._categories import Categories
@@ -15,11 +15,15 @@ from skcalib._inputs._labels import read_class_target
 from skcalib._inputs._random import read_random_state
 from skcalib._inputs._regression import read_regression_target
 from skcalib._inputs._subgroups import match_subgroups, read_subgroups
+from skcalib._meta._ask import predict_column
 from skcalib._meta._folds import Fold
 from skcalib._meta._model_input import without_graph
-from skcalib._meta._rows import as_indexable, count_rows
+from skcalib._meta._outputs import one_output
+from skcalib._meta._rows import as_indexable, count_rows, select_params, select_rows
 from skcalib._meta._subgroup_source import find_subgroups
 from skcalib._meta._wrapper import EstimatorWrapper, Training
+from skcalib.conformal._precomputed import is_precomputed, read_columns, read_table
+from skcalib.conformal._predict_params import read_params
 from skcalib.conformal._splits import single_split, weighted_rows
 
 # What is calibrated by subgroup is a list, whose last entry pools all rows.
@@ -32,6 +36,12 @@ class FitArguments(NamedTuple):
     given_X: Any  # training.X may lack the subgroup's column
     training: Training
     subgroups: Categories | None
+    predict_params: dict[str, Any]
+
+    def held_out(self, rows: np.ndarray) -> tuple[Any, dict[str, Any]]:
+        """Return some rows of X, and their arguments of the model's ``predict``."""
+        params = select_params(self.predict_params, rows, len(self.training.y))
+        return select_rows(self.training.X, rows), params
 
 
 class HeldOutWrapper(EstimatorWrapper, metaclass=ABCMeta):
@@ -46,16 +56,20 @@ class HeldOutWrapper(EstimatorWrapper, metaclass=ABCMeta):
     drop_subgroup: bool
     random_state: Any
     subgroups_: np.ndarray | None
+    _asked_method = "predict"  # of the model
+    _predict_keys: tuple[str, ...] = ()  # its arguments in calibration
 
     @property
     def n_features_in_(self) -> int:
         """Number of features seen in ``fit``."""
+        if is_precomputed(self.estimator_):
+            return self._n_columns + int(self.drop_subgroup)
         return super().n_features_in_ + int(self.drop_subgroup)
 
     @property
     def feature_names_in_(self) -> np.ndarray:
         """Names of the features seen in ``fit``."""
-        if not self.drop_subgroup:
+        if not (self.drop_subgroup or is_precomputed(self.estimator_)):
             return super().feature_names_in_
         if {type(name) for name in self._columns} != {str}:
             raise AttributeError("The X of fit had no feature names.")
@@ -94,9 +108,26 @@ class HeldOutWrapper(EstimatorWrapper, metaclass=ABCMeta):
         self : object
             The fitted estimator.
         """
+        return self._fit_all(X, y, sample_weight, groups, subgroups, fit_params, {})
+
+    def _fit_all(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        groups: Any,
+        subgroups: Any,
+        fit_params: dict[str, Any],
+        predict_params: dict[str, Any],
+    ) -> Self:
         # A refit that fails must not pair a new model with old thresholds.
         if hasattr(self, "subgroups_"):
             del self.subgroups_
+        if is_precomputed(self.estimator) and self.estimator != "precomputed":
+            raise ValueError(
+                f'estimator must be a model or "precomputed"; got {self.estimator!r}. '
+                "Wrap a fitted model in a FrozenEstimator."
+            )
         self._check_options()
         if is_classifier(self):
             target = read_class_target(y, sample_weight)
@@ -109,15 +140,16 @@ class HeldOutWrapper(EstimatorWrapper, metaclass=ABCMeta):
         training = self._read_training(
             features, target, sample_weight, groups, fit_params
         )
-        if get_tags(self.estimator).input_tags.pairwise and not self._is_frozen:
+        if self._estimator_tags().input_tags.pairwise and not self._is_frozen:
             raise ValueError(
                 f"{type(self).__name__} does not split a precomputed kernel. Fit the "
                 "estimator yourself and wrap it in a FrozenEstimator."
             )
         self._columns = column_names(X)
-        sample = FitArguments(
-            X, training, None if found is None else read_subgroups(found)
-        )
+        if is_precomputed(self.estimator):
+            self._n_columns = read_table(features).shape[1]
+        categories = None if found is None else read_subgroups(found)
+        sample = FitArguments(X, training, categories, predict_params)
         self._fit(sample, read_random_state(self.random_state))
         return self
 
@@ -125,13 +157,36 @@ class HeldOutWrapper(EstimatorWrapper, metaclass=ABCMeta):
         return hasattr(self, "subgroups_")
 
     def __sklearn_tags__(self) -> Tags:
-        tags, inner = super().__sklearn_tags__(), get_tags(self.estimator)
+        tags, inner = super().__sklearn_tags__(), self._estimator_tags()
         if tags.classifier_tags and inner.classifier_tags:
             tags.classifier_tags.multi_class = inner.classifier_tags.multi_class
             tags.classifier_tags.poor_score = inner.classifier_tags.poor_score
         if tags.regressor_tags and inner.regressor_tags:
             tags.regressor_tags.poor_score = inner.regressor_tags.poor_score
         return tags
+
+    def _estimator_tags(self) -> Tags:
+        if not is_precomputed(self.estimator):
+            return super()._estimator_tags()
+        return Tags(None, TargetTags(True), input_tags=InputTags(one_d_array=True))
+
+    @property
+    def _is_frozen(self) -> bool:
+        return is_precomputed(self.estimator) or super()._is_frozen
+
+    def _read_params(self, given: dict[str, Any]) -> dict[str, Any]:
+        return read_params(
+            self.estimator, self._asked_method, given, self._predict_keys
+        )
+
+    def _predict(self, features: Any, **params: Any) -> np.ndarray:
+        """Return the model's own predictions."""
+        if is_precomputed(self.estimator_):
+            meaning = f"{self._n_columns} columns, as in fit"
+            return read_columns(features, (self._n_columns,), meaning)[0]
+        if params:
+            return one_output(self.estimator_, features).predict(**params)
+        return predict_column(self.estimator_, features)
 
     @abstractmethod
     def _check_options(self) -> None:

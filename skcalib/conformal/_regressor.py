@@ -1,38 +1,34 @@
 """Prediction intervals around any regressor."""
 
-import numbers
-from collections.abc import Iterable
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import RegressorMixin, clone
-from sklearn.utils.parallel import Parallel, delayed
+from sklearn.base import RegressorMixin
+from sklearn.utils.metaestimators import available_if
 
-from skcalib._inputs._levels import read_levels
-from skcalib._inputs._options import check_choice
-from skcalib._meta._ask import predict_column
-from skcalib._meta._folds import Fold
-from skcalib._meta._mean_and_std import predict_numbers
-from skcalib._meta._rows import select_rows
-from skcalib._meta._wrapper import Training
-from skcalib.conformal._held_out import FitArguments
-from skcalib.conformal._intervals import as_intervals, band_scores, cross_intervals
-from skcalib.conformal._quantile_models import (
-    central_quantiles,
-    for_quantile,
-    predict_bands,
-    predicts_quantiles,
+from skcalib._inputs._levels import read_quantiles
+from skcalib._inputs._regression import read_values
+from skcalib.conformal._intervals import (
+    End,
+    as_intervals,
+    find_ends,
+    margins,
+    share_at_most,
 )
-from skcalib.conformal._splits import leave_one_out, partition, take_training
-from skcalib.conformal._spread import fit_spread, learns_spread, predict_spread
-from skcalib.conformal._thresholds import ConformalWrapper, Query
-
-# The least spread, as a share of the mean. A fitted one may come near 0 by chance.
-_FITTED_SPREAD_FLOOR, _GIVEN_SPREAD_FLOOR = 0.1, 1e-3
+from skcalib.conformal._precomputed import is_precomputed
+from skcalib.conformal._quantile_models import learned_levels, own_quantiles
+from skcalib.conformal._regressor_base import CalibratedScores
+from skcalib.conformal._thresholds import Query
 
 
-class ConformalRegressor(RegressorMixin, ConformalWrapper):
+def _has_residuals(model: Any) -> bool:
+    if model.__sklearn_is_fitted__() and model._residuals is None:
+        raise AttributeError("Release 0.1 kept no signs of the residuals. Fit again.")
+    return True
+
+
+class ConformalRegressor(RegressorMixin, CalibratedScores):
     """Give a regressor intervals that hold the target at a stated rate.
 
     For new rows that are exchangeable with those passed to ``fit``, the split and
@@ -44,33 +40,48 @@ class ConformalRegressor(RegressorMixin, ConformalWrapper):
 
     Parameters
     ----------
-    estimator : regressor
+    estimator : regressor or "precomputed"
         The model. If it is a ``FrozenEstimator``, all rows calibrate, so they must be
         rows that it was not trained on; CV+ and jackknife+ then equal the split.
+        With ``"precomputed"``, X holds the predictions for such rows: one column; the
+        mean and the spread for ``"normalized"``; or for ``"quantile"`` the lower and
+        the upper quantile, once or for each level.
     confidence_level : float or list of float, default=0.9
         The coverage. A list adds a last axis to the intervals.
     method : {"split", "cv+", "jackknife+", "quantile"}, default="split"
         ``"split"`` trains on some rows and calibrates on the rest. ``"cv+"`` uses all
         rows for both, with a model per fold, and ``"jackknife+"`` with a model per
         row or group. ``"quantile"`` splits, and corrects the quantiles of a model with
-        ``predict_quantiles(X, quantiles)``, or of clones of a scikit-learn regressor
-        or booster with a quantile loss, whose median is then the prediction.
+        ``predict_quantiles(X, quantiles)``, or of clones of a booster or a
+        scikit-learn regressor with a quantile loss, whose median is then the
+        prediction.
     cv : int, splitter or iterable of (train, test), default=None
         For ``"cv+"``, the folds: by default 5, shuffled. For a split, None draws
         ``calibration_size`` at random, an integer k draws one k-th, and a splitter's
         last split is used. ``groups`` stay whole, but a search passes them on only
         with metadata routing on.
     calibration_size : as in ConformalClassifier
-    conformity_score : {"absolute", "normalized"}, default="absolute"
-        ``"normalized"`` divides residuals by a predicted spread, so that harder rows
-        get wider intervals. Not for ``method="quantile"``.
+    conformity_score : str, default="absolute"
+        ``"absolute"`` gives all rows one width. ``"normalized"`` divides residuals by
+        a predicted spread, so that harder rows get wider intervals. ``"signed"``
+        calibrates each end on its own, with half of the misses, and so follows a skew.
+        ``"relative"`` does that for residuals over the size of the prediction, so
+        positive targets and predictions give positive bounds. ``method="quantile"``
+        takes ``"absolute"`` or ``"signed"``.
     spread_estimator : regressor, default=None
-        Predicts the spread for ``"normalized"``. Unless frozen, it is fitted without
-        weights to out-of-fold absolute residuals of the training rows, which are then
-        split off even for a frozen ``estimator``. By default the spread is
-        ``estimator.predict(X, return_std=True)`` if it has that, and else a clone of
-        ``estimator`` learns it. Spreads are raised to 0.1 of their mean if they are
-        fitted here, and to 0.001 of it if not.
+        Predicts the spread for ``"normalized"``, and if given for ``"signed"``. Unless
+        frozen, it is fitted without weights to out-of-fold absolute residuals of the
+        training rows, which are then split off even for a frozen ``estimator``. By
+        default the spread is ``estimator.predict(X, return_std=True)`` if it has that,
+        and else a clone of ``estimator`` learns it. Spreads are raised to 0.1 of their
+        mean if they are fitted here, and to 0.001 of it if not.
+    bounds : tuple of (float or None, float or None), default=None
+        The least and the greatest possible target, such as ``(0, None)``. Intervals
+        and quantiles are cut to them, which loses no coverage. ``fit`` refuses a
+        target outside.
+    side : {"both", "lower", "upper"}, default="both"
+        ``"upper"`` gives only an upper bound, which holds at ``confidence_level``; the
+        other end is infinite, or that of ``bounds``.
     subgroup_by, drop_subgroup, density_ratio : as in ConformalClassifier
     n_jobs : int, default=None
         How many models joblib fits at a time; -1 for all cores.
@@ -87,6 +98,10 @@ class ConformalRegressor(RegressorMixin, ConformalWrapper):
         The model of the spread that goes with each of ``estimators_``, or None.
     quantile_estimators_ : list of regressors
         The clones that ``method="quantile"`` fitted, by rising quantile.
+    thresholds_ : ndarray of shape ([n_subgroups,] 2[, n_levels])
+        What is added to the prediction, or to its two quantiles, for the lower and the
+        upper bound. The unit is the row's spread, or for ``"relative"`` the size of its
+        prediction. Absent with CV+, jackknife+ or a ``density_ratio``.
     subgroups_, n_calibration_rows_ : as in ConformalClassifier
 
     See Also
@@ -122,6 +137,8 @@ class ConformalRegressor(RegressorMixin, ConformalWrapper):
         calibration_size: float = 0.25,
         conformity_score: str = "absolute",
         spread_estimator: Any = None,
+        bounds: tuple[float | None, float | None] | None = None,
+        side: str = "both",
         subgroup_by: Any = None,
         drop_subgroup: bool = False,
         density_ratio: Any = None,
@@ -135,11 +152,25 @@ class ConformalRegressor(RegressorMixin, ConformalWrapper):
         self.calibration_size = calibration_size
         self.conformity_score = conformity_score
         self.spread_estimator = spread_estimator
+        self.bounds = bounds
+        self.side = side
         self.subgroup_by = subgroup_by
         self.drop_subgroup = drop_subgroup
         self.density_ratio = density_ratio
         self.n_jobs = n_jobs
         self.random_state = random_state
+
+    @property
+    def thresholds_(self) -> np.ndarray:
+        """What is added to the prediction for the lower and the upper bound."""
+        query = self._query_of_subgroups()
+        if self.estimators_[1:]:
+            raise AttributeError("With CV+ and jackknife+, no one threshold serves.")
+        by_level = [
+            np.column_stack([margins(query, end) for end in self._ends(level)])
+            for level in query.levels
+        ]
+        return self._by_subgroup(query, by_level)
 
     def predict(
         self,
@@ -148,6 +179,7 @@ class ConformalRegressor(RegressorMixin, ConformalWrapper):
         *,
         confidence_level: float | ArrayLike | None = None,
         subgroups: ArrayLike | None = None,
+        **predict_params: Any,
     ) -> Any:
         """Return the estimator's predictions, and on request the intervals.
 
@@ -161,6 +193,8 @@ class ConformalRegressor(RegressorMixin, ConformalWrapper):
             As in :meth:`predict_interval`.
         subgroups : array-like of shape (n_samples,), default=None
             As in :meth:`predict_interval`. Only the intervals need them.
+        **predict_params : dict
+            Passed on to the estimator's ``predict``.
 
         Returns
         -------
@@ -169,12 +203,21 @@ class ConformalRegressor(RegressorMixin, ConformalWrapper):
         y_interval : ndarray of shape (n_samples, 2) or (n_samples, 2, n_levels)
             Only with ``return_interval=True``.
         """
-        features = self._features(X)
-        y_pred = predict_column(self.estimator_, features)
+        features, params = self._features(X), self._read_params(predict_params)
+        if self._band_levels is None or self.quantile_estimators_:
+            y_pred = self._predict(features, **params)
+        elif is_precomputed(self.estimator_):
+            y_pred = self._centre_and_scale(0, features, params)[0]
+        elif learned_levels(self.estimator_) is None:
+            y_pred = self._predict(features, **params)
+        else:
+            (y_pred,) = own_quantiles(
+                self.estimator_, np.array([0.5]), features, params
+            )
         if not return_interval:
             return y_pred
         return y_pred, self.predict_interval(
-            X, confidence_level=confidence_level, subgroups=subgroups
+            X, confidence_level=confidence_level, subgroups=subgroups, **predict_params
         )
 
     def predict_interval(
@@ -183,6 +226,7 @@ class ConformalRegressor(RegressorMixin, ConformalWrapper):
         *,
         confidence_level: float | ArrayLike | None = None,
         subgroups: ArrayLike | None = None,
+        **predict_params: Any,
     ) -> np.ndarray:
         """Return the lower and the upper bound for each row.
 
@@ -192,154 +236,140 @@ class ConformalRegressor(RegressorMixin, ConformalWrapper):
             Whatever the estimator takes.
         confidence_level : float or list of float, default=None
             Any level; by default the estimator's. ``method="quantile"`` corrects the
-            quantiles of the nearest level that it was fitted for.
+            quantiles of the next higher level that it was fitted for, or the highest.
         subgroups : array-like of shape (n_samples,), default=None
             Needed if ``fit`` had them. One that calibration never saw gets the pooled
             answer, with a warning.
+        **predict_params : dict
+            Passed on to the estimator's ``predict``, as those of ``fit`` were.
 
         Returns
         -------
         ndarray of shape (n_samples, 2) or (n_samples, 2, n_levels)
             Closed intervals; infinite, with a warning, where too few rows calibrated.
+            Each lies inside those of higher levels.
         """
-        query = self._read_query(X, confidence_level, subgroups)
-        if len(self.estimators_) > 1:
-            intervals = cross_intervals(query, self._ranked[0], self._centre_and_scale)
-        else:
-            intervals = self._split_intervals(query)
-        return query.finish(intervals, "Intervals are infinite")
-
-    def _check_options(self) -> None:
-        read_levels(self.confidence_level)
-        check_choice(self.method, "method", ("split", "cv+", "jackknife+", "quantile"))
-        check_choice(
-            self.conformity_score, "conformity_score", ("absolute", "normalized")
-        )
-        if self.conformity_score == "normalized" and self.method == "quantile":
-            raise ValueError(
-                'conformity_score="normalized" does not go with method="quantile", '
-                "whose quantiles follow the spread already. Choose one."
-            )
-        if self.conformity_score == "absolute" and self.spread_estimator is not None:
-            raise ValueError(
-                'spread_estimator is used only with conformity_score="normalized". '
-                "Set that, or leave it out."
-            )
-
-    def _fit(self, sample: FitArguments, rng: np.random.Generator) -> None:
-        self._band_levels = None
-        if self.method == "quantile":
-            self._band_levels = np.unique(read_levels(self.confidence_level))
-            self._fit_quantiles(sample, central_quantiles(self._band_levels), rng)
-        else:
-            self._fit_residuals(sample, rng)
-
-    def _fit_quantiles(
-        self, sample: FitArguments, quantiles: np.ndarray, rng: np.random.Generator
-    ) -> None:
-        models = [clone(self.estimator)]
-        if not predicts_quantiles(self.estimator):
-            models = [for_quantile(self.estimator, float(q)) for q in (0.5, *quantiles)]
-        train, rows = self._split(sample, rng, trains=not self._is_frozen)
-        part = take_training(sample.training, train)
-        self.estimator_, *self.quantile_estimators_ = Parallel(n_jobs=self.n_jobs)(
-            delayed(_fitted)(model, part) for model in models
-        )
-        self.estimators_, self.spread_estimators_ = [self.estimator_], [None]
-        self.n_calibration_rows_ = len(rows)
-        X = select_rows(sample.training.X, rows)
-        bands = predict_bands(self.estimator_, self.quantile_estimators_, quantiles, X)
-        scores = band_scores(sample.training.y[rows], *bands, np.ones(len(rows)))
-        self._ranked = self._rank(sample, rows, scores)
-
-    def _fit_residuals(self, sample: FitArguments, rng: np.random.Generator) -> None:
-        training, normalized = sample.training, self.conformity_score == "normalized"
-        learns = normalized and learns_spread(self.estimator, self.spread_estimator)
-        seed = self.random_state
-        if not isinstance(seed, numbers.Integral):
-            seed = rng.integers(2**31)
-        folds: Iterable[Fold]
-        if self.method == "split" or (self._is_frozen and not learns):
-            folds = [self._split(sample, rng, trains=learns or not self._is_frozen)]
-        elif self.method == "cv+":
-            folds = partition(training, self.cv, seed)
-        else:
-            folds = leave_one_out(training)
-        fitted = Parallel(n_jobs=self.n_jobs)(
-            delayed(_fit_fold)(
-                self.estimator, self.spread_estimator, normalized, training, fold, seed
-            )
-            for fold in folds
-            if len(fold[1])
-        )
-        models, spread_models, held_out, centres, spreads = zip(*fitted, strict=True)
-        self.estimators_, self.spread_estimators_ = list(models), list(spread_models)
-        self.quantile_estimators_ = []
-        self.estimator_ = self._fitted_clone(training) if models[1:] else models[0]
-
-        rows, centre, spread = map(np.concatenate, (held_out, centres, spreads))
-        self.n_calibration_rows_, self._least_spread = len(rows), None
-        if normalized:
-            share = _FITTED_SPREAD_FLOOR if learns else _GIVEN_SPREAD_FLOOR
-            self._least_spread = share * float(np.maximum(spread, 0).mean()) or 1.0
-            spread = np.maximum(spread, self._least_spread)
-        scores = band_scores(training.y[rows], centre, centre, spread)
-        fold = np.repeat(np.arange(len(models)), list(map(len, held_out)))
-        self._ranked = self._rank(
-            sample, rows, scores[None], fold=fold, n_folds=len(models)
-        )
-
-    def _centre_and_scale(self, fold: int, X: Any) -> tuple[np.ndarray, np.ndarray]:
-        model, floor = self.estimators_[fold], self._least_spread
-        centre, spread = _respond(
-            model, self.spread_estimators_[fold], floor is not None, X
-        )
-        return centre, spread if floor is None else np.maximum(spread, floor)
-
-    def _split_intervals(self, query: Query) -> list[np.ndarray]:
+        query = self._read_query(X, confidence_level, subgroups, predict_params)
         if self._band_levels is None:
-            centre, scale = self._centre_and_scale(0, query.X)
-            lower = upper = centre[None]
-            bands = np.zeros(len(query.levels), dtype=int)
+            ends = [end for level in query.levels for end in self._ends(level)]
+            found = find_ends(query, ends, self._centre_and_scale)
+            lower, upper = found[::2], found[1::2]
         else:
-            quantiles, scale = central_quantiles(self._band_levels), np.ones(1)
-            lower, upper = predict_bands(
-                self.estimator_, self.quantile_estimators_, quantiles, query.X
+            lower, upper = self._corrected_bands(query, self._band_levels)
+        intervals = as_intervals(lower, upper, query.levels)
+        found = query.finish(intervals, "Intervals are infinite")
+        return found.clip(*self._bounds, out=found)
+
+    @available_if(_has_residuals)
+    def predict_quantiles(
+        self,
+        X: Any,
+        quantiles: ArrayLike,
+        *,
+        subgroups: ArrayLike | None = None,
+        **predict_params: Any,
+    ) -> np.ndarray:
+        """Return quantiles of the target, from the signed scores of calibration.
+
+        Each is a one-sided conformal bound, rounded outward: the score of rank
+        ⌊(n + 1) q⌋ for q below 0.5, and else that of rank ⌈(n + 1) q⌉. With
+        ``method="quantile"``, the scores are residuals over the width of the band.
+
+        Parameters
+        ----------
+        X : as in ConformalRegressor.predict_interval
+        quantiles : array-like of shape (n_quantiles,)
+            Levels strictly between 0 and 1.
+        subgroups : as in ConformalRegressor.predict_interval
+        **predict_params : dict
+            Passed on to the estimator's ``predict``, as those of ``fit`` were.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_quantiles)
+            Values that rise with the level; infinite, with a warning, where too few
+            rows calibrated.
+        """
+        query = self._read_query(X, None, subgroups, predict_params)
+        assert self._residuals is not None
+        below, above = self._residuals
+        ends = [
+            End(below, 1 - q, -1, " for a lower bound")
+            if q < 0.5
+            else End(above, q, 1, " for an upper bound")
+            for q in read_quantiles(quantiles)
+        ]
+        found = find_ends(query, ends, self._centre_and_scale)
+        query.warn("Quantiles are infinite", "ask for less extreme quantiles")
+        return found.clip(*self._bounds, out=found).T
+
+    @available_if(_has_residuals)
+    def predict_cdf(
+        self,
+        X: Any,
+        y: ArrayLike,
+        *,
+        subgroups: ArrayLike | None = None,
+        **predict_params: Any,
+    ) -> np.ndarray:
+        """Return the probability that the target is at most ``y``.
+
+        With k of the n signed scores at or below that of ``y``, it is
+        (k + 1) / (n + 1). At the true targets that is a valid p-value.
+
+        Parameters
+        ----------
+        X : as in ConformalRegressor.predict_interval
+        y : float, or array-like of shape (n_samples,) or (n_samples, n_values)
+            One value for all rows, or one or several for each.
+        subgroups : as in ConformalRegressor.predict_interval
+        **predict_params : dict
+            Passed on to the estimator's ``predict``, as those of ``fit`` were.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,) or (n_samples, n_values)
+            The probabilities; 0 below ``bounds``, and 1 from their upper end on.
+        """
+        query = self._read_query(X, None, subgroups, predict_params)
+        assert self._residuals is not None
+        values = read_values(y, len(query.ratios))
+        table = values.reshape(len(values), -1)
+        found = share_at_most(query, self._residuals[1], table, self._centre_and_scale)
+        found[(table < self._bounds[0]) | (table == -np.inf)] = 0
+        found[table >= self._bounds[1]] = 1
+        return found.reshape(values.shape)
+
+    def _band_of(self, level: float) -> int:
+        if self._band_levels is None:
+            return 0
+        return int(self._band_levels[:-1].searchsorted(level))
+
+    def _ends(self, level: float) -> list[End]:
+        """Return the lower and the upper end of an interval."""
+        band = self._band_of(level)
+        if self._tails is None:
+            return [End(self._ranked[band], level, sign) for sign in (-1, 1)]
+        below, above = self._tails[band]
+        if self._side == "both":
+            each, of = (1 + level) / 2, " for each end"
+            return [End(below, each, -1, of), End(above, each, 1, of)]
+        return [
+            End(below, level if self._side == "lower" else None, -1),
+            End(above, level if self._side == "upper" else None, 1),
+        ]
+
+    def _corrected_bands(self, query: Query, fitted: np.ndarray) -> np.ndarray:
+        """Return the lower and the upper bounds, each (levels, n)."""
+        bands = np.array(self._bands(query.X, query.params))
+        found, inside = {}, np.array([[np.inf], [-np.inf]])
+        for level in np.union1d(query.levels, fitted[fitted < query.levels.max()]):
+            own = bands[:, self._band_of(level)]
+            lower, upper = own + [margins(query, end) for end in self._ends(level)]
+            # Widening to hold the levels below keeps the guarantee; sorting would not.
+            found[level] = np.stack(
+                (np.minimum(lower, inside[0]), np.maximum(upper, inside[1]))
             )
-            bands = np.abs(query.levels[:, None] - self._band_levels).argmin(axis=1)
-        intervals = []
-        for level, band in zip(query.levels, bands, strict=True):
-            margin = scale * query.thresholds(self._ranked[band], level)
-            intervals.append(as_intervals(lower[band] - margin, upper[band] + margin))
-        return intervals
-
-
-def _fitted(model: Any, training: Training) -> Any:
-    model.fit(training.X, training.y, **training.routed.fit)
-    return model
-
-
-def _fit_fold(
-    estimator: Any,
-    spread_estimator: Any,
-    normalized: bool,
-    training: Training,
-    fold: Fold,
-    seed: int,
-) -> tuple[Any, Any, np.ndarray, np.ndarray, np.ndarray]:
-    """Return a fold's two models, its held-out rows, and their centres and spreads."""
-    part, rows = take_training(training, fold[0]), fold[1]
-    model, spread_model = _fitted(clone(estimator), part), None
-    if normalized:
-        spread_model = fit_spread(model, spread_estimator, part, seed)
-    X = select_rows(training.X, rows)
-    return model, spread_model, rows, *_respond(model, spread_model, normalized, X)
-
-
-def _respond(
-    model: Any, spread_model: Any, normalized: bool, X: Any
-) -> tuple[np.ndarray, np.ndarray]:
-    if normalized:
-        return predict_spread(model, spread_model, X)
-    centre = predict_numbers(model, X)
-    return centre, np.ones(len(centre))
+            if level in fitted:
+                inside = found[level]
+        return np.stack([found[level] for level in query.levels], axis=1)

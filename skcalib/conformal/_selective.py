@@ -11,13 +11,11 @@ from sklearn.base import RegressorMixin
 from skcalib._inputs._arrays import check_same_length
 from skcalib._inputs._options import check_choice, check_number
 from skcalib._inputs._regression import read_numbers
-from skcalib._meta._ask import predict_column
-from skcalib._meta._mean_and_std import predict_numbers
 from skcalib._meta._rows import count_rows, select_rows
+from skcalib._meta._wrapper import take_training
 from skcalib.conformal._classifier_base import HeldOutClassifier
 from skcalib.conformal._held_out import FitArguments
 from skcalib.conformal._risk_control import SelectiveWrapper
-from skcalib.conformal._splits import take_training
 from skcalib.conformal._spread import fit_spread, learns_spread, predict_spread
 
 
@@ -114,9 +112,7 @@ class SelectiveClassifier(HeldOutClassifier, SelectiveWrapper):
         self, sample: FitArguments, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
         rows, _ = self._fit_classifier(sample, rng)
-        predicted = predict_column(
-            self.estimator_, select_rows(sample.training.X, rows)
-        )
+        predicted = self._predict(select_rows(sample.training.X, rows))
         return rows, predicted != sample.training.y[rows]
 
     def _uncertainty(self, features: Any) -> np.ndarray:
@@ -129,7 +125,7 @@ class SelectiveClassifier(HeldOutClassifier, SelectiveWrapper):
         if self.uncertainty == "entropy":
             return entr(proba).sum(axis=1)
         # Not always the likeliest class, as under a tuned decision threshold.
-        predicted = predict_column(self.estimator_, features)[:, None]
+        predicted = self._predict(features)[:, None]
         return proba.sum(axis=1, where=predicted != self.classes_)
 
 
@@ -226,7 +222,7 @@ class SelectiveRegressor(RegressorMixin, SelectiveWrapper):
             The predictions.
         """
         features = self._features(X)
-        return predict_column(self.estimator_, features)
+        return self._predict(features)
 
     def _check_options(self) -> None:
         super()._check_options()
@@ -243,7 +239,9 @@ class SelectiveRegressor(RegressorMixin, SelectiveWrapper):
         self.spread_estimator_ = fit_spread(
             self.estimator_, self.spread_estimator, part, int(rng.integers(2**31))
         )
-        predicted = predict_numbers(self.estimator_, select_rows(training.X, rows))
+        predicted = read_numbers(
+            self._predict(select_rows(training.X, rows)), "predict(X)"
+        )
         return rows, np.abs(training.y[rows] - predicted) > self.tolerance
 
     def _uncertainty(self, features: Any) -> np.ndarray:

@@ -9,22 +9,8 @@ import numpy as np
 from sklearn.model_selection import KFold
 
 from skcalib._inputs._options import check_count, check_number
-from skcalib._inputs._weights import take_rows
 from skcalib._meta._folds import Fold, deal_groups, require_partition
-from skcalib._meta._routing import Routed
-from skcalib._meta._rows import select_params, select_rows
 from skcalib._meta._wrapper import Training
-
-
-def take_training(training: Training, rows: np.ndarray) -> Training:
-    """Return the given rows of everything that ``fit`` was passed."""
-    return Training(
-        select_rows(training.X, rows),
-        training.y[rows],
-        take_rows(training.weights, rows),
-        take_rows(training.groups, rows),
-        Routed(select_params(training.routed.fit, rows, len(training.y)), {}),
-    )
 
 
 def weighted_rows(training: Training) -> np.ndarray:

@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils.metadata_routing import MetadataRouter
+from sklearn.utils.validation import check_is_fitted
 
 from skcalib._inputs._arrays import check_same_length, first_offender, plain
 from skcalib._inputs._levels import read_levels
@@ -12,6 +15,12 @@ from skcalib._inputs._regression import read_numbers
 from skcalib._inputs._weights import take_rows
 from skcalib._meta._rows import as_indexable, count_rows
 from skcalib.conformal._held_out import POOLED, FitArguments, HeldOutWrapper
+from skcalib.conformal._precomputed import is_precomputed
+from skcalib.conformal._predict_params import (
+    add_requests,
+    compare_with_calibration,
+    routed,
+)
 from skcalib.conformal._quantile import (
     Ranked,
     needed_weight,
@@ -32,6 +41,7 @@ class Query:
     subgroup_names: np.ndarray | None
     ratios: np.ndarray
     unit: str
+    params: dict[str, Any] = field(default_factory=dict)  # of the model's predict
     shortfalls: list[str] = field(default_factory=list)
 
     def needed(self, ranked: list[Ranked], level: float, of: str = "") -> np.ndarray:
@@ -50,20 +60,27 @@ class Query:
         """Return each row's threshold. ``of`` names a class, for the warning."""
         needed = self.needed(ranked, level, of)
         for subgroup, rows in self.subgroup_rows:
-            needed[rows] = score_at(ranked[subgroup], needed[rows])
+            own = needed[rows]
+            # Without a density ratio, one search serves all rows.
+            is_shared = own.min() == own.max()
+            needed[rows] = score_at(ranked[subgroup], own[:1] if is_shared else own)
         return needed
 
     def finish(self, by_level: list[np.ndarray], consequence: str) -> np.ndarray:
-        """Warn once of all shortfalls; put several levels on a last axis."""
-        if self.shortfalls:
-            more = len(self.shortfalls) - 3
-            warnings.warn(
-                f"{consequence}: {'; '.join(self.shortfalls[:3])}"
-                f"{f'; and {more} more like these' if more > 0 else ''}. "
-                "Calibrate on more rows, or lower confidence_level.",
-                stacklevel=3,
-            )
+        """Warn of any shortfalls; put several levels on a last axis."""
+        self.warn(consequence, "lower confidence_level", stacklevel=4)
         return by_level[0] if self.is_one_level else np.stack(by_level, axis=-1)
+
+    def warn(self, consequence: str, remedy: str, stacklevel: int = 3) -> None:
+        """Warn once of all shortfalls."""
+        if shortfalls := list(dict.fromkeys(self.shortfalls)):
+            more = len(shortfalls) - 3
+            warnings.warn(
+                f"{consequence}: {'; '.join(shortfalls[:3])}"
+                f"{f'; and {more} more like these' if more > 0 else ''}. "
+                f"Calibrate on more rows, or {remedy}.",
+                stacklevel=stacklevel,
+            )
 
     def _explain(
         self, cell: Ranked, level: float, subgroup: int, of: str, short: np.ndarray
@@ -88,6 +105,57 @@ class ConformalWrapper(HeldOutWrapper):
 
     confidence_level: Any
     density_ratio: Any
+
+    def fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        subgroups: ArrayLike | None = None,
+        *,
+        predict_params: dict[str, Any] | None = None,
+        **fit_params: Any,
+    ) -> Self:
+        """Fit the estimator, and calibrate on rows that it has not seen.
+
+        Parameters
+        ----------
+        X, y, sample_weight, groups, subgroups : as in SelectiveRegressor.fit
+        predict_params : dict, default=None
+            Keywords for the model's ``predict`` or ``predict_proba``, such as an
+            offset for each row. New rows then need them too. With metadata routing
+            on, those that the model requests may be passed directly.
+        **fit_params : dict
+            Passed on to the estimator's ``fit``.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
+        params = dict(predict_params or {})
+        if params and is_precomputed(self.estimator):
+            raise TypeError('"precomputed" has no model to pass predict_params to.')
+        given = fit_params | {"sample_weight": sample_weight, "groups": groups}
+        for alias, name in routed(self.estimator, self._asked_method).items():
+            params.setdefault(name, given.get(alias))
+            if self._is_frozen:
+                fit_params.pop(alias, None)
+        params = {name: value for name, value in params.items() if value is not None}
+        self._predict_keys = tuple(params)
+        return self._fit_all(X, y, sample_weight, groups, subgroups, fit_params, params)
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Return how metadata is routed to the estimator and the splitter.
+
+        Returns
+        -------
+        MetadataRouter
+            The routing.
+        """
+        router = super().get_metadata_routing()
+        return add_requests(router, self.estimator, self._asked_method)
 
     def __sklearn_clone__(self) -> Self:
         twin = super().__sklearn_clone__()
@@ -132,8 +200,39 @@ class ConformalWrapper(HeldOutWrapper):
             for line in range(len(scores))
         ]
 
-    def _read_query(self, X: Any, confidence_level: Any, subgroups: Any) -> Query:
+    def _read_query(
+        self, X: Any, confidence_level: Any, subgroups: Any, given: dict[str, Any]
+    ) -> Query:
         features, subgroup_rows = self._read_new_rows(X, subgroups)
+        params = self._read_params(given)
+        compare_with_calibration(params, self._predict_keys)
+        ratios = self._density_ratios(as_indexable(self._in_fit_order(X)))
+        return self._query(features, confidence_level, subgroup_rows, ratios, params)
+
+    def _query_of_subgroups(self) -> Query:
+        """Return a query with one row for each subgroup, to show their thresholds."""
+        check_is_fitted(self)
+        if self.density_ratio is not None:
+            raise AttributeError(
+                "With a density_ratio, each row has its own threshold."
+            )
+        codes = [POOLED] if self.subgroups_ is None else range(len(self.subgroups_))
+        rows = [(code, np.array([row])) for row, code in enumerate(codes)]
+        return self._query(None, None, rows, np.ones(len(rows)), {})
+
+    def _by_subgroup(self, query: Query, by_level: Any) -> np.ndarray:
+        """Return thresholds with the axes that subgroups and several levels need."""
+        table = by_level[0] if query.is_one_level else np.stack(by_level, axis=-1)
+        return table[0] if self.subgroups_ is None else table
+
+    def _query(
+        self,
+        features: Any,
+        confidence_level: Any,
+        subgroup_rows: list[tuple[int, np.ndarray]],
+        ratios: np.ndarray,
+        params: dict[str, Any],
+    ) -> Query:
         levels = read_levels(
             self.confidence_level if confidence_level is None else confidence_level
         )
@@ -143,8 +242,9 @@ class ConformalWrapper(HeldOutWrapper):
             is_one_level=levels.ndim == 0,
             subgroup_rows=subgroup_rows,
             subgroup_names=self.subgroups_,
-            ratios=self._density_ratios(as_indexable(self._in_fit_order(X))),
+            ratios=ratios,
             unit=self._unit,
+            params=params,
         )
 
     def _density_ratios(self, X: Any) -> np.ndarray:

@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin, clone
+from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -12,11 +13,21 @@ from skcalib._inputs._column_names import column_names
 from skcalib._inputs._regression import read_regression_target
 from skcalib._inputs._weights import take_rows
 from skcalib._meta._cross_fit import cross_fit
-from skcalib._meta._folds import held_out_rows
-from skcalib._meta._mean_and_std import mean_and_std, predict_numbers
-from skcalib._meta._wrapper import EstimatorWrapper
+from skcalib._meta._folds import Fold, deal_groups, held_out_rows
+from skcalib._meta._mean_and_std import MissingStdError, declares_std, predict_numbers
+from skcalib._meta._outputs import one_output
+from skcalib._meta._rows import select_rows
+from skcalib._meta._spread import FITTED_FLOOR, GIVEN_FLOOR, least_spread, spread_task
+from skcalib._meta._wrapper import (
+    EstimatorWrapper,
+    Training,
+    fitted_clone,
+    take_training,
+)
 from skcalib.recalibration._regression_base import BaseRegressionRecalibrator
 from skcalib.recalibration._variance import VarianceScaling
+
+_SPREAD_FOLDS = 5
 
 
 class RecalibratedRegressor(RegressorMixin, EstimatorWrapper):
@@ -27,12 +38,16 @@ class RecalibratedRegressor(RegressorMixin, EstimatorWrapper):
     Parameters
     ----------
     estimator : regressor
-        A model with ``predict(X, return_std=True)``, which may end a Pipeline or sit
-        in a search. If it is a ``FrozenEstimator``, ``cv`` is not used and all rows
-        calibrate, so they must be rows that it was not trained on.
+        Any regressor. If it is a ``FrozenEstimator``, all rows calibrate, so they must
+        be rows that it was not trained on.
     recalibrator : regression recalibrator, default=None
         :class:`VarianceScaling` (the default), :class:`IsotonicVariance` or
         :class:`QuantileRecalibrator`.
+    spread_estimator : regressor, default=None
+        Learns the out-of-fold absolute residuals, without weights, and so gives the
+        deviation to recalibrate. By default that is the estimator's own
+        ``predict(X, return_std=True)`` if it has that, and else a clone of it learns
+        them. A learned spread is raised to 0.1 of its mean.
     cv : int, splitter or iterable of (train, test), default=5
         Any splitter. An integer gives folds that keep ``groups`` whole. A search
         passes ``groups`` on to this estimator only with metadata routing on.
@@ -46,6 +61,8 @@ class RecalibratedRegressor(RegressorMixin, EstimatorWrapper):
         The fitted recalibrator.
     estimator_ : regressor
         The estimator, fitted on all rows.
+    spread_estimator_ : regressor or None
+        The model of the spread, unless the estimator states its own deviation.
 
     Examples
     --------
@@ -70,17 +87,23 @@ class RecalibratedRegressor(RegressorMixin, EstimatorWrapper):
         "return_interval": True,
     }
 
+    # A pickle of the first release lacks these.
+    spread_estimator: Any = None
+    _least_spread: float | None = None
+
     def __init__(
         self,
         estimator: Any,
         recalibrator: BaseRegressionRecalibrator | None = None,
         *,
+        spread_estimator: Any = None,
         cv: Any = 5,
         confidence_level: Any = 0.9,
         n_jobs: int | None = None,
     ) -> None:
         self.estimator = estimator
         self.recalibrator = recalibrator
+        self.spread_estimator = spread_estimator
         self.cv = cv
         self.confidence_level = confidence_level
         self.n_jobs = n_jobs
@@ -116,15 +139,23 @@ class RecalibratedRegressor(RegressorMixin, EstimatorWrapper):
         target, self._columns = read_regression_target(y), column_names(X)
         training = self._read_training(X, target, sample_weight, groups, fit_params)
         self.estimator_ = self._fitted_clone(training)
+        self.spread_estimator_, self._least_spread = None, None
+        learns = self.spread_estimator is not None or not self._states_std(training)
+        respond = predict_numbers if learns else _moments
         if self._is_frozen:
-            rows, parts = np.arange(len(target)), [_moments(self.estimator_, X)]
+            rows, parts = np.arange(len(target)), [respond(self.estimator_, X)]
+            folds = training.folds(self.cv, classifier=False) if learns else []
         else:
             folds = training.folds(self.cv, classifier=False)
             rows = held_out_rows(folds)
-            parts = cross_fit(self.estimator, training, folds, _moments, self.n_jobs)
-        self.recalibrator_ = recalibrator.fit(
-            np.concatenate(parts), target[rows], take_rows(training.weights, rows)
-        )
+            parts = cross_fit(self.estimator, training, folds, respond, self.n_jobs)
+        columns, weights = np.concatenate(parts), take_rows(training.weights, rows)
+        if learns:
+            spread = self._fit_spread(training, folds, rows, target[rows] - columns)
+            columns = np.column_stack((columns, spread))
+        elif not recalibrator._takes_zero_std:
+            _refuse_zero_std(self.estimator_, columns[:, 1], weights)
+        self.recalibrator_ = recalibrator.fit(columns, target[rows], weights)
         return self
 
     def predict(
@@ -213,10 +244,74 @@ class RecalibratedRegressor(RegressorMixin, EstimatorWrapper):
             )
         return clone(given).set_params(confidence_level=self.confidence_level)
 
+    def _states_std(self, training: Training) -> bool:
+        # A stack hands return_std on, so only an answer tells.
+        if not declares_std(self.estimator_):
+            try:
+                _moments(self.estimator_, select_rows(training.X, np.arange(1)))
+            except MissingStdError as error:
+                if not self._is_frozen:
+                    return False
+                raise TypeError(
+                    "The frozen estimator gives no deviation through return_std. Pass "
+                    "a spread_estimator, such as an unfitted model of the same kind."
+                ) from error
+        return True
+
+    def _fit_spread(
+        self,
+        training: Training,
+        folds: list[Fold],
+        rows: np.ndarray,
+        errors: np.ndarray,
+    ) -> np.ndarray:
+        """Fit the spread to the errors of ``rows``; return theirs out of fold."""
+        n_rows, weights = len(training.y), training.weights
+        residuals, known = np.zeros(n_rows), np.zeros(n_rows, dtype=bool)
+        residuals[rows], known[rows] = np.abs(errors), True
+        if (np.bincount(held_out_rows(folds), minlength=n_rows) != 1).any():
+            # Only held-out rows have a residual, so those are split anew.
+            held = np.flatnonzero(known)
+            units = held if training.groups is None else training.groups[held]
+            n_folds = min(_SPREAD_FOLDS, len(np.unique(units)))
+            fold = deal_groups(units, None, n_folds)
+            folds = [(held[fold != k], held[fold == k]) for k in range(n_folds)]
+        if weights is not None and self.spread_estimator is not None:
+            known &= weights > 0
+        folds = [(train[known[train]], test) for train, test in folds]
+        learner, task = spread_task(
+            self.estimator_, self.spread_estimator, training, residuals
+        )
+        spread = np.empty(n_rows)
+        spread[held_out_rows(folds)] = np.concatenate(
+            cross_fit(learner, task, folds, predict_numbers, self.n_jobs)
+        )
+        if not known.all():
+            task = take_training(task, np.flatnonzero(known))
+        self.spread_estimator_ = fitted_clone(learner, task)
+        share = GIVEN_FLOOR if isinstance(learner, FrozenEstimator) else FITTED_FLOOR
+        self._least_spread = least_spread(spread[rows], share, take_rows(weights, rows))
+        return np.maximum(spread[rows], self._least_spread)
+
     def _predict_columns(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "recalibrator_")
-        return _moments(self.estimator_, self._in_fit_order(X))
+        X = self._in_fit_order(X)
+        if self._least_spread is None:
+            return _moments(self.estimator_, X)
+        mean = predict_numbers(self.estimator_, X)
+        spread = predict_numbers(self.spread_estimator_, X)
+        return np.column_stack((mean, np.maximum(spread, self._least_spread)))
 
 
 def _moments(estimator: Any, X: Any) -> np.ndarray:
-    return np.column_stack(mean_and_std(estimator, X))
+    return np.column_stack(one_output(estimator, X).mean_and_std())
+
+
+def _refuse_zero_std(estimator: Any, std: np.ndarray, weights: Any) -> None:
+    if n_zero := np.count_nonzero((std if weights is None else std[weights > 0]) == 0):
+        raise ValueError(
+            f"{type(estimator).__name__} states a deviation of 0 for {n_zero} of "
+            f"{len(std)} rows, which no factor can repair. Pass a spread_estimator, or "
+            "recalibrator=IsotonicVariance(). A booster or a forest needs no ensemble "
+            "around it."
+        )

@@ -167,7 +167,9 @@ class BaseRegressionRecalibrator(
         levels = read_numbers(np.atleast_1d(from_tensor(quantiles)), "quantiles")
         if levels.min() <= 0 or levels.max() >= 1:
             raise ValueError(f"quantiles must lie in (0, 1); got {quantiles!r}.")
-        return mean[:, np.newaxis] + self._offsets(std, levels)
+        values = self._offsets(std, levels)
+        values += mean[:, np.newaxis]
+        return values
 
     def get_feature_names_out(
         self, input_features: ArrayLike | None = None

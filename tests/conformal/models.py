@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.stats import norm
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.frozen import FrozenEstimator
 
 
@@ -48,6 +49,15 @@ def noisy_line(rng, n_rows):
     """Return rows whose noise grows with the first feature."""
     X = rng.uniform(0, 1, (n_rows, 2))
     return X, 3 * X[:, 0] - X[:, 1] + rng.normal(0, 0.1 + X[:, 0])
+
+
+def costs(rng, n_rows=1500):
+    X = rng.normal(size=(n_rows, 2))
+    return X, rng.lognormal(X[:, 0], 0.8)
+
+
+def on_log_scale(regressor):
+    return TransformedTargetRegressor(regressor, func=np.log, inverse_func=np.exp)
 
 
 def true_probabilities(rng, n_rows, concentration):

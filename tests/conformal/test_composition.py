@@ -36,6 +36,10 @@ ESTIMATORS = [
     ConformalRegressor(Ridge(tol=1e-12)),
     ConformalRegressor(Ridge(), method="cv+", cv=2, conformity_score="normalized"),
     ConformalRegressor(QuantileRegressor(alpha=0), method="quantile"),
+    ConformalRegressor(
+        Ridge(tol=1e-12), conformity_score="relative", bounds=(-1e3, None)
+    ),
+    ConformalRegressor(Ridge(tol=1e-12), conformity_score="signed", side="upper"),
     ConformalClassifier(LOGISTIC, conformity_score="raps", class_conditional=True),
     SelectiveClassifier(LOGISTIC, risk=0.4),
     SelectiveRegressor(Ridge(tol=1e-12), tolerance=1, risk=0.4),

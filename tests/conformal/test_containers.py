@@ -26,7 +26,7 @@ from skcalib.conformal import (
     predict_set,
 )
 from skcalib.metrics import get_scorer
-from tests.conformal.models import covered
+from tests.conformal.models import costs, covered, on_log_scale
 
 TRANSFORMS = {
     "log": FunctionTransformer(np.log, np.exp),
@@ -43,17 +43,8 @@ TRANSFORMS = {
 }
 
 
-def costs(rng, n_rows=1500):
-    X = rng.normal(size=(n_rows, 2))
-    return X, rng.lognormal(X[:, 0], 0.8)
-
-
 def conformal(**options):
     return ConformalRegressor(Ridge(), random_state=0, **options)
-
-
-def on_log_scale(regressor):
-    return TransformedTargetRegressor(regressor, func=np.log, inverse_func=np.exp)
 
 
 @pytest.mark.parametrize("name", TRANSFORMS)

@@ -283,6 +283,8 @@ _SPECIAL = {
     "predict_set": classify(_SETS, conformal.predict_set),
     "ConformalRegressor": regress(_INTERVALS),
     "predict_interval": regress(_INTERVALS, conformal.predict_interval),
+    "predict_quantiles": regress(_INTERVALS, conformal.predict_quantiles),
+    "predict_cdf": regress(_INTERVALS, partial(conformal.predict_cdf, y=0.5)),
     "SelectiveClassifier": classify(
         seeded(conformal.SelectiveClassifier, LogisticRegression(), risk=0.5), "accept"
     ),

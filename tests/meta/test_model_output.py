@@ -272,16 +272,17 @@ def test_catboost_members_get_seeds_of_their_own(seed):
         booster(False),
         CatBoostRegressor(**CAT),
         StackingRegressor([("ridge", Ridge())]),
-        TransformedTargetRegressor(BayesianRidge()),
+        TransformedTargetRegressor(Ridge()),
     ],
     ids=lambda model: type(model).__name__,
 )
 def test_open_keywords_are_no_standard_deviation(model):
-    with pytest.raises(TypeError, match="wrap yours in EnsembleRegressor"):
-        RecalibratedRegressor(model, cv=2).fit(X, TARGET)
+    assert (
+        RecalibratedRegressor(model, cv=2).fit(X, TARGET).spread_estimator_ is not None
+    )
     fitted = clone(model).fit(X, TARGET)
     for asker in "std-scorer", "std-display", "std-shift":
-        with pytest.raises(TypeError, match="wrap yours in EnsembleRegressor"):
+        with pytest.raises(TypeError, match="wrap yours in RecalibratedRegressor"):
             ASKERS[asker][1](fitted, X, TARGET)
 
 

@@ -6,15 +6,26 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 from sklearn import config_context
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.datasets import make_regression
+from sklearn.dummy import DummyRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import BayesianRidge, Ridge
-from sklearn.model_selection import GridSearchCV, GroupKFold, KFold
+from sklearn.model_selection import (
+    GridSearchCV,
+    GroupKFold,
+    KFold,
+    ShuffleSplit,
+    TimeSeriesSplit,
+)
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from skcalib.conformal import predict_interval
 from skcalib.datasets import make_regression_predictions
+from skcalib.ensemble import EnsembleRegressor
 from skcalib.metrics import get_scorer, interval_coverage
 from skcalib.recalibration import (
     IsotonicVariance,
@@ -22,6 +33,7 @@ from skcalib.recalibration import (
     RecalibratedRegressor,
     VarianceScaling,
 )
+from tests.conformal.models import costs, noisy_line, on_log_scale
 from tests.estimator_checks import parametrize_with_checks, run_check
 
 METHODS = [VarianceScaling, IsotonicVariance, QuantileRecalibrator]
@@ -142,9 +154,64 @@ def test_in_a_pipeline_in_a_search(routing):
     assert interval_coverage(TARGET, interval) == pytest.approx(0.9, abs=0.07)
 
 
+TREE = DecisionTreeRegressor(min_samples_leaf=60, random_state=0)
+
+
+@pytest.mark.parametrize(
+    ("estimator", "options"),
+    [
+        (TREE, {}),
+        (TREE, {"cv": TimeSeriesSplit(3)}),
+        (TREE, {"cv": ShuffleSplit(3, test_size=0.5, random_state=0)}),
+        (BayesianRidge(), {"spread_estimator": TREE}),
+        (
+            FrozenEstimator(Ridge().fit([[0, 0], [1, 0]], [0, 9])),
+            {"spread_estimator": Ridge()},
+        ),
+        (
+            TransformedTargetRegressor(TREE, func=np.cbrt, inverse_func=lambda t: t**3),
+            {},
+        ),
+    ],
+)
+def test_a_model_of_the_spread_gives_any_regressor_a_deviation(estimator, options, rng):
+    (X, y), (new, y_new) = noisy_line(rng, 3000), noisy_line(rng, 5000)
+    weights = (np.arange(3000) % 10 > 0) * 1.0
+    model = RecalibratedRegressor(estimator, **options)
+    mean, std = model.fit(X, np.where(weights, y, 1e3), weights).predict(new, True)
+    assert_array_equal(mean, model.estimator_.predict(new))
+    for part in new[:, 0] < 0.4, new[:, 0] > 0.7:
+        z = (y_new - mean)[part] / std[part]
+        assert np.sqrt(np.mean(z**2)) == pytest.approx(1, abs=0.17)
+
+
+def test_a_transformed_target_goes_outside_or_is_linear(rng):
+    (X, y), (new, y_new) = costs(rng), costs(rng)
+    interval = predict_interval(
+        on_log_scale(RecalibratedRegressor(Ridge())).fit(X, y), new
+    )
+    assert interval.min() > 0
+    assert interval_coverage(y_new, interval) == pytest.approx(0.9, abs=0.03)
+    scaled = TransformedTargetRegressor(BayesianRidge(), transformer=StandardScaler())
+    found, expected = (
+        RecalibratedRegressor(model).fit(X, y).predict(new, return_std=True)[1]
+        for model in (scaled, BayesianRidge())
+    )
+    assert_allclose(found, expected, rtol=1e-3)
+
+
 def test_the_regressor_names_what_is_missing():
-    with pytest.raises(TypeError, match="return_std"):
-        RecalibratedRegressor(Ridge()).fit(FEATURES, TARGET)
+    frozen = FrozenEstimator(Ridge().fit(FEATURES, TARGET))
+    with pytest.raises(TypeError, match="Pass a spread_estimator"):
+        RecalibratedRegressor(frozen).fit(FEATURES, TARGET)
+    alike = EnsembleRegressor(
+        DummyRegressor(strategy="constant", constant=1), bootstrap=True
+    )
+    with (
+        pytest.warns(UserWarning, match="identical"),
+        pytest.raises(ValueError, match=r"0 for 120 of 120 rows.* spread_estimator"),
+    ):
+        RecalibratedRegressor(alike).fit(FEATURES, TARGET)
     model = RecalibratedRegressor(
         BayesianRidge(), VarianceScaling(confidence_level=0.5)
     )
@@ -180,7 +247,7 @@ class QuantileOnFeatures(FromFeatures, QuantileRecalibrator):
 
 
 def expected_failures(estimator):
-    if not isinstance(estimator, RecalibratedRegressor):
+    if not isinstance(getattr(estimator, "estimator", None), BayesianRidge):
         return {}
     return {"check_dtype_object": "BayesianRidge gives no deviation for object arrays"}
 
@@ -191,6 +258,7 @@ def expected_failures(estimator):
         IsotonicOnFeatures(),
         QuantileOnFeatures(),
         RecalibratedRegressor(BayesianRidge()),
+        RecalibratedRegressor(Ridge(tol=1e-12), cv=2),
     ],
     expected_failures,
 )

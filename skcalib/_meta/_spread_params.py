@@ -57,6 +57,11 @@ def spread_params(model: Any, params: dict[str, Any]) -> dict[str, Any]:
     return changed
 
 
+def without_offsets(params: dict[str, Any]) -> dict[str, Any]:
+    """Return the arguments of ``predict`` that are not on the scale of the target."""
+    return {name: value for name, value in params.items() if name not in _STARTS}
+
+
 def _judge(model: Any, key: str, rows_name: str) -> Any:
     """Return the fitted estimator that takes the early-stopping rows as they are."""
     if any(hasattr(part, "regressor") for part in parts(model)):

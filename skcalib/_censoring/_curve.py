@@ -49,6 +49,14 @@ class CensoringCurve:
         # One over G just before the horizon, or infinity, for each stratum.
         self.largest = np.exp(np.where(logs < 200, logs, np.inf))
 
+    def is_short(self) -> np.ndarray:
+        """Mark the strata that censoring, and not events, emptied before the horizon.
+
+        If the last row of one has an event, its risk would come out as 1.
+        """
+        n_late = np.bincount(self.strata, self._is_late, self.n_strata)
+        return (n_late == 0) & (self.largest > 2)
+
     def inverse(self) -> np.ndarray:
         """Return each row's weight: 1 / G as its outcome became known, or else 0."""
         inverse = self.largest[self.strata]

@@ -166,6 +166,13 @@ def known(rows: Risks) -> Predictions:
     return rows.known() if isinstance(rows, CensoredPredictions) else rows
 
 
+def as_target(rows: Risks) -> Any:
+    """Return the ``y_true`` that gives these rows again, with the same strata."""
+    if not isinstance(rows, CensoredPredictions):
+        return rows.codes
+    return replace(rows.outcome, strata=rows.curve.strata)
+
+
 def read_known(
     y_true: Any,
     y_proba: Any,
@@ -192,6 +199,8 @@ def read_column(
 def sharing_strata(models: list[Any]) -> list[Any]:
     """Give models of the same censored rows the same strata, by their mean risk."""
     if len(models) < 2 or not isinstance(models[0], CensoredPredictions):
+        return models
+    if all(np.array_equal(model.ranking, models[0].ranking) for model in models):
         return models
     ranking = np.mean([model.proba for model in models], axis=0, dtype=np.float64)
     return [replace(model, ranking=ranking) for model in models]

@@ -30,8 +30,8 @@ def fit_curve(
     early, given = leaving_order(outcome), outcome.strata
     if isinstance(given, np.ndarray):
         curve = CensoringCurve(outcome, early, given, weights)
-        if np.isinf(curve.largest).any():
-            name = outcome._stratum_names[int(curve.largest.argmax())]
+        if (short := curve.is_short()).any():
+            name = outcome._stratum_names[int(short.argmax())]
             raise NotFollowedError(
                 f"Nobody in the stratum {name!r} is followed to the horizon "
                 f"{outcome.horizon:g}. Join it to another, or choose an earlier "
@@ -41,12 +41,12 @@ def fit_curve(
     bands = risk_bands(risk, weights, None if given == "auto" else given)
     while True:
         curve = CensoringCurve(outcome, early, bands, weights)
-        if not (short := np.isinf(curve.largest)).any():
+        if not (short := curve.is_short()).any():
             return curve
         if curve.n_strata == 1:
             raise NotFollowedError(
                 f"None of these {len(outcome):,} rows is followed to the horizon "
-                f"{outcome.horizon:g}: the last is censored at {outcome.time.max():g}. "
+                f"{outcome.horizon:g}: the last ends at {outcome.time.max():g}. "
                 "Choose an earlier horizon, or pass more rows."
             )
         bands = _joined(short)[bands]

@@ -83,6 +83,7 @@ def cutoff_bounds(predictions: Predictions, tail: float) -> ErrorBounds:
             above, below = np.bincount(groups, above), np.bincount(groups, below)
         variance = float(above @ above + below @ below + error**2 * shares @ shares)
         value = max(value, error)
+        heaviest *= max(float(events.max()), 1)  # a pseudo-value can exceed 1
         low = max(low, error - cutoff_margin(variance, heaviest, tail / n_columns))
         # Only the truly worst class must be bounded from above, so no correction.
         high = max(high, error + cutoff_margin(variance, heaviest, tail))

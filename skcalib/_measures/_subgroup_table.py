@@ -1,5 +1,6 @@
 """The result of ``subgroup_calibration``."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any
@@ -17,6 +18,7 @@ from skcalib._inference._wording import (
 
 _MOST_PRINTED = 40
 MANY_VALUES = 20
+NOT_FOLLOWED = "A subgroup in which nobody is followed to the horizon is not judged."
 _FAULTS = {
     "too narrow": "the intervals are too narrow",
     "too wide": "the intervals are too wide",
@@ -139,9 +141,11 @@ class SubgroupCalibration:
         sentences = [self._finding(judged)] if judged else []
         if judged and worst.direction:
             sentences.append(f"There {fault(worst.direction)}.")
-        if len(judged) < len(self.subgroups):
+        if any(group.repeats_outcome for group in self.subgroups):
             sentences.append("Subgroups that repeat the outcome are not judged.")
-        if self.measure == "l2" and any(group.value == 0 for group in self.subgroups):
+        if not all(map(is_followed, self.subgroups)):
+            sentences.append(NOT_FOLLOWED)
+        if self.measure == "l2" and any(group.value == 0 for group in judged):
             sentences.append(f"An error of 0 is an estimate {CLIPPED}.")
         if any(is_just_above_zero(group.value) for group in self.subgroups):
             sentences.append(f"An error of >0: {HIDDEN}.")
@@ -175,8 +179,9 @@ class SubgroupCalibration:
         for group in (*shown, self.overall):
             rates = f"{group.observed:.3f}", f"{group.expected:.3f}"
             error = interval_texts(group.value, group.low, group.high, 3)
-            said = "not judged" if group.repeats_outcome else group.direction or ""
-            cells.append([group.name, f"{group.n_rows:,}", *rates, *error, said])
+            cells.append(
+                [group.name, f"{group.n_rows:,}", *rates, *error, remark(group)]
+            )
         lines = [columns(cells)]
         if hidden := len(self.subgroups) - len(shown):
             lines.append(f"({hidden:,} more subgroups are not shown)")
@@ -185,12 +190,28 @@ class SubgroupCalibration:
 
 def severity(group: SubgroupError) -> tuple[bool, float, float, float]:
     """Return the key by which the worst subgroup comes last."""
-    return not group.repeats_outcome, group.low, group.value, -group.pvalue
+    return _is_fair(group), group.low, group.value, -group.pvalue
 
 
 def fair_subgroups(result: SubgroupCalibration) -> list[SubgroupError]:
-    """Return the subgroups that were not selected by their outcome."""
-    return [group for group in result.subgroups if not group.repeats_outcome]
+    """Return the subgroups that have outcomes, and were not selected by them."""
+    return list(filter(_is_fair, result.subgroups))
+
+
+def _is_fair(group: SubgroupError) -> bool:
+    return is_followed(group) and not group.repeats_outcome
+
+
+def is_followed(group: SubgroupError) -> bool:
+    """Tell whether a subgroup has an observed rate, which censoring may deny it."""
+    return not math.isnan(group.observed)
+
+
+def remark(group: SubgroupError) -> str:
+    """Return the word beside a subgroup in a table."""
+    if not _is_fair(group):
+        return "not judged" if group.repeats_outcome else "not followed"
+    return group.direction or ""
 
 
 def fault(direction: str) -> str:

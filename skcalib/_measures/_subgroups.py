@@ -1,5 +1,6 @@
 """The one engine that judges subgroups and classes, for functions and reports alike."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -8,13 +9,21 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import betainc
 
-from skcalib._inference._bin_variance import pooled_rate, pseudo_count, rate_bounds
+from skcalib._censoring._predictions import Risks
+from skcalib._censoring._strata import NotFollowedError
+from skcalib._inference._bin_variance import (
+    column_rates,
+    pooled_rate,
+    pseudo_count,
+    rate_bounds,
+)
 from skcalib._inference._combined import CombinedTest
 from skcalib._inference._design import count_groups, read_tail, with_plain_design
 from skcalib._inference._intervals import ROWS_PER_BIN, Estimate
 from skcalib._inference._inversion import JUST_ABOVE_ZERO, bound_binned_error
 from skcalib._inference._outcome_weights import event_weight
 from skcalib._inputs._categories import Categories
+from skcalib._inputs._horizon import EVENT, had_event
 from skcalib._inputs._predictions import Predictions
 from skcalib._measures._assessment import Assessment
 from skcalib._measures._binned import NEEDS_TWO
@@ -97,14 +106,19 @@ class SubgroupJudge:
             shared = event_weight(with_plain_design(whole).judged())
         for feature, level, rows, most_bins in parts:
             own = n_tests[feature] if self.simultaneous else 1
-            error = self._error(feature, level, rows, most_bins, own, shared)
+            try:
+                error = self._error(feature, level, rows, most_bins, own, shared)
+                part = self._part(error, rows)
+            except NotFollowedError:
+                part = self._not_followed(feature, level, with_plain_design(rows))
             if feature in (unfair or ()):
-                error = replace(error, direction=None, repeats_outcome=True)
-            found.append(self._part(error, rows))
+                error = replace(part.error, direction=None, repeats_outcome=True)
+                part = part._replace(error=error)
+            found.append(part)
         result = SubgroupCalibration(
             subgroups=tuple(part.error for part in found),
             overall=self._error(None, "overall", whole, self.n_bins, 1),
-            measure="l2" if isinstance(whole, Predictions) else "coverage",
+            measure="l2" if isinstance(whole, Risks) else "coverage",
             confidence_level=float(self.confidence_level),
             simultaneous=self.simultaneous,
         )
@@ -120,12 +134,13 @@ class SubgroupJudge:
         event_weight: float | None = None,
     ) -> SubgroupError:
         rows, tail = with_plain_design(rows), read_tail(self.confidence_level) / n_tests
-        if is_classifier := isinstance(rows, Predictions):
-            scores, events, _ = rows.judged()
-            expected = weighted_mean(scores, rows.weights)
+        if is_classifier := isinstance(rows, Risks):
+            column = rows.judged()
+            expected = weighted_mean(column.scores, rows.weights)
+            pooled = column_rates(column, np.zeros(len(rows), np.intp), rows.groups)
         else:
             events, expected = rows.covered(self.interval_level), self.interval_level
-        pooled = pooled_rate(events, rows.weights, rows.groups)
+            pooled = pooled_rate(events, rows.weights, rows.groups)
         rate, size = pooled.mean.clip(0, 1), pooled.effective_size(pseudo_count(tail))
         observed, least, most = np.append(rate, rate_bounds(rate, size, tail)).tolist()
         if is_classifier:
@@ -152,14 +167,26 @@ class SubgroupJudge:
         if names := [n for n in self.measures if rows.task in MEASURES[n].tasks]:
             assessment = Assessment(rows, self.confidence_level, n_bins=self.n_bins)
             found = {name: assessment.estimate(name) for name in names}
-        if not isinstance(rows, Predictions):
+        if not isinstance(rows, Risks):
             coverage = Estimate(error.observed, error.observed_low, error.observed_high)
             return Part(error, None, {"interval_coverage": coverage} | found)
         size = Estimate(error.value, error.low, error.high)
         if error.n_groups < 2:
             size = Estimate(reason=NEEDS_TWO)
-        n_events = int(np.count_nonzero(rows.judged().events))
+        n_events = int(np.count_nonzero(rows.judged().happened))
         return Part(error, n_events, {"calibration_error": size} | found)
+
+    def _not_followed(self, feature: Any, level: Any, rows: Any) -> Part:
+        """Return a part of which any error and any rate remain possible."""
+        error = SubgroupError(
+            *(feature, level, 0.0, 0.0, 1.0, 1.0),
+            *(math.nan, weighted_mean(rows.proba, rows.weights), 0.0, 1.0),
+            *(len(rows), count_groups(rows.groups, len(rows))),
+        )
+        names = [name for name in self.measures if rows.task in MEASURES[name].tasks]
+        nothing = Estimate(reason="Undefined: nobody is followed to the horizon.")
+        measures = dict.fromkeys(["calibration_error", *names], nothing)
+        return Part(error, int(had_event(rows.outcome).sum()), measures)
 
 
 def lifted(
@@ -200,18 +227,27 @@ def _direction(test: CombinedTest) -> str:
 
 def repeating_the_labels(rows: Any, features: dict[Any, Categories]) -> list[Any]:
     """Name the features that select a classifier's rows by their outcome."""
-    if not isinstance(rows, Predictions) or len(rows) < _ROWS_TO_SUSPECT_LABELS:
+    if not isinstance(rows, Risks) or len(rows) < _ROWS_TO_SUSPECT_LABELS:
         return []
-    n_seen, names = np.count_nonzero(np.bincount(rows.codes)), []
-    for name, (_, codes) in features.items():
-        label_of = np.zeros(codes.max() + 1, np.intp)
-        label_of[codes] = rows.codes
-        # A cause of death has more levels than the outcome, and still gives it away.
-        most = max(int(n_seen), len(rows) // _ROWS_TO_SUSPECT_LABELS)
-        few = n_seen > 1 and np.count_nonzero(np.bincount(codes)) <= most
-        if few and (label_of[codes] == rows.codes).all():
-            names.append(name)
-    return names
+    if isinstance(rows, Predictions):
+        targets = [rows.codes]
+    else:  # the event by the horizon, or at any time
+        targets = [had_event(rows.outcome), rows.outcome.status == EVENT]
+    return [
+        name
+        for name, (_, codes) in features.items()
+        if any(_gives_away(codes, labels) for labels in targets)
+    ]
+
+
+def _gives_away(codes: np.ndarray, labels: np.ndarray) -> bool:
+    n_seen = int(np.count_nonzero(np.bincount(labels)))
+    label_of = np.zeros(codes.max() + 1, np.intp)
+    label_of[codes] = labels
+    # A cause of death has more levels than the outcome, and still gives it away.
+    most = max(n_seen, len(labels) // _ROWS_TO_SUSPECT_LABELS)
+    few = n_seen > 1 and np.count_nonzero(np.bincount(codes)) <= most
+    return bool(few and (label_of[codes] == labels).all())
 
 
 def _tail(observed: float, expected: float, size: float) -> float:

@@ -2,6 +2,8 @@
 
 import argparse
 import io
+import math
+from contextlib import suppress
 from typing import Any, NoReturn
 
 from skcalib import __version__
@@ -45,6 +47,9 @@ examples:
     skcalib report cohort.csv --outcome status --positive dead \\
         --prediction old --prediction new --missing=-99 --json
 
+  A five-year risk, where status 0 is censored and 2 a competing event:
+    skcalib report cohort.csv --outcome status --positive 1 --competing 2 \\
+        --time days --horizon 1826 --prediction risk
   Three classes:
     skcalib report pets.csv --outcome pet --probabilities p_cat p_dog p_fish
 
@@ -271,6 +276,21 @@ def _add_columns(parser: argparse.ArgumentParser, subgroup_help: str) -> None:
         metavar="LABEL",
         help="the class of each of --probabilities (default: from their names)",
     )
+    add = parser.add_argument_group("censored outcomes").add_argument
+    add("--time", **once, help="the time to each row's event or censoring")
+    add(
+        "--horizon",
+        action=_Once,
+        type=_horizon,
+        metavar="TIME",
+        help="the time that the risks are for, in the unit of --time",
+    )
+    add(
+        "--competing",
+        **labels,
+        help="a status that rules the event out; can be repeated. --negative, or the "
+        "one status that is left, means censored",
+    )
 
 
 def _add_reading(parser: argparse.ArgumentParser) -> None:
@@ -325,6 +345,16 @@ def _share(text: str) -> float:
             f"{text!r} does not lie between 0 and 1. Write it like 0.1 or 10%"
         )
     return value
+
+
+def _horizon(text: str) -> float:
+    # No decimal comma: 1,826 could be days or years.
+    with suppress(ValueError):
+        if 0 < float(text) < math.inf:
+            return float(text)
+    raise argparse.ArgumentTypeError(
+        f"{text!r} is not a positive number. Write it like 1826.25, with no unit"
+    )
 
 
 def _encoding(name: str) -> str:

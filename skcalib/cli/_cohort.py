@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from skcalib.cli import _limits
 from skcalib.cli._bands import read_bands
 from skcalib.cli._console import note
+from skcalib.cli._follow_up import follow_up
 from skcalib.cli._models import ModelColumns, NumberReader, open_table, shared_ends
 from skcalib.cli._tables._labels import (
     holds_any,
@@ -37,6 +38,7 @@ class NamedColumns:
     weights: np.ndarray | None
     bands: dict[str, Any]  # cut points, or a number of bands, for some subgroups
     cautions: list[str]
+    follow_up: Any = None  # with --time, the outcome by the horizon
 
     def complete_rows(self, model: str) -> np.ndarray:
         """Mark the rows that have an outcome and a model's prediction."""
@@ -54,7 +56,7 @@ def read_cohort(
     """Read the file, and count on standard error the rows that each model lacks."""
     is_measured = models[0].kind == "regression"
     numbers = [name for model in models for name in model.columns]
-    numbers += [arguments.weight] if arguments.weight is not None else []
+    numbers += [name for name in (arguments.weight, arguments.time) if name is not None]
     numbers += [arguments.outcome] if is_measured else []
     bands = read_bands(getattr(arguments, "bands", ()), arguments.subgroup)
     features = list(dict.fromkeys([*arguments.subgroup, *bands]))
@@ -72,7 +74,11 @@ def read_cohort(
         outcome = read_classes(table[arguments.outcome], classes)
     else:
         labels = arguments.positive, arguments.negative
-        outcome = read_events(table[arguments.outcome], *labels)
+        competing = None if arguments.time is None else arguments.competing
+        outcome = read_events(table[arguments.outcome], *labels, competing)
+    if arguments.time is not None:
+        time = _read_time(table, reader, arguments, models)
+        outcome = np.where(np.isnan(time), np.nan, outcome)
 
     subgroups = {
         name: _read_feature(table, reader, name, name in bands)
@@ -93,9 +99,27 @@ def read_cohort(
         )
     weights = _read_weights(table, reader, arguments.weight, used)
     groups = _read_groups(table, arguments.group, used)
-    return NamedColumns(
+    found = NamedColumns(
         outcome, predictions, classes, subgroups, groups, weights, bands, table.cautions
     )
+    if arguments.time is None:
+        return found
+    return replace(found, follow_up=follow_up(time, outcome, arguments.horizon))
+
+
+def _read_time(
+    table: FileTable,
+    reader: NumberReader,
+    arguments: Namespace,
+    models: Sequence[ModelColumns],
+) -> np.ndarray:
+    others = [arguments.outcome, *(model.columns[0] for model in models)]
+    if table.positions[arguments.time] in [table.positions[name] for name in others]:
+        raise ValueError(
+            f"{quoted(arguments.time)} is named as the time, and as the outcome or a "
+            "prediction. Name a different column for each."
+        )
+    return reader.not_negative(arguments.time, "a time")
 
 
 def _refuse_repeats(

@@ -32,7 +32,10 @@ def run(arguments: Namespace, progress: Callable[[str], None]) -> None:
     rows = cohort.complete_rows(model.name)
     if cohort.weights is not None:
         rows &= cohort.weights > 0
-    if model.kind != "regression" and np.ptp(cohort.outcome[rows]) == 0:
+    outcome = cohort.outcome
+    if (y := cohort.follow_up) is not None:
+        outcome = 1.0 * (outcome == 1) * (y.time <= y.horizon)
+    if model.kind != "regression" and np.ptp(outcome[rows]) == 0:
         raise ValueError(
             f"Column {quoted(arguments.outcome)} has the same outcome in every "
             "complete row, so no correction can be learned. Use more rows."
@@ -50,6 +53,8 @@ def run(arguments: Namespace, progress: Callable[[str], None]) -> None:
     within = "" if subgroup is None else f", within each level of {quoted(subgroup)}"
     n_rows = counted(int(rows.sum()), "row")
     print(f"Fitted {class_name} to {quoted(model.name)} on {n_rows}{within}.")
+    if y is not None:
+        print(f"It gives risks by the horizon {y.horizon:g}, allowing for censoring.")
     if subgroup is None:
         _print_effect(recalibrator, model, cohort.predictions[model.name][rows])
     print("To see whether it helps, apply it to other rows and report on both columns.")
@@ -89,6 +94,8 @@ def _fit(
         recalibrator.set_params(input_type="logit")
     if cohort.classes:
         y, options["classes"] = np.array(cohort.classes)[y.astype(int)], cohort.classes
+    elif cohort.follow_up is not None:
+        y = cohort.follow_up[rows]
     elif model.kind == "binary":
         y = y.astype(int)
     if cohort.weights is not None:

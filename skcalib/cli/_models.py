@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from skcalib._inputs._probabilities import RANGE_TOLERANCE, SUM_TOLERANCE
+from skcalib.cli._follow_up import check_follow_up_options
 from skcalib.cli._tables._numbers import Numbers
 from skcalib.cli._tables._open import open_source
 from skcalib.cli._tables._source import Source
@@ -55,6 +56,7 @@ def name_models(arguments: Namespace) -> list[ModelColumns]:
             raise ValueError(
                 f"--{option} is not for {models[0].kind} predictions. Leave it out."
             )
+    check_follow_up_options(arguments, models[0].kind)
     check_percent_columns(arguments, models)
     if arguments.negative and not arguments.positive:
         raise ValueError("--negative needs --positive. Name the label of the event.")

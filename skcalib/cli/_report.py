@@ -79,7 +79,11 @@ def _analyse(
             for name, values in predictions.items()
         }
     classes = cohort.classes
-    if arguments.positive:
+    if cohort.follow_up is not None:
+        outcome = cohort.follow_up
+        event = " or ".join(arguments.positive or ["1"])
+        options["outcome_name"] = f"{arguments.outcome} = {event}"
+    elif arguments.positive:
         event = " or ".join(arguments.positive)
         classes = [f"not {event}", event]
     if classes:

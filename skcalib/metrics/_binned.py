@@ -40,7 +40,7 @@ def calibration_error(
     Parameters
     ----------
     y_true : array-like of shape (n_samples,)
-        The observed labels.
+        The observed labels, or those of :func:`~skcalib.survival.at_horizon`.
     y_proba : array-like of shape (n_samples,) or (n_samples, n_classes)
         The predicted probabilities: of the positive class, or of every class.
     sample_weight : array-like of shape (n_samples,), default=None

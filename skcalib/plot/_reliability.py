@@ -121,7 +121,7 @@ class ReliabilityDisplay(EstimatorDisplay):
         Parameters
         ----------
         y_true : array-like of shape (n_samples,)
-            The observed labels.
+            The observed labels, or those of :func:`~skcalib.survival.at_horizon`.
         y_proba : array-like of shape (n_samples,) or (n_samples, n_classes), or dict
             The predicted probabilities. The keys of a dict name its models.
         method : {"binned", "smooth", "isotonic"}, default="binned"

@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skcalib._inputs._horizon import HorizonOutcome, refuse_censored
 from skcalib._inputs._lazy import compute_together
 from skcalib._inputs._options import check_count, check_number
 from skcalib._measures._decisions import read_thresholds
 from skcalib.report._analysis._cohort import Cohort, CohortReader
 from skcalib.report._analysis._summarize import summarize
-from skcalib.report._outcomes import OUTCOMES
+from skcalib.report._outcomes import outcome_of
+from skcalib.report._outcomes._censored import read_censored
 from skcalib.report._outcomes._classifier import read_classifiers
 from skcalib.report._outcomes._regression import read_regressors
 from skcalib.report._report import CalibrationReport
@@ -48,7 +50,8 @@ def calibration_report(
     Parameters
     ----------
     y_true : array-like of shape (n_samples,)
-        The observed labels, of rows that the models were not fitted on.
+        The observed labels, of rows that the models were not fitted on; or the
+        outcome of :func:`~skcalib.survival.at_horizon`.
     y_proba : array-like of shape (n_samples,) or (n_samples, n_classes), or dict
         The predicted probabilities: of the positive class, or of every class. The keys
         of a dict name its models. Up to four are compared in all pairs, and more each
@@ -116,7 +119,8 @@ def calibration_report(
         y_true, y_proba, subgroups, groups, sample_weight
     )
     reader = CohortReader(y_true, sample_weight, groups, missing)
-    models = read_classifiers(reader, y_proba, pos_label, labels)
+    read = read_censored if isinstance(y_true, HorizonOutcome) else read_classifiers
+    models = read(reader, y_proba, pos_label, labels)
     cohort = reader.cohort(models, subgroups, n_bands, outcome_name)
     settings = _read_settings(
         cohort,
@@ -131,7 +135,7 @@ def calibration_report(
             "classes. Pass pos_label to judge that class against the rest."
         )
     return CalibrationReport(
-        summarize(cohort, OUTCOMES[settings.task], settings, title, cautions, progress)
+        summarize(cohort, outcome_of(cohort.study), settings, title, cautions, progress)
     )
 
 
@@ -203,6 +207,7 @@ def regression_report(
     y_true, y_pred, y_std, subgroups, groups, sample_weight = compute_together(
         y_true, y_pred, y_std, subgroups, groups, sample_weight
     )
+    refuse_censored(y_true, "y_true")
     reader = CohortReader(y_true, sample_weight, groups, missing)
     models = read_regressors(reader, y_pred, y_std)
     cohort = reader.cohort(models, subgroups, n_bands, outcome_name)
@@ -210,7 +215,7 @@ def regression_report(
         cohort, confidence_level, tolerance, n_bins, interval_level=level
     )
     return CalibrationReport(
-        summarize(cohort, OUTCOMES[settings.task], settings, title, cautions, progress)
+        summarize(cohort, outcome_of(cohort.study), settings, title, cautions, progress)
     )
 
 

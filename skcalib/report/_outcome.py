@@ -46,6 +46,10 @@ class Outcome(ABC):
     def recalibrated(self, rows: Any, splits: Iterable[tuple[Any, np.ndarray]]) -> Any:
         """Return the rows as fits on others correct them; a split has both."""
 
+    def data_tables(self, summary: Summary) -> list[Any]:
+        """Return the tables that describe the rows, beyond their counts."""
+        return []
+
     @abstractmethod
     def subtitle(self, study: Study, outcome: str) -> str:
         """Say what was predicted."""

@@ -4,7 +4,7 @@ import os
 
 from skcalib._files import write_text
 from skcalib.report._outcome import Outcome
-from skcalib.report._outcomes import OUTCOMES
+from skcalib.report._outcomes import outcome_of
 from skcalib.report._render._document import compose
 from skcalib.report._render._html import in_frame, render_html
 from skcalib.report._render._json import render_json
@@ -39,7 +39,7 @@ class CalibrationReport:
 
     @property
     def _outcome(self) -> Outcome:
-        return OUTCOMES[self._summary.study.task]
+        return outcome_of(self._summary.study)
 
     def to_html(self, path: _Path = None) -> str:
         """Render one self-contained page, which needs no JavaScript and prints well.

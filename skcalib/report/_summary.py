@@ -6,6 +6,7 @@ Pickled reports name this module for every class that it defines or imports.
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from skcalib._censoring._description import FollowUp
 from skcalib._inference._intervals import Estimate
 from skcalib._inference._unbinned import ErrorBounds
 from skcalib._measures._assessment import Assessment
@@ -50,6 +51,7 @@ class Study:
     weighted: bool
     classes: tuple[Any, ...] = ()
     event: Any = None
+    horizon: float | None = None  # of a censored outcome
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,7 @@ class ModelSummary:
     certificates: tuple[ErrorBounds, ...] = ()  # on the l2 error, then the cutoff error
     # Only in pickles of the first release, whose verdicts then ignore all subgroups.
     subgroups_repeat_outcome: bool = False
+    follow_up: FollowUp | None = None
 
 
 Model = ModelSummary  # its name in pickles of the first release

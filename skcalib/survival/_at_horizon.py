@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skcalib._censoring._curve import CensoringCurve, leaving_order
+from skcalib._censoring._description import heavy_weight
 from skcalib._inputs._arrays import (
     as_array,
     as_column,
@@ -29,7 +30,6 @@ from skcalib._inputs._lazy import compute_together
 from skcalib._inputs._options import check_count, check_number
 from skcalib._inputs._subgroups import read_subgroups
 
-_FEW_FOLLOWED, _HEAVY_WEIGHT = 20, 10.0
 _SAME_UNIT = "Give time and horizon in the same unit, such as days."
 
 
@@ -160,7 +160,7 @@ def check_horizon(outcome: HorizonOutcome) -> None:
             stacklevel=3,
         )
     # No weight exceeds this bound, so most cohorts need no curve to be cleared.
-    limit = 2.0 if n_followed < _FEW_FOLLOWED else _HEAVY_WEIGHT
+    limit = heavy_weight(n_followed)
     if n_lost + n_followed <= limit * n_followed or not n_lost:
         return
     one_stratum = np.zeros(len(outcome), np.intc)

@@ -80,7 +80,7 @@ def calibration_interval(
     Parameters
     ----------
     y_true : array-like of shape (n_samples,)
-        The observed labels.
+        The observed labels, or those of :func:`~skcalib.survival.at_horizon`.
     y_proba : array-like of shape (n_samples,) or (n_samples, n_classes)
         The predicted probabilities: of the positive class, or of every class.
     confidence_level : float, default=0.9

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skcalib._censoring._predictions import CensoredPredictions
 from skcalib._inference._design import read_tail
 from skcalib._inputs._categories import Categories
 from skcalib._inputs._lazy import compute_together
@@ -130,6 +131,11 @@ def subgroup_calibration(
                 stacklevel=2,
             )
         return judge.by_feature(rows, features).result
+    if isinstance(rows, CensoredPredictions):
+        raise ValueError(
+            f"subgroups={subgroups!r} is not for a censored outcome, which has one "
+            "event. Pass each row's subgroup, or use calibration_interval for all rows."
+        )
     if subgroups not in ("class", "predicted") or not isinstance(rows, Predictions):
         raise ValueError(
             "subgroups must hold each row's subgroup, or for a classifier be 'class' "

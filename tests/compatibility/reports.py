@@ -10,6 +10,7 @@ from pytest import approx  # noqa: PT013
 from scipy.special import expit, softmax
 
 from skcalib.report import calibration_report, regression_report
+from skcalib.survival import at_horizon
 
 RECORD = Path(__file__).with_name("reports.json.xz")
 
@@ -59,6 +60,13 @@ def _cases():
         "binary, six rows": binary(y[:6], {"old": p[:6], "new": q[:6]}),
         "binary, no events": binary(np.zeros(40, int), {"a": p[:40], "b": 0 * p[:40]}),
         "binary, outcome as subgroup": binary(y, q, subgroups={"died": y}),
+        "censored, weighted groups": binary(
+            at_horizon(np.abs(noise) / expit(z), rng.randint(3, size=n), 4),
+            {"old": p, "new": q * gaps},
+            thresholds=0.2,
+            **asked,
+            **design,
+        ),
         "multiclass": binary(grade, P),
         "multiclass, weighted groups": binary(
             grade, {"old": P, "new": Q * gaps[:, None]}, **asked, **design

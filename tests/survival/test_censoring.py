@@ -191,3 +191,17 @@ def test_a_band_that_is_not_followed_joins_its_neighbour():
 def test_the_number_of_strata_grows_with_the_rows(n_rows, n_bands):
     data = make_censored_predictions(n_rows, random_state=0)
     assert read_risks(data.y_true, data.y_proba).curve.n_strata == n_bands
+
+
+def test_a_small_study_of_coverage_and_false_alarms():
+    design = {"censoring_hazard_ratio": 1.5, "competing": 0.2, "rows_per_group": 2}
+    names, covered, alarms = ["observed_expected_ratio", "calibration_slope"], [], []
+    for seed in range(150):
+        data = make_censored_predictions(600, **design, random_state=seed)
+        given, groups = (data.y_true, data.y_proba), {"groups": data.groups}
+        found = verification.estimate_measures(*given, measures=names, **groups)
+        covered.append([own.low <= 1 <= own.high for own in found.values()])
+        test = verification.calibration_test(*given, method="combined", **groups)
+        alarms.append(test.pvalue <= 0.05)
+    assert np.mean(covered, axis=0) == pytest.approx([0.9, 0.9], abs=0.07)
+    assert np.mean(alarms) < 0.1

@@ -37,28 +37,43 @@ class _Spellings(NamedTuple):
 
 
 def read_events(
-    column: FileColumn, positive: Sequence[str], negative: Sequence[str]
+    column: FileColumn,
+    positive: Sequence[str],
+    negative: Sequence[str],
+    competing: Sequence[str] | None = None,
 ) -> np.ndarray:
-    """Return 1.0 for an event, 0.0 for none, and NaN for a missing outcome."""
+    """Return 1.0 for an event, 0.0 for none, and NaN for a missing outcome.
+
+    A status has ``competing`` labels, if perhaps none. They give 2.0.
+    """
+    positive = positive or ["1"] * bool(competing)
     column = _outcome_words(column, positive)
     spellings = _spellings(column) or _refuse_as_measurement(column)
     keys = _outcome_keys(spellings.texts)
     events, others = set(_outcome_keys(positive)), set(_outcome_keys(negative))
     if events & others:
         raise ValueError("A label is both --positive and --negative. Name it once.")
-    for label, key in zip(positive, _outcome_keys(positive), strict=True):
-        if keys and key not in keys and not {key, *keys} <= {0.0, 1.0}:
+    rivals, named = set(_outcome_keys(competing or ())), [*positive, *(competing or ())]
+    if rivals & (events | others):
+        raise ValueError("A --competing label has another meaning too. Name it once.")
+    for label, key in zip(named, _outcome_keys(named), strict=True):
+        # Beside the code for censored, a competing event need not have occurred.
+        may_lack = {key, *keys} <= {0.0, 1.0} or (key in rivals and 0.0 in keys)
+        if keys and key not in keys and not may_lack:
+            option = "--competing" if key in rivals else "--positive"
             raise ValueError(
                 f"{column.table.file}: column {quoted(column.name)} never holds the "
-                f"--positive label {quoted(label)}. The nearest is "
+                f"{option} label {quoted(label)}. The nearest is "
                 f"{quoted(nearest(label, spellings.texts))}. Its labels are "
                 f"{listed(spellings.texts)}."
             )
     if not positive:
         events, others = {1.0}, {0.0}
     elif not negative:
-        others = set([key for key in keys if key not in events][:1])
-    unknown = spellings.spread([key not in events | others for key in keys], False)
+        rest = [key for key in keys if key not in events | rivals]
+        others = {0.0} if competing is not None and 0.0 in rest else set(rest[:1])
+    known = events | others | rivals
+    unknown = spellings.spread([key not in known for key in keys], False)
     if unknown.any():
         problem = (
             "is a third outcome. Name each label with --positive or --negative"
@@ -66,12 +81,19 @@ def read_events(
             else "is not 0/1, true/false or yes/no. Name the label of the event with "
             "--positive (or, for a measured outcome, add --std)"
         )
+        if competing is not None:
+            problem = (
+                "is an unknown status. Name the event with --positive, competing "
+                "events with --competing and censoring with --negative"
+            )
         raise column.refuse(
             unknown,
             f"{problem}, or pass {column.missing_option(unknown)} if it marks a "
             f"missing value. The column holds {listed(spellings.texts)}.",
         )
-    return spellings.spread([float(key in events) for key in keys], np.nan)
+    return spellings.spread(
+        [2.0 if key in rivals else float(key in events) for key in keys], np.nan
+    )
 
 
 def _outcome_words(column: FileColumn, positive: Sequence[str]) -> FileColumn:

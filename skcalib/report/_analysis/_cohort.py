@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from skcalib._censoring._description import FollowUp
 from skcalib._inference._design import (
     count_groups,
     plain_design,
@@ -19,6 +20,7 @@ from skcalib._inputs._arrays import (
     is_missing,
 )
 from skcalib._inputs._categories import Categories
+from skcalib._inputs._horizon import HorizonOutcome, had_event
 from skcalib._inputs._models import by_name
 from skcalib._inputs._options import check_choice
 from skcalib._inputs._weights import (
@@ -37,6 +39,7 @@ class Entry(NamedTuple):
 
     rows: Any
     counts: Counts
+    follow_up: FollowUp | None = None
 
 
 class Models(NamedTuple):
@@ -69,7 +72,10 @@ class CohortReader:
     ) -> None:
         self._omit = check_choice(missing, "missing", ("raise", "omit")) == "omit"
         self.y_true = y_true
-        y = as_column(as_array(y_true, "y_true"), "y_true")
+        if isinstance(y_true, HorizonOutcome):  # a file's rows may lack a time
+            y = np.where(np.isnan(y_true.time), np.nan, had_event(y_true))
+        else:
+            y = as_column(as_array(y_true, "y_true"), "y_true")
         self.weights, self._groups = read_weights(sample_weight), read_groups(groups)
         check_same_length(y_true=y, sample_weight=self.weights, groups=self._groups)
         if y.dtype.kind == "O":
@@ -110,6 +116,9 @@ class CohortReader:
             weighted=self.weights is not None,
             classes=classes,
             event=event,
+            horizon=self.y_true.horizon
+            if isinstance(self.y_true, HorizonOutcome)
+            else None,
         )
         if subgroups is None:
             return Cohort(study, entries, {})

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from skcalib._censoring._predictions import sharing_strata
 from skcalib._inference._design import subset
 from skcalib._inference._intervals import Estimate
 from skcalib.report._outcome import Outcome
@@ -31,6 +32,7 @@ def _compare(
     shared = np.isin(own.rows, base.rows), np.isin(base.rows, own.rows)
     if n_shared := int(np.count_nonzero(shared[0])):
         own, base = map(subset, (own, base), map(np.flatnonzero, shared))
+        own, base = sharing_strata([own, base])
 
     def differences(keys: list[str], threshold: float | None = None) -> Measures:
         if not n_shared:

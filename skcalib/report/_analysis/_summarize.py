@@ -57,7 +57,7 @@ def _read_cautions(cautions: Any) -> tuple[str, ...]:
 def _model(
     name: str, cohort: Cohort, outcome: Outcome, settings: Settings, progress: Progress
 ) -> ModelSummary:
-    rows, counts = cohort.entries[name]
+    rows, counts, follow_up = cohort.entries[name]
     keys = [measure.name for measure in outcome.reported(settings.task)]
     if rows is None:
         nothing = Estimate(reason="No row has both an outcome and a prediction.")
@@ -75,7 +75,7 @@ def _model(
     tell("curves")
     model = outcome.describe(model, found, settings)
     tell("recalibration")
-    model = replace(model, gains=gains_of(found, outcome))
+    model = replace(model, gains=gains_of(found.known(), outcome), follow_up=follow_up)
     judge = SubgroupJudge(
         *(settings.confidence_level, settings.n_bins, settings.interval_level),
         measures=outcome.subgroup_measures,

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from skcalib._censoring._predictions import known
 from skcalib._inference._intervals import Estimate
 from skcalib._inference._wording import percent
 from skcalib._measures._assessment import Assessment
@@ -139,7 +140,7 @@ class Binary(Classifier):
             reach=1.25 * max(summary.settings.thresholds, default=0),
         )
         for model in summary.judged:
-            column = rows[model.name].judged()
+            column = known(rows[model.name]).judged()
             model.curves["decision"] = decision_curve(column, thresholds)
 
     def subtitle(self, study: Study, outcome: str) -> str:

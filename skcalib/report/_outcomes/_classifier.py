@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from skcalib._censoring._predictions import Risks, as_target
 from skcalib._inference._combined import combined_test
 from skcalib._inference._unbinned import cutoff_bounds, l2_bounds
 from skcalib._inference._wording import percent
@@ -14,7 +15,6 @@ from skcalib._inputs._arrays import as_floats
 from skcalib._inputs._labels import name_columns, read_labels
 from skcalib._inputs._predictions import (
     METRIC_NAMES,
-    Predictions,
     proba_of_label,
     read_predictions,
 )
@@ -93,16 +93,16 @@ class Classifier(Outcome):
     def describe(
         self, model: ModelSummary, found: Assessment, settings: Settings
     ) -> Any:
-        rows = found.rows
-        scores, events, weights = rows.judged()
+        rows, seen = found.rows, found.known().rows
+        scores, events, weights = column = rows.judged()
         counts = replace(
             model.counts,
-            n_events=int(np.count_nonzero(events)),
-            observed=weighted_mean(events, weights),
+            n_events=int(np.count_nonzero(column.happened)),
+            observed=min(weighted_mean(events, weights), 1.0),
             expected=weighted_mean(scores, weights),
             n_certain=int(np.count_nonzero((scores == 0) | (scores == 1))),
             n_certain_and_wrong=int(
-                (proba_of_label(rows.proba, rows.codes) == 0).sum()
+                (proba_of_label(seen.proba, seen.codes) == 0).sum()
             ),
         )
         bounds = []
@@ -149,10 +149,10 @@ class Classifier(Outcome):
             "Jordan, 2021).",
             *self.utility,
             "Confidence intervals (CI) are two-sided at "
-            f"{percent(settings.confidence_level)}. They are Wald intervals for the "
-            "slope and the intercept (with a sandwich variance if the slope differed "
-            "from 1), Clopper-Pearson intervals for proportions, and inverted "
-            "noncentral chi-squared tests for the calibration error. Other intervals "
+            f"{percent(settings.confidence_level)}. They are "
+            f"{self.line_intervals(summary)}, Clopper-Pearson intervals for "
+            "proportions, and inverted noncentral chi-squared tests for the "
+            "calibration error. Other intervals "
             "use influence-function standard errors (for the AUC, DeLong's method) "
             "with Satterthwaite degrees of freedom, on the log or logit scale for "
             "bounded measures. Lower limits for the parts of the Brier score are "
@@ -166,6 +166,13 @@ class Classifier(Outcome):
                 "inconclusive, on the largest net error over any range of predictions."
             )
         return found
+
+    def line_intervals(self, summary: Summary) -> str:
+        """Name the intervals of the logistic fit."""
+        return (
+            "Wald intervals for the slope and the intercept (with a sandwich variance "
+            "if the slope differed from 1)"
+        )
 
     def figures(self, painter: Painter) -> dict[str, list[Figure]]:
         forests = painter.forests("error", "Calibration error")
@@ -226,9 +233,9 @@ def _rule(summary: Summary) -> str:
     )
 
 
-def reliability(rows: Predictions, settings: Settings) -> dict[str, Any]:
+def reliability(rows: Risks, settings: Settings) -> dict[str, Any]:
     """Return the smooth and the binned curve, and the distribution beneath them."""
-    given = rows.codes, rows.proba
+    given = as_target(rows), rows.proba
     shared: dict[str, Any] = {"labels": rows.classes, "sample_weight": rows.weights}
     level = settings.confidence_level
     band = partial(reliability_band, confidence_level=level, groups=rows.groups)

@@ -72,7 +72,8 @@ def _subtitle(summary: Summary, outcome: Outcome) -> str:
 
 
 def _sections(summary: Summary, outcome: Outcome) -> list[Section]:
-    sections = [Section("data", "Data", [], [_tables.counts_table(summary, outcome)])]
+    data = [_tables.counts_table(summary, outcome), *outcome.data_tables(summary)]
+    sections = [Section("data", "Data", [], data)]
 
     def add(key: str, heading: str, tables: list[Table], *paragraphs: str) -> None:
         sections.append(Section(key, heading, list(paragraphs), tables))

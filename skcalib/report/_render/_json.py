@@ -47,6 +47,7 @@ def render_json(summary: Summary, outcome: Outcome) -> str:
         "study": asdict(summary.study) | settings,
         "verdicts": each(lambda model: judge(model, summary, outcome)._asdict()),
         "counts": each(lambda model: asdict(model.counts)),
+        "follow_up": each(lambda m: m.follow_up and asdict(m.follow_up)),
         "comparisons": [
             {
                 "model": pair.model,

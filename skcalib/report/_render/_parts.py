@@ -3,9 +3,11 @@
 from skcalib._inference._intervals import Estimate
 from skcalib._inference._wording import count, points, size_in_points
 from skcalib._measures._subgroup_table import (
+    NOT_FOLLOWED,
     SubgroupError,
     fair_subgroups,
     fault,
+    is_followed,
     severity,
     uncut_features,
 )
@@ -110,6 +112,8 @@ def subgroup_cautions(model: ModelSummary) -> list[str]:
             f"All rows have the same outcome in {_some(pure)}. If that subgroup was "
             "only known after the outcome, its error says nothing of the model."
         )
+    if not all(map(is_followed, result.subgroups)):
+        found.append(NOT_FOLLOWED)
     hints = uncut_features(result, " (--bands on the command line)")
     return found + list(map(printable, hints))
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from skcalib._inference._intervals import Estimate
 from skcalib._inference._wording import CLIPPED, HIDDEN, is_just_above_zero, percent
 from skcalib._measures._format import numbers, value_and_range
-from skcalib._measures._subgroup_table import severity
+from skcalib._measures._subgroup_table import remark, severity
 from skcalib._measures._subgroups import Breakdown, Part
 from skcalib._measures._table import MEASURES
 from skcalib.report._outcome import Outcome
@@ -205,7 +205,7 @@ def part_table(
             measures = measures | {"calibration_slope": replace(slope, note=_LEFT_OUT)}
         off = error.miscalibrated and not error.repeats_outcome
         cells += [table.cell(key, measures[key], off and key == first) for key in keys]
-        said = "not judged" if error.repeats_outcome else error.direction
+        said = remark(error)
         table.add(label_text(error.level) + f" ({said})" * bool(said), cells)
     return table
 

@@ -1,6 +1,7 @@
 """How often SelectiveClassifier exceeds its risk, with patients and with weights.
 
 Each threshold is judged on the population that the calibration rows were drawn from.
+A second table gives the coverage of ConformalRegressor for the same patients.
 Pass a number to change the 1,000 runs.
 """
 
@@ -11,7 +12,7 @@ import numpy as np
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 
-from skcalib.conformal import SelectiveClassifier
+from skcalib.conformal import ConformalRegressor, SelectiveClassifier
 
 RISK = 0.1
 # It predicts no event for any x in (0, 1), and is less sure as x grows.
@@ -82,6 +83,28 @@ def safe_limits(draw):
         yield x[order][kept].max(initial=0)
 
 
+def coverage(draw, size, unit, n_runs):
+    """Return the coverage of rows and of patients, and the width over the ideal one."""
+
+    def sample(n_patients):
+        x, error_rate, groups = draw(rng, n_patients)
+        return rng.normal(0, error_rate / x), groups
+
+    rng, model = np.random.default_rng(0), ConformalRegressor("precomputed", unit=unit)
+    widths = [
+        model.fit(0 * y[:, None], y, groups=groups).predict_interval([[0]])[0, 1]
+        for y, groups in (sample(size) for _ in range(n_runs))
+    ]
+    y, groups = sample(300_000)
+    order = np.argsort(np.abs(y))
+    rising, covered = np.abs(y[order]), {}
+    shares = {"row": np.ones(len(y)), "group": 1 / np.bincount(groups)[groups[order]]}
+    for name, share in shares.items():
+        covered[name] = share.cumsum() / share.sum()
+    found = [np.interp(widths, rising, own).mean() for own in covered.values()]
+    return *found, np.median(widths) / np.interp(0.9, covered[unit], rising)
+
+
 def main(n_runs=1000):
     print(f"{'':34}unit   exceeded: rows patients accepted best")
     for name, (draw, size, kept) in SETTINGS.items():
@@ -91,6 +114,11 @@ def main(n_runs=1000):
             shares = np.mean([found > for_rows, found > for_patients, found], axis=1)
             best = for_rows if unit == "row" else for_patients
             print(f"{name:34}{unit:12}", *(f"{100 * x:7.1f}" for x in (*shares, best)))
+    print(f"\n{'':34}unit    covered: rows patients  width")
+    for name, (draw, size, kept) in SETTINGS.items():
+        for unit in ("group", "row") if kept is None else ():
+            found = coverage(draw, size, unit, n_runs)
+            print(f"{name:34}{unit:12}", *(f"{100 * x:7.1f}" for x in found))
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ class ConformalClassifier(HeldOutClassifier, ConformalWrapper):
     label with probability at least ``confidence_level``, whatever the model. That is
     an average over rows, under which a rare class may be covered far less: use
     ``class_conditional`` and subgroups for those that matter. With ``groups``, the
-    guarantee is for one random visit of a new patient, not for all visits pooled.
+    guarantee is for one random visit of a new patient, unless ``unit="row"``.
 
     Parameters
     ----------
@@ -68,6 +68,10 @@ class ConformalClassifier(HeldOutClassifier, ConformalWrapper):
         Corrects for covariate shift: the density of the new population over that of
         the rows in ``fit``, up to a factor, as a function of X or a fitted
         :class:`~skcalib.shift.DensityRatio`. It is never refitted.
+    unit : {"group", "row"}, default="group"
+        What is covered at the level, if ``fit`` gets ``groups``. "group": one random
+        visit of a new patient. "row": all new patients' visits, of which the sicker
+        may have more. That needs calibration to hold the largest kind of patient.
     random_state : int, RandomState or Generator, default=None
         Seeds the split and the draws.
 
@@ -123,6 +127,7 @@ class ConformalClassifier(HeldOutClassifier, ConformalWrapper):
         subgroup_by: Any = None,
         drop_subgroup: bool = False,
         density_ratio: Any = None,
+        unit: str = "group",
         random_state: Any = None,
     ) -> None:
         self.estimator = estimator
@@ -139,6 +144,7 @@ class ConformalClassifier(HeldOutClassifier, ConformalWrapper):
         self.subgroup_by = subgroup_by
         self.drop_subgroup = drop_subgroup
         self.density_ratio = density_ratio
+        self.unit = unit
         self.random_state = random_state
 
     @property
@@ -201,6 +207,7 @@ class ConformalClassifier(HeldOutClassifier, ConformalWrapper):
         )
 
     def _check_options(self) -> None:
+        check_choice(self.unit, "unit", ("group", "row"))
         read_levels(self.confidence_level)
         check_choice(self.conformity_score, "conformity_score", ("lac", "aps", "raps"))
         check_number(self.size_penalty, "size_penalty", 0, closed=True)

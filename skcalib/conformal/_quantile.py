@@ -27,10 +27,16 @@ def rank_scores(
     ratios: np.ndarray | None = None,
     fold: np.ndarray | None = None,
     n_folds: int = 1,
+    per_row: bool = False,
 ) -> Ranked:
     """Sort and weigh the scores. ``weights`` are positive; ``ratios`` may be 0."""
     mass, size = np.ones(len(scores)), 0.0
-    if len(scores):
+    if len(scores) and per_row and groups is not None:
+        # The next group could be as large as any, and all of its rows missed.
+        mass, _ = share_among_rows(len(scores), weights, None)
+        largest = np.bincount(np.unique(groups, return_inverse=True)[1], mass).max()
+        size = float(mass.sum() / largest)
+    elif len(scores):
         mass, size = share_among_rows(len(scores), weights, groups)
     # A new row counts as one more row of the effective sample.
     new_weight = float(mass.sum() / size) if size else 1.0

@@ -35,8 +35,8 @@ class ConformalRegressor(RegressorMixin, CalibratedScores):
     quantile methods cover with probability at least ``confidence_level``, whatever
     the model. At level 1 - α, CV+ and jackknife+ guarantee about 1 - 2α, and usually
     reach 1 - α. Coverage is an average over rows, within each subgroup if there are
-    any. With ``groups``, the guarantee is for one random visit of a new patient, not
-    for all visits pooled. Censored targets are not supported.
+    any. With ``groups``, the guarantee is for one random visit of a new patient,
+    unless ``unit="row"``. Censored targets are not supported.
 
     Parameters
     ----------
@@ -82,7 +82,7 @@ class ConformalRegressor(RegressorMixin, CalibratedScores):
     side : {"both", "lower", "upper"}, default="both"
         ``"upper"`` gives only an upper bound, which holds at ``confidence_level``; the
         other end is infinite, or that of ``bounds``.
-    subgroup_by, drop_subgroup, density_ratio : as in ConformalClassifier
+    subgroup_by, drop_subgroup, density_ratio, unit : as in ConformalClassifier
     n_jobs : int, default=None
         How many models joblib fits at a time; -1 for all cores.
     random_state : int, RandomState or Generator, default=None
@@ -142,6 +142,7 @@ class ConformalRegressor(RegressorMixin, CalibratedScores):
         subgroup_by: Any = None,
         drop_subgroup: bool = False,
         density_ratio: Any = None,
+        unit: str = "group",
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
@@ -157,6 +158,7 @@ class ConformalRegressor(RegressorMixin, CalibratedScores):
         self.subgroup_by = subgroup_by
         self.drop_subgroup = drop_subgroup
         self.density_ratio = density_ratio
+        self.unit = unit
         self.n_jobs = n_jobs
         self.random_state = random_state
 

@@ -59,6 +59,7 @@ class CalibratedScores(ConformalWrapper):
     _residuals: list[list[Ranked]] | None = None
 
     def _check_options(self) -> None:
+        check_choice(self.unit, "unit", ("group", "row"))
         read_levels(self.confidence_level)
         check_choice(self.method, "method", ("split", "cv+", "jackknife+", "quantile"))
         score = check_choice(

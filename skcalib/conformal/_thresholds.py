@@ -105,6 +105,7 @@ class ConformalWrapper(HeldOutWrapper):
 
     confidence_level: Any
     density_ratio: Any
+    unit: str = "group"  # which a pickle of the first release lacks
 
     def fit(
         self,
@@ -193,6 +194,7 @@ class ConformalWrapper(HeldOutWrapper):
                 ratios=ratios[members],
                 fold=take_rows(fold, members),
                 n_folds=n_folds,
+                per_row=self.unit == "row",
             )
 
         return [

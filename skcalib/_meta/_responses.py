@@ -6,9 +6,11 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import ndtri
 
+from skcalib._inputs._levels import read_levels
 from skcalib._inputs._regression import read_numbers
 from skcalib._meta._ask import ask, has_classes, predict_column
 from skcalib._meta._class_scores import class_scores
+from skcalib._meta._mean_and_std import declares_std
 from skcalib._meta._outputs import Output, find_outputs, one_output, where_to_wrap
 from skcalib._meta._parts import (
     is_multi_output,
@@ -58,6 +60,7 @@ class Responses(Probabilities):
     search may hold candidates that know of subgroups beside some that do not.
     """
 
+    quantile_level = 0.9  # of the intervals of a model that has only quantiles
     _is_part = False  # whether this is one of several outputs
 
     def __init__(
@@ -115,6 +118,11 @@ class Responses(Probabilities):
     @cached_property
     def y_interval(self) -> np.ndarray:
         """The intervals, with a last axis for several levels."""
+        if self.has_only_quantiles:
+            levels = read_levels(self.confidence_level)
+            ends = np.array([(1 - levels) / 2, (1 + levels) / 2]).round(14)
+            table = self.y_quantiles(ends.ravel()).reshape(-1, *ends.shape)
+            return np.sort(table, axis=1)
         return self._output.intervals(**self._params_of("predict_interval"))
 
     @cached_property
@@ -127,6 +135,8 @@ class Responses(Probabilities):
     def confidence_level(self) -> Any:
         """The level or levels that the intervals claim, if the model says."""
         own = getattr(self.inner, "confidence_level", None)
+        if self.has_only_quantiles:
+            own = self.quantile_level
         return self._params.get("confidence_level", own)
 
     @property
@@ -138,6 +148,14 @@ class Responses(Probabilities):
     def is_normal(self) -> bool:
         """Whether a mean and a deviation are all that the model says of a target."""
         return not (self._output.scales or hasattr(self.inner, "predict_quantiles"))
+
+    @property
+    def has_only_quantiles(self) -> bool:
+        """Whether its intervals are those between its quantiles, for lack of others."""
+        if self.labels is not None or hasattr(self.inner, "predict_interval"):
+            return False
+        is_own = hasattr(self.inner, "predict_quantiles")
+        return is_own or (declares_std(self.inner) and not self.is_normal)
 
     def y_quantiles(self, levels: np.ndarray) -> np.ndarray:
         """Return the model's own quantiles, or else those of its normal errors."""
@@ -171,7 +189,8 @@ class Responses(Probabilities):
 
     def _quantile_params(self) -> dict[str, Any]:
         is_own = hasattr(self.inner, "predict_quantiles")
-        return self._params_of("predict_quantiles") if is_own else self._params
+        params = self._params_of("predict_quantiles") if is_own else self._params
+        return {key: v for key, v in params.items() if key != "confidence_level"}
 
     def _params_of(self, method: str) -> dict[str, Any]:
         model = self._output.model

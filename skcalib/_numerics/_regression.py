@@ -89,6 +89,31 @@ def quantile_error(predictions: QuantilePredictions) -> float:
     return float(np.abs(level_reached(predictions) - predictions.levels).mean())
 
 
+def pit_edges(levels: np.ndarray) -> np.ndarray:
+    """Return 0, the rising levels and 1."""
+    if len(np.unique(levels)) < len(levels):
+        raise ValueError("quantiles holds a level twice. Give each once.")
+    return np.concatenate(([0], np.sort(levels), [1]))
+
+
+def pit_density(predictions: QuantilePredictions) -> np.ndarray:
+    """Return the share of targets between each two levels, over their distance."""
+    edges = pit_edges(np.array(predictions.levels))
+    first, last = np.empty((2, len(predictions)), dtype=np.intp)
+    for rows, excess in _excess_by_block(predictions):
+        first[rows], last[rows] = (excess > 0).sum(axis=1), (excess >= 0).sum(axis=1)
+    y, weights, tied = predictions.y, predictions.weights, first < last
+    weights = np.ones(len(y)) if weights is None else weights / weights.max()
+    shares = np.bincount(first, weights * ~tied, minlength=len(edges) - 1)
+    # A tied target's levels start and end within a bin, unless no target lies beyond.
+    centres = (edges[:-1] + edges[1:]) / 2
+    start = np.where((first == 0) & (y == y.min()), 0, centres[first])[tied]
+    end = np.where((last == len(centres) - 1) & (y == y.max()), 1, centres[last])[tied]
+    heights = weights[tied] / (end - start)
+    below = [heights @ (end.clip(max=edge) - start.clip(max=edge)) for edge in edges]
+    return (shares + np.diff(below)) / weights.sum() / np.diff(edges)
+
+
 def _excess_by_block(rows: QuantilePredictions) -> Iterator[tuple[slice, np.ndarray]]:
     step = _VALUES_PER_BLOCK // len(rows.levels) + 1
     for start in range(0, len(rows), step):

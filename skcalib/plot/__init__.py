@@ -5,6 +5,7 @@ from skcalib.plot._decision import DecisionCurveDisplay
 from skcalib.plot._entropy import EntropyDisplay
 from skcalib.plot._horizons import HorizonDisplay
 from skcalib.plot._intervals import LocalCoverageDisplay
+from skcalib.plot._pit import PITDisplay
 from skcalib.plot._regression import CoverageDisplay, VarianceCalibrationDisplay
 from skcalib.plot._reliability import ReliabilityDisplay
 from skcalib.plot._selective import AccuracyConfidenceDisplay, RiskCoverageDisplay
@@ -19,6 +20,7 @@ __all__ = [
     "EntropyDisplay",
     "HorizonDisplay",
     "LocalCoverageDisplay",
+    "PITDisplay",
     "ReliabilityDisplay",
     "RiskCoverageDisplay",
     "ShiftCurveDisplay",

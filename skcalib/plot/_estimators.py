@@ -42,7 +42,9 @@ def probabilities_or_normals(responses: Responses) -> dict[str, Any]:
 
 def any_forecast(responses: Responses) -> dict[str, Any]:
     """Return a regressor's intervals if it has any, or else as above."""
-    if responses.labels is None and hasattr(responses.inner, "predict_interval"):
+    if responses.labels is None and (
+        hasattr(responses.inner, "predict_interval") or responses.has_only_quantiles
+    ):
         return intervals(responses)
     return probabilities_or_normals(responses)
 
@@ -95,8 +97,8 @@ class EstimatorDisplay(Display):
         estimator : estimator, or dict of them
             Fitted, and perhaps inside a Pipeline or a search. It gives what
             :meth:`from_predictions` takes, through ``predict_proba``,
-            ``predict(X, return_std=True)`` or ``predict_interval``. The keys of a dict
-            name its models.
+            ``predict(X, return_std=True)``, ``predict_interval`` or
+            ``predict_quantiles``. The keys of a dict name its models.
         X : array-like of shape (n_samples, n_features)
             Rows that the estimator was not fitted on.
         y : array-like of shape (n_samples,)
@@ -122,12 +124,20 @@ class EstimatorDisplay(Display):
         answers = for_each(
             estimator,
             "estimator",
-            lambda one: cls._respond(Responses(one, X, params=predict_params)),
+            lambda one: cls._ask(Responses(one, X, params=predict_params), y, kwargs),
         )
         given = _arguments(answers, several)
         given = {key: value for key, value in given.items() if value is not None}
         y = outcome_for([*by_name(estimator, None, "estimator").values()], y)
         return cls.from_predictions(y, **given, name=name, ax=ax, **kwargs)
+
+    @classmethod
+    def _ask(cls, responses: Responses, y: Any, options: dict) -> dict[str, Any]:
+        """Return one model's arguments of ``from_predictions``."""
+        if "interval_level" in options and responses.has_only_quantiles:
+            responses.quantile_level = options["interval_level"]
+            return cls._respond(responses) | {"interval_level": None}
+        return cls._respond(responses)
 
 
 class CurveDisplay(EstimatorDisplay):

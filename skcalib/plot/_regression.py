@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skcalib._inputs._models import side_by_side
+from skcalib._inputs._regression import read_numbers
+from skcalib._meta._responses import Responses
 from skcalib.metrics import (
     CoverageCurve,
     LocalVarianceCurve,
@@ -148,10 +150,11 @@ class VarianceCalibrationDisplay(CurveDisplay):
 
 
 class CoverageDisplay(CurveDisplay):
-    """The coverage of central normal intervals against their level.
+    """The coverage of central intervals against their level.
 
-    A curve below the diagonal means deviations that are too small. One that crosses it
-    means errors that are not normal.
+    A curve below the diagonal means intervals that are too narrow. One that crosses it
+    means a distribution of the wrong shape. ``from_estimator`` uses the model's
+    ``predict_quantiles`` if it has that; otherwise the intervals are normal.
 
     Parameters
     ----------
@@ -177,8 +180,6 @@ class CoverageDisplay(CurveDisplay):
     >>> display.lines_[0].get_xydata()[89]
     array([0.9 , 0.75])
     """
-
-    _respond = staticmethod(normals)
 
     def __init__(self, curve: Any, *, name: str | None = None) -> None:
         self.curve = curve
@@ -223,6 +224,15 @@ class CoverageDisplay(CurveDisplay):
             side_by_side(y_pred=y_pred, y_std=y_std), "predictions", curve
         )
         return cls(curves, name=name).plot(ax, **kwargs)
+
+    @classmethod
+    def _ask(cls, responses: Responses, y: Any, options: dict) -> dict[str, Any]:
+        if responses.is_normal:
+            return normals(responses)
+        # Normals whose intervals hold each target at the same levels as the model's.
+        target = read_numbers(y, "y")
+        std = np.maximum(np.abs(target), 1)
+        return {"y_std": std, "y_pred": target - std * responses.normal_scores(target)}
 
     def _draw(self, ax: Any, line_kwargs: dict[str, Any]) -> None:
         curves = results_by_name(self.curve, self.name, "curve", CoverageCurve)

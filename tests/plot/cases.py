@@ -68,6 +68,13 @@ def _intervals(y, p, **kwargs):
     )
 
 
+def _pit(y, p, **kwargs):
+    table = each(p, lambda proba: np.outer(proba, [-1, 0.9, 3]))
+    return plot.PITDisplay.from_predictions(
+        y, table, quantiles=[0.2, 0.5, 0.8], **kwargs
+    )
+
+
 def _subgroups(y, p, **kwargs):
     site = np.arange(len(y)) % 3
     return plot.SubgroupDisplay.from_predictions(y, p, site, **kwargs)
@@ -89,6 +96,7 @@ CASES = {
     "entropy": lambda y, p, **kwargs: plot.EntropyDisplay.from_predictions(p, **kwargs),
     "intervals": _intervals,
     "isotonic": _classifier(plot.ReliabilityDisplay, method="isotonic"),
+    "pit": _pit,
     "risk": _classifier(plot.RiskCoverageDisplay),
     "shift": _shift,
     "small_scale": _classifier(plot.SmallScaleDisplay, n_simulations=19),

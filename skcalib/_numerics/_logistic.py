@@ -5,6 +5,7 @@ import numpy as np
 from skcalib._inputs._predictions import Column
 from skcalib._inputs._weights import take_rows, tempered, total_weight
 from skcalib._kernels._logistic import logistic_pass
+from skcalib._numerics._averages import weighted_mean
 from skcalib._numerics._masks import (
     count_contradicted,
     least_slope,
@@ -40,13 +41,13 @@ def fit_logistic(
     total = total_weight(weights, len(events))
     penalty = np.zeros(len(features) + 1) if ridge is None else ridge
 
+    pull, stiffness = penalty * total, np.diag(penalty * total)
+
     def objective(coef: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
         loss, gradient, hessian = logistic_pass(features, events, weights, coef)
-        return (
-            loss / total + penalty @ coef**2 / 2,
-            gradient / total + penalty * coef,
-            hessian / total + np.diag(penalty),
-        )
+        if ridge is None:
+            return loss, gradient, hessian
+        return loss + pull @ coef**2 / 2, gradient + pull * coef, hessian + stiffness
 
     if rows := warm_start_rows(len(events), len(features) + 1):
         start = fit_logistic(
@@ -117,6 +118,6 @@ def _center_and_scale(
         return low, 1.0
     # Dividing by the range first keeps the sums from overflowing.
     shares = (logits - low) / (high - low)
-    center = np.average(shares, weights=weights)
-    spread = np.sqrt(np.average((shares - center) ** 2, weights=weights))
+    center = weighted_mean(shares, weights)
+    spread = np.sqrt(weighted_mean((shares - center) ** 2, weights))
     return low + (high - low) * center, (high - low) * max(spread, LEAST_SPREAD)

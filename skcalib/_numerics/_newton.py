@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg.lapack import dgesv
 from sklearn.exceptions import ConvergenceWarning
 
 Objective = Callable[[np.ndarray], tuple[float, np.ndarray, np.ndarray]]
@@ -23,14 +24,16 @@ class Minimum(NamedTuple):
     converged: bool
 
 
-def minimize_newton(objective: Objective, start: np.ndarray) -> Minimum:
+def minimize_newton(
+    objective: Objective, start: np.ndarray, tolerance: float = _TOLERANCE
+) -> Minimum:
     """Minimize a positive loss; ``objective`` gives it, its gradient and Hessian."""
     point = start
     loss, gradient, hessian = objective(point)
     for _ in range(MAX_STEPS):
         step = _newton_step(gradient, hessian)
         promised = -gradient @ step
-        if promised <= _TOLERANCE * loss:
+        if promised <= tolerance * loss:
             return Minimum(point + step, True)
         for _ in range(_MAX_HALVINGS):
             trial = objective(point + step)
@@ -48,9 +51,10 @@ def _newton_step(gradient: np.ndarray, hessian: np.ndarray) -> np.ndarray:
     # With a unit diagonal, the small ridge that makes a flat direction solvable does
     # not depend on the parameters' units.
     scale = np.sqrt(np.maximum(hessian.diagonal(), 1e-100))
-    scaled = hessian / np.outer(scale, scale)
-    np.fill_diagonal(scaled, 1 + 1e-13)
-    return -np.linalg.solve(scaled, gradient / scale) / scale
+    scaled = hessian / (scale[:, np.newaxis] * scale)
+    scaled.flat[:: len(scale) + 1] = 1 + 1e-13
+    # On so small a matrix, the checks of np.linalg.solve take longer than the solving.
+    return dgesv(scaled, gradient / scale)[2] / -scale
 
 
 def warn_unless_converged(converged: bool, what: str) -> None:

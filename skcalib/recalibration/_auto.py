@@ -12,10 +12,10 @@ from skcalib._inputs._options import check_count
 from skcalib._inputs._predictions import Column, proba_of_label
 from skcalib._inputs._random import read_random_state
 from skcalib._inputs._scores import Sample, Scores
+from skcalib._inputs._weights import effective_size, total_weight
 from skcalib._kernels._scaling import affine_softmax, centered_logits
 from skcalib._meta._recalibrator import BaseRecalibrator
 from skcalib._numerics._random_folds import random_folds
-from skcalib.recalibration._fitting._affine import fit_affine
 from skcalib.recalibration._fitting._affine_loss import row_slices
 from skcalib.recalibration._fitting._blend import Blend
 from skcalib.recalibration._fitting._floor import (
@@ -25,20 +25,20 @@ from skcalib.recalibration._fitting._floor import (
     floored_softmax,
     subsample_stride,
 )
+from skcalib.recalibration._fitting._matrix_step import UNDERFLOW, fit_matrix_step
+from skcalib.recalibration._fitting._runs import MANY_ROWS, pool_runs
 from skcalib.recalibration._fitting._shrinkage import (
-    design_effect,
     held_out,
     mix,
     share_to_keep,
+    smoothing,
 )
 from skcalib.recalibration._fitting._temperature import fit_inverse_temperature
 
-# Keeps the logarithm finite where a float32 probability has underflowed.
-_UNDERFLOW = 1e-37
 # Which of these a fit sets depends on the number of classes.
 _SET_BY_SOME_FITS = (
-    *("platt_", "beta_", "knots_", "values_"),
-    *("temperature_", "bias_", "slope_"),
+    *("platt_", "beta_", "knots_", "values_", "plateaus_", "plateau_weight_"),
+    *("temperature_", "bias_", "slope_", "matrix_", "matrix_share_"),
 )
 
 
@@ -47,13 +47,16 @@ class AutoRecalibrator(BaseRecalibrator):
 
     Probabilities are clipped at the floor with the highest likelihood, since exact 0
     and 1 are what breaks scaling. For two classes, the fit is then the mean of Platt
-    scaling, beta calibration and an interpolated isotonic curve; for more, it is a
-    temperature. The output moves from the input toward that fit only by the share
-    that cross-validation bears out. For more than two classes, a bias toward some of
-    them is then removed, as far as it stands out from chance.
+    scaling, beta calibration and an interpolated isotonic curve, and may level off
+    before 0 and 1; for more, it is a temperature. The output moves from the input
+    toward that fit only by the share that cross-validation bears out, and the fewer
+    the events, the more evidence that takes. For more than two classes, a shrunk matrix
+    scaling follows in the same way; beyond 100 classes, only a bias for each. Last, up
+    to half a row's worth of the classes' frequencies is mixed in, so that no output is
+    exactly 0 or 1.
 
-    For two classes the output never decreases in the score. The result does not
-    depend on the order of the rows.
+    For two classes the output never decreases in the score. The folds do not depend
+    on the order of the rows.
 
     Parameters
     ----------
@@ -69,19 +72,31 @@ class AutoRecalibrator(BaseRecalibrator):
         The floor that was chosen; 0 for logits that are not clipped.
     share_ : float
         How far the output moves from the input (0) to the fit (1).
+    smoothing_ : ndarray of shape (n_classes,)
+        What is last added to each class's probability, after scaling all of them down
+        by its sum. No output is lower.
     platt_ : ndarray of shape (2,)
         For two classes: the slope and the intercept of :class:`PlattScaling`.
     beta_ : ndarray of shape (3,)
         For two classes: :math:`a`, :math:`b` and :math:`c` of :class:`BetaCalibration`.
     knots_, values_ : ndarray
         For two classes: the corners of the isotonic curve, over Platt's output.
+    plateaus_ : ndarray of shape (4,) or None
+        For two classes, if the rows level off: the slope, intercept, low end and high
+        end of a logistic curve on the log-odds of Platt's output.
+    plateau_weight_ : float
+        For two classes: how far that curve replaces Platt's and the beta curve.
     temperature_ : float
         For more classes: the temperature of the fit.
     bias_ : ndarray of shape (n_classes,)
-        For more classes: what is last added to each log-probability.
+        For more classes: what is then added to each centered log-probability.
     slope_ : float
-        For more classes: what the log-probabilities are multiplied by as the bias is
-        added; 1 if there is no bias.
+        For more classes: what those are multiplied by as the bias is added.
+    matrix_ : ndarray of shape (n_classes, n_classes) or None
+        For more classes: row j says how much of class j's centered log-probability is
+        also added to each class's.
+    matrix_share_ : float
+        For more classes: how far the output moves toward the softmax of that sum.
     classes_, n_features_in_, feature_names_in_ : as in PlattScaling
 
     Examples
@@ -100,6 +115,12 @@ class AutoRecalibrator(BaseRecalibrator):
 
     __metadata_request__fit: ClassVar = {"groups": True}
     _fits_each_class = False
+    # A stored recalibrator may have been fitted without these steps.
+    smoothing_: np.ndarray | None = None
+    plateaus_: np.ndarray | None = None
+    plateau_weight_ = 0.0
+    matrix_: np.ndarray | None = None
+    matrix_share_ = 1.0
 
     def __init__(
         self,
@@ -161,6 +182,12 @@ class AutoRecalibrator(BaseRecalibrator):
                 f"Fit: the mean of Platt (slope {self.platt_[0]:.2f}, intercept "
                 f"{self.platt_[1]:.2f}), beta and isotonic curves"
             )
+            if self.plateaus_ is not None:
+                low, high = self.plateaus_[2:]
+                lines.append(
+                    f"Plateaus: at {low:.2g} and {high:.3g}, "
+                    f"with a weight of {self.plateau_weight_:.0%}"
+                )
         else:
             lines.append(f"Fit: temperature {self.temperature_:.3g}")
         lines.append(f"Kept: {self.share_:.0%} of the move to the fit")
@@ -172,37 +199,66 @@ class AutoRecalibrator(BaseRecalibrator):
                 if self.bias_.any()
                 else "Class bias: none beyond chance"
             )
+        if self.matrix_ is not None:
+            lines.append(f"Matrix: kept {self.matrix_share_:.0%} of it and of the bias")
         return "\n".join(lines)
 
     def _fit(self, sample: Sample) -> None:
         n_folds = check_count(self.cv, "cv", minimum=2)
         rng = read_random_state(self.random_state)
+        scores, is_grouped = sample.scores, sample.groups is not None
+        if scores.is_binary and len(sample) > MANY_ROWS and not is_grouped:
+            size = effective_size(sample.weights, len(sample))
+            self._fit_on_folds(*pool_runs(sample, n_folds, rng), size)
+        elif subsample_stride(scores) > 1 and not is_grouped:
+            # On a large matrix, one temperature has too little noise for five fits.
+            self._fit_on_folds(sample, None)
+        else:
+            self._fit_on_folds(sample, random_folds(sample, n_folds, rng))
+
+    def _fit_on_folds(
+        self, sample: Sample, folds: np.ndarray | None, size: float | None = None
+    ) -> np.ndarray | None:
+        """Fit, and return each label's held-out probability, if the fit found it.
+
+        ``size`` is the number of rows that the sample stands for, if they are pooled.
+        """
         for name in _SET_BY_SOME_FITS:
             self.__dict__.pop(name, None)
         if sample.scores.is_binary:
-            self._fit_curves(sample, random_folds(sample, n_folds, rng))
-        else:
-            self._fit_temperature(sample, n_folds, rng)
-            self._fit_bias(sample)
+            return self._fit_curves(sample, folds, size)
+        self._fit_temperature(sample, folds)
+        return self._fit_matrix(sample, folds)
 
-    def _fit_curves(self, sample: Sample, folds: np.ndarray) -> None:
-        self.clip_ = choose_floor(sample)
+    def _fit_curves(
+        self, sample: Sample, folds: np.ndarray | None, size: float | None
+    ) -> np.ndarray | None:
+        n_rows = size or effective_size(sample.weights, len(sample))
+        self.clip_ = choose_floor(sample, n_rows)
         before = proba_of_label(sample.scores.proba(), sample.codes)
+        added = smoothing(sample, before, 2, n_rows)
+        self.smoothing_ = added if self._positive else added[::-1].copy()
         logits = Scores(floored_log_odds(sample.scores, self.clip_), is_logit=True)
         sample = replace(sample, scores=logits)
+        row_weight = total_weight(sample.weights, len(sample)) / n_rows
 
-        def blend(rows: Sample) -> Blend:
-            return Blend.fit(Column(rows.scores.values, rows.codes, rows.weights))
+        def blend(rows: Sample, plateaus: bool) -> Blend:
+            column = Column(rows.scores.values, rows.codes, rows.weights)
+            return Blend.fit(column, row_weight, plateaus)
 
-        self.platt_, self.beta_, self.knots_, self.values_ = blend(sample)
+        fitted = blend(sample, plateaus=True)
+        self.platt_, self.beta_, self.knots_, self.values_ = fitted[:4]
+        if levels_off := fitted.plateaus is not None:
+            self.plateaus_, self.plateau_weight_ = fitted[4:]
         after = held_out(
-            sample, folds, lambda train, test: blend(train)(test.scores.values)
+            sample,
+            folds,
+            lambda train, test: blend(train, levels_off)(test.scores.values),
         )
-        self.share_ = share_to_keep(sample, before, after)
+        self.share_ = share_to_keep(sample, before, after, size)
+        return None if after is None else mix(before, after, self.share_)
 
-    def _fit_temperature(
-        self, sample: Sample, n_folds: int, rng: np.random.Generator
-    ) -> None:
+    def _fit_temperature(self, sample: Sample, folds: np.ndarray | None) -> None:
         scores, codes = sample.scores, sample.codes
         self.clip_ = floor = choose_floor(sample)
 
@@ -216,51 +272,68 @@ class AutoRecalibrator(BaseRecalibrator):
             proba, scaled = self._before_and_scaled(scores.take(rows))
             before[rows] = proba_of_label(proba, codes[rows])
             fitted[rows] = proba_of_label(scaled, codes[rows])
-        # On a large matrix, one parameter has too little noise to be worth five fits.
+        size = effective_size(sample.weights, len(sample))
+        self.smoothing_ = smoothing(sample, before, len(self.classes_), size)
         after: np.ndarray | None = fitted
-        if subsample_stride(scores) == 1 or sample.groups is not None:
+        if folds is not None:
             after = held_out(
                 sample,
-                random_folds(sample, n_folds, rng),
+                folds,
                 lambda train, test: floored_softmax(test.scores, slope(train), floor),
             )
-        self.share_ = share_to_keep(sample, before, after)
+        # One parameter cannot go as far astray as a curve.
+        self.share_ = share_to_keep(sample, before, after, penalty=2.0)
 
-    def _fit_bias(self, sample: Sample) -> None:
+    def _fit_matrix(
+        self, sample: Sample, folds: np.ndarray | None
+    ) -> np.ndarray | None:
         self.slope_, self.bias_ = 1.0, np.zeros(len(self.classes_))
         if sample.groups is not None and np.ptp(sample.groups) == 0:
-            return
-        matrix, inflation = self._calibrate(sample.scores), 1.0
-        if sample.groups is not None:
-            residuals = matrix.copy()
-            residuals[np.arange(len(sample)), sample.codes] -= 1
-            inflation = design_effect(residuals, sample)
-        for rows in row_slices(*matrix.shape):
-            matrix[rows] = centered_logits(matrix[rows], _UNDERFLOW)
-        (slopes, _, self.bias_), _ = fit_affine(
-            matrix,
-            sample.codes,
-            sample.weights,
-            1.0,
-            last_block="bias",
-            design_effect=inflation,
+            return None
+        scaled = Scores(self._calibrate(sample.scores), is_logit=False)
+        (slopes, pairs, self.bias_), self.matrix_share_, after = fit_matrix_step(
+            replace(sample, scores=scaled), folds
         )
-        self.slope_ = float(slopes[0])
+        self.slope_ = float(np.median(slopes))
+        if pairs is not None or np.ptp(slopes) > 0:
+            self.matrix_ = np.diag(slopes - self.slope_) + (
+                0 if pairs is None else pairs
+            )
+        return after
 
     def _calibrate(self, scores: Scores) -> np.ndarray:
         if scores.is_binary:
-            blend = Blend(self.platt_, self.beta_, self.knots_, self.values_)
+            blend = Blend(
+                self.platt_,
+                self.beta_,
+                self.knots_,
+                self.values_,
+                self.plateaus_,
+                self.plateau_weight_,
+            )
             fitted = blend(floored_log_odds(scores, self.clip_))
-            return mix(scores.proba(), fitted, self.share_)
+            return self._smooth(mix(scores.proba(), fitted, self.share_))
+        coef = np.full((1, len(self.bias_)), self.slope_)
+        if self.matrix_ is not None:
+            coef = np.diag(coef[0]) + self.matrix_
         result = np.empty_like(scores.values)
         for rows in row_slices(*result.shape):
             proba = mix(*self._before_and_scaled(scores.take(rows)), self.share_)
-            if self.bias_.any():
-                proba = centered_logits(proba, _UNDERFLOW)
-                slopes = np.full((1, len(self.bias_)), self.slope_)
-                affine_softmax(proba, slopes, self.bias_)
-            result[rows] = proba
+            if self.bias_.any() or self.matrix_ is not None:
+                # Smoothing first keeps outlying logarithms out of the linear map.
+                mapped = centered_logits(self._smooth(proba.copy()), UNDERFLOW)
+                affine_softmax(mapped, coef, self.bias_)
+                proba = mix(proba, mapped, self.matrix_share_)
+            result[rows] = self._smooth(proba)
         return result
+
+    def _smooth(self, proba: np.ndarray) -> np.ndarray:
+        """Mix in the classes' frequencies, in place."""
+        if self.smoothing_ is not None:
+            added = self.smoothing_.astype(proba.dtype)
+            proba *= 1 - added.sum()
+            proba += added if proba.ndim == 2 else added[self._positive]
+        return proba
 
     def _before_and_scaled(self, scores: Scores) -> tuple[np.ndarray, np.ndarray]:
         proba = scores.proba()

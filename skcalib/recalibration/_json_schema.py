@@ -82,9 +82,10 @@ class _Fitted:
 
     def array(
         self, name: str, shape: tuple[int, ...], bounds: tuple[float, float] = _ANY
-    ) -> None:
+    ) -> np.ndarray:
         values = self._floats(name, self.take(name), bounds)
         self.require(values.shape == shape, f"{name} must have shape {shape}")
+        return values
 
     def labels(self, name: str, distinct: bool = True) -> list[Any]:
         array = self.take(name, np.ndarray)
@@ -238,6 +239,22 @@ def _auto(fitted: _Fitted) -> None:
         fitted.number("temperature_", _POSITIVE)
         fitted.number("slope_")
         fitted.array("bias_", (fitted.n_classes,))
+    # A recalibrator that came from version 1 lacks these.
+    if "smoothing_" in fitted.left:
+        fitted.require(
+            fitted.array("smoothing_", (fitted.n_classes,), _UNIT).sum() < 1,
+            "smoothing_ must sum to less than 1",
+        )
+    if fitted.n_classes == 2 and "plateaus_" in fitted.left:
+        slope, _, low, high = fitted.array("plateaus_", (4,))
+        fitted.require(
+            slope >= 0 and 0 <= low <= high <= 1, "plateaus_ must rise within [0, 1]"
+        )
+        fitted.number("plateau_weight_", _UNIT)
+    if fitted.n_classes > 2 and "matrix_share_" in fitted.left:
+        fitted.number("matrix_share_", _UNIT)
+    if fitted.n_classes > 2 and "matrix_" in fitted.left:
+        fitted.array("matrix_", (fitted.n_classes,) * 2)
 
 
 def _subgroup(fitted: _Fitted) -> None:

@@ -1,6 +1,7 @@
 """A recalibrator for each subgroup, shrunk toward the pooled one."""
 
 from collections.abc import Iterator
+from copy import copy
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -17,6 +18,7 @@ from skcalib._meta._recalibrator import BaseRecalibrator
 from skcalib._meta._subgroup_source import find_subgroups
 from skcalib._numerics._random_folds import random_folds
 from skcalib.recalibration._auto import AutoRecalibrator
+from skcalib.recalibration._fitting._runs import MANY_ROWS
 from skcalib.recalibration._fitting._shrinkage import held_out, mix, share_to_keep
 from skcalib.recalibration._takes_subgroups import TakesSubgroups
 
@@ -259,12 +261,18 @@ class SubgroupRecalibrator(TakesSubgroups, BaseRecalibrator):
         for level, rows in _rows_by_level(subgroups.codes):
             if pooled is None or len(rows) < _FEWEST_ROWS:
                 continue
-            own = sample.take(rows)
-            after = held_out(own, folds[rows], fit_and_predict)
+            own, after = sample.take(rows), None
+            if type(self.pooled_) is AutoRecalibrator and len(own) <= MANY_ROWS:
+                # It cross-validates as it fits, so folds within folds would be waste.
+                self.recalibrators_[level] = auto = copy(self.pooled_)
+                after = auto._fit_on_folds(own, folds[rows])
+            else:
+                self.recalibrators_[level] = fit(own)
+            if after is None:
+                after = held_out(own, folds[rows], fit_and_predict)
             size = effective_size(own.weights, len(own))
             share = share_to_keep(own, pooled[rows], after)
             self.shares_[level] = share / (1 + (pooled_size / size) ** 2)
-            self.recalibrators_[level] = fit(own)
 
     def _base_recalibrator(self) -> BaseRecalibrator:
         if self.recalibrator is None:

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.integrate import quad
-from scipy.special import softmax
+from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss
 from sklearn.svm import LinearSVC
@@ -18,6 +18,8 @@ from skcalib.recalibration import (
     PlattScaling,
     RecalibratedClassifier,
     TemperatureScaling,
+    VectorScaling,
+    _auto,
 )
 from skcalib.recalibration._fitting._shrinkage import share_to_keep
 
@@ -49,6 +51,87 @@ def test_follows_a_shape_that_no_logistic_curve_has(rng):
     y = rng.binomial(1, truth)
     auto, platt = (m().fit_transform(p, y) for m in (AutoRecalibrator, PlattScaling))
     assert squared_error(auto, truth) < squared_error(platt, truth) / 2
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")  # of Platt, without events
+def test_few_events_do_not_move_a_calibrated_model_far(rng):
+    """With about five events, the unshrunk fit often does much harm."""
+    p = expit(rng.normal(-4.5, 2, 5000))
+    harm = []
+    for rows in rng.integers(len(p), size=(40, 100)):
+        y = rng.binomial(1, p[rows])
+        fits = (
+            m().fit(p[rows], y, classes=[0, 1]).transform(p)
+            for m in (AutoRecalibrator, PlattScaling)
+        )
+        harm.append([squared_error(fit, p) / np.mean(p * (1 - p)) for fit in fits])
+    auto, platt = np.transpose(harm)
+    assert auto.mean() < 0.005 < 0.05 < platt.mean()
+    assert auto.max() < 0.05
+
+
+def test_a_weighted_case_control_sample_counts_its_cases(rng):
+    logits = rng.normal(-6, 0.7, 200_000)
+    y = rng.binomial(1, truth := expit(logits))
+    rows = np.concatenate([rng.choice(np.flatnonzero(y == k), 300) for k in (0, 1)])
+    too_low, weights = expit(logits - 1), np.bincount(y)[y[rows]]
+    auto = AutoRecalibrator().fit(too_low[rows], y[rows], weights)
+    assert auto.transform(too_low).mean() == pytest.approx(truth.mean(), rel=0.15)
+
+
+@pytest.mark.parametrize(("low", "high"), [(0.05, 0.95), (0, 0.4), (0.1, 1)])
+def test_finds_the_plateaus_of_noisy_labels(rng, low, high):
+    logits = rng.normal(0, 4, 5000)
+    truth = low + (high - low) * expit(2 * logits)
+    auto = AutoRecalibrator().fit(expit(logits), rng.binomial(1, truth))
+    assert_allclose(auto.plateaus_[2:], [low, high], atol=0.03)
+    assert squared_error(auto.transform(expit(logits)), truth) < 0.015**2
+    assert "with a weight of 100%" in auto.describe()
+
+
+def test_a_logistic_curve_has_no_plateaus():
+    data = make_binary_predictions(5000, slope=0.5, random_state=0)
+    assert AutoRecalibrator().fit(data.y_proba, data.y_true).plateaus_ is None
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("n_classes", [2, 3, 150])
+@pytest.mark.parametrize("n_rows", [3, 300, 50_000])
+def test_a_model_that_was_never_wrong_is_not_called_certain(n_rows, n_classes, dtype):
+    y = np.arange(n_rows // (1 + n_classes // 10) + 1) % n_classes
+    certain, classes = np.eye(n_classes, dtype=dtype), np.arange(n_classes)
+    proba = AutoRecalibrator().fit(certain[y], y, classes=classes).transform(certain)
+    assert 0 < proba.min() < proba.max() < 1
+    assert proba.diagonal().min() > 1 - 0.1 / len(y) - 1e-6
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("center", [0, -7])
+def test_pooling_many_rows_changes_little(rng, monkeypatch, center, weighted):
+    logits = rng.normal(center, 1.5, 45_000).round(2)
+    p, y = expit(1.5 * logits + 1), rng.binomial(1, truth := expit(logits))
+    weights = rng.uniform(0.2, 1, len(y)) if weighted else np.ones(len(y))
+    pooled = AutoRecalibrator().fit(p, y, weights if weighted else None).transform(p)
+    backward = weights[::-1] if weighted else None
+    assert_allclose(
+        AutoRecalibrator().fit(p[::-1], y[::-1], backward).transform(p), pooled
+    )
+    monkeypatch.setattr(_auto, "MANY_ROWS", np.inf)
+    exact = AutoRecalibrator().fit(p, y, weights).transform(p)
+    assert 0 < squared_error(pooled, exact) < squared_error(exact, truth) / 4
+
+
+def test_mends_classes_that_are_taken_for_each_other(rng):
+    data = make_multiclass_predictions(2000, n_classes=5, random_state=0)
+    mixed = softmax(np.log(data.y_proba) @ (np.eye(5) + 0.5 * np.eye(5, k=1)), axis=1)
+    auto = AutoRecalibrator().fit(mixed, data.y_true)
+    errors = [
+        squared_error(fitted.transform(mixed), data.true_proba)
+        for fitted in (auto, VectorScaling().fit(mixed, data.y_true))
+    ]
+    assert errors[0] < errors[1] / 4
+    assert auto.matrix_share_ > 0.9
+    assert "Matrix: kept" in auto.describe()
 
 
 def test_raises_the_floor_under_exact_zeros_and_ones(rng):
@@ -84,8 +167,8 @@ def test_never_decreases_whatever_the_rows(rows):
     p, y, weights = np.transpose(rows)
     auto = AutoRecalibrator().fit(p, y, weights)
     proba = auto.transform(np.union1d(GRID, p))
-    assert proba.min() >= 0
-    assert proba.max() <= 1
+    assert proba.min() > 0
+    assert proba.max() < 1
     assert np.diff(proba).min() >= -1e-15
 
 
@@ -137,7 +220,8 @@ def test_the_share_is_the_posterior_mean(rng, n_rows, truth):
         moved = (before + share * (after - before)) / (
             before + truth * (after - before)
         )
-        return np.exp(np.log(moved).sum())
+        events = (1 - after).sum() / 2
+        return np.exp(np.log(moved).sum() - share * 4 / (1 + (events / 15) ** 2))
 
     whole = n_rows / (n_rows + 2000)
     mass, moment = (

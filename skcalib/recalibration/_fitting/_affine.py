@@ -23,7 +23,7 @@ BLOCKS = ("bias", "slopes", "pairs")
 _MAX_REFITS = 8
 # The gradient that may be left, in standard errors. Passes over a large matrix are too
 # dear to spend on digits that are only noise.
-_TOLERANCE, _HARMLESS = 1e-4, 0.2
+_TOLERANCE, _ROUGH, _HARMLESS = 1e-4, 0.02, 0.2
 _LARGE = 500_000
 
 
@@ -42,11 +42,9 @@ def fit_affine(
     ``x`` holds (n, K) logits, whose best inverse temperature is ``scale``. Its
     ``masked`` entries are 0, and get no probability.
     """
-    if weights is not None or design_effect != 1:
-        weights = np.ones(len(x)) if weights is None else weights
-        size = effective_size(weights, len(x)) / design_effect
-        weights = weights * (size / weights.sum())
-    loss = AffineLoss(x, codes, weights, scale, masked)
+    loss = AffineLoss(
+        x, codes, _as_counts(weights, len(x), design_effect), scale, masked
+    )
     spread = float(np.ptp(x[:: len(x) // 500 + 1], axis=1).mean())
     # So wide that it matters only where the classes separate.
     variance = {"scale": max(scale, 10 / spread if spread else 0) ** 2}
@@ -77,6 +75,31 @@ def fit_affine(
     return loss.as_map(point), np.sqrt([variance.get(block, 0.0) for block in blocks])
 
 
+def fit_with_priors(
+    x: np.ndarray,
+    codes: np.ndarray,
+    weights: np.ndarray | None,
+    variances: np.ndarray,
+    design_effect: float,
+) -> AffineMap:
+    """Return the map of logits whose scale is about right, given each block's prior."""
+    loss = AffineLoss(x, codes, _as_counts(weights, len(x), design_effect), 1.0)
+    curvature = {block: loss.evidence(block, {}).curvature for block in BLOCKS}
+    curvature["scale"] = curvature["slopes"].sum(keepdims=True)
+    variance = dict(zip(BLOCKS, variances, strict=True), scale=1.0)
+    return loss.as_map(_minimize(loss, {}, curvature, variance, _ROUGH)[0])
+
+
+def _as_counts(
+    weights: np.ndarray | None, n_rows: int, design_effect: float
+) -> np.ndarray | None:
+    """Return weights whose sum is the number of independent rows that is as precise."""
+    if weights is None and design_effect == 1:
+        return None
+    weights = np.ones(n_rows) if weights is None else weights
+    return weights / weights.sum() * (effective_size(weights, n_rows) / design_effect)
+
+
 def _prior_variance(
     evidence: Evidence, fitted: np.ndarray | float, block: str
 ) -> float:
@@ -103,6 +126,7 @@ def _minimize(
     start: Blocks,
     curvature: Blocks,
     variance: dict[str, float],
+    tolerance: float = _TOLERANCE,
 ) -> tuple[Blocks, bool]:
     """Minimize the loss and the priors' penalty over the blocks in ``curvature``."""
     shapes = {block: values.shape for block, values in curvature.items()}
@@ -130,6 +154,7 @@ def _minimize(
         pull = precision * values
         return value + (pull * values).sum() / 2, (flat(gradient) + pull) * unit
 
-    tolerance = _HARMLESS if loss.x.size >= _LARGE and len(unit) > 20 else _TOLERANCE
+    if loss.x.size >= _LARGE and len(unit) > 20:
+        tolerance = _HARMLESS
     standardized, left = minimize_lbfgs(objective, flat(start) / unit, tolerance)
     return by_block(standardized * unit), left <= _HARMLESS

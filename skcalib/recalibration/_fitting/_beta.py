@@ -5,6 +5,7 @@ import numpy as np
 from skcalib._inputs._predictions import Column
 from skcalib._inputs._weights import tempered, total_weight
 from skcalib._kernels._logistic import logistic_pass, sigmoid
+from skcalib._numerics._averages import weighted_mean
 from skcalib._numerics._logistic import (
     FAINTEST_RANGE,
     LEAST_SPREAD,
@@ -67,9 +68,9 @@ def _fit_beta(column: Column) -> tuple[float, float, float]:
     features = beta_features(logits)
     # Dividing by the range first keeps the sums from overflowing.
     features /= width
-    center = np.average(features, axis=1, weights=weights)
+    center = np.array([weighted_mean(row, weights) for row in features])
     features -= center[:, np.newaxis]
-    spread = np.sqrt(np.average(features.sum(axis=0) ** 2, weights=weights))
+    spread = np.sqrt(weighted_mean(features.sum(axis=0) ** 2, weights))
     if spread == 0:
         return 0.0, 0.0, constant_log_odds(column)
     spread = max(spread, LEAST_SPREAD)

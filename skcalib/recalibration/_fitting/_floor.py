@@ -31,8 +31,11 @@ def subsample_stride(scores: Scores) -> int:
     return 1 if scores.is_binary or stride < 2 else stride | 1
 
 
-def choose_floor(sample: Sample) -> float:
-    """Return the lowest floor whose likelihood is as good as the best."""
+def choose_floor(sample: Sample, size: float | None = None) -> float:
+    """Return the lowest floor whose likelihood is as good as the best.
+
+    ``size`` is the number of rows that the sample stands for, if they are pooled.
+    """
     if (stride := subsample_stride(sample.scores)) > 1:
         sample = sample.take(np.arange(0, len(sample), stride))
     scores = sample.scores
@@ -42,7 +45,7 @@ def choose_floor(sample: Sample) -> float:
     floors += [floor for floor in _FLOORS if floor > nearest]
     if len(floors) == 1:
         return floors[0]
-    size = effective_size(sample.weights, len(sample))
+    size = size or effective_size(sample.weights, len(sample))
     per_weight = size / total_weight(sample.weights, len(sample))
     losses = np.array([_best_loss(sample, floor) for floor in floors]) * per_weight
     return floors[np.argmax(losses <= losses.min() + _GAIN_BY_CHANCE)]

@@ -7,16 +7,13 @@ with complete follow-up. False alarms are those for the true risks.
 """
 
 import argparse
-import warnings
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 from scipy.special import expit, logit
 
-from skcalib import metrics
 from skcalib.datasets import make_censored_predictions
-from skcalib.survival import at_horizon
 from skcalib.verification import calibration_test, estimate_measures, reliability_band
 
 RISK = {"censoring_hazard_ratio": 1.5}
@@ -75,9 +72,7 @@ def one_run(n_rows, options, truth, seed):
         stated(data.true_proba, prevalence),
         (data.event > 0) | (data.time >= 5),
     )
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        y = at_horizon(data.time, data.event, 5)
-    found["ours", "warned"] = bool(caught)
+    y = data.y_true
     for method, outcome, rows in (
         ("ours", y, slice(None)),
         ("dropped", data.y_uncensored, known),
@@ -102,7 +97,6 @@ def one_run(n_rows, options, truth, seed):
     index = band.bin_high[:-1].searchsorted(risk)
     rates = np.bincount(index, data.true_proba) / np.bincount(index)
     found["ours", "band"] = ((band.low <= rates) & (rates <= band.high)).mean()
-    found["ours", "mean O/E"] = metrics.observed_expected_ratio(y, data.true_proba)
     return found
 
 

@@ -37,6 +37,7 @@ class CensoringCurve:
         self._early, self._weights = early, weights
         self._early_strata = self.strata[early]
         self._is_late = outcome.time >= outcome.horizon
+        self._n_late = np.bincount(self.strata, self._is_late, self.n_strata)
         self._is_lost = outcome.status[early] == CENSORED
         mass = np.ones(len(outcome)) if weights is None else weights
         lost, lasting = mass[early] * self._is_lost, self._sums_beyond(mass)
@@ -54,8 +55,14 @@ class CensoringCurve:
 
         If the last row of one has an event, its risk would come out as 1.
         """
-        n_late = np.bincount(self.strata, self._is_late, self.n_strata)
-        return (n_late == 0) & (self.largest > 2)
+        return (self._n_late == 0) & (self.largest > 2)
+
+    def is_thin(self) -> np.ndarray:
+        """Mark the strata whose risk rests on a few heavy rows.
+
+        Their sample variance misses the still heavier rows that were not drawn.
+        """
+        return (self._n_late < 10) & (self.largest > 10)
 
     def inverse(self) -> np.ndarray:
         """Return each row's weight: 1 / G as its outcome became known, or else 0."""

@@ -118,9 +118,8 @@ class CensoredPredictions:
         values += self.curve.correction(weighted)
         column = PseudoColumn(self.proba, values, self.weights)
         column.happened = happened.view(np.uint8)
-        column.inflation = variance_inflation(
-            column, risk_bands(self.proba, None), self.curve.largest[self.curve.strata]
-        )
+        bands = risk_bands(self.proba, None)
+        column.inflation = variance_inflation(column, bands, self.curve)
         return column
 
 

@@ -14,10 +14,30 @@ from skcalib._inputs._weights import effective_size
 
 
 @dataclass(frozen=True)
-class CensoredDesign(Design):
-    """Some rows of known outcome, among all whose follow-up decided their weights."""
+class PseudoValueDesign(Design):
+    """All rows of a censored outcome, whose influences are complete."""
 
     followed: CensoredPredictions = field(kw_only=True)  # with a plain design
+
+    def standard_error(self, term: Term) -> StandardError:
+        """Return the standard error, with a thin stratum's heaviest row in it twice."""
+        influence, curve, groups = (
+            term.influence,
+            self.followed.curve,
+            self.followed.groups,
+        )
+        strata = np.flatnonzero(curve.is_thin())
+        if again := [np.abs(influence[curve.strata == k]).max() for k in strata]:
+            influence = np.append(influence, again)
+            if groups is not None:
+                groups = np.append(groups, groups.max() + 1 + np.arange(len(again)))
+        return StandardError.of(influence, groups)
+
+
+@dataclass(frozen=True)
+class CensoredDesign(PseudoValueDesign):
+    """Some rows of known outcome, among all whose follow-up decided their weights."""
+
     positions: np.ndarray = field(kw_only=True)
 
     def among(self, chosen: np.ndarray) -> Self:
@@ -27,7 +47,7 @@ class CensoredDesign(Design):
     def standard_error(self, term: Term) -> StandardError:
         """Return the standard error, with what each row adds by moving the weights."""
         influence = self.followed.influence(term.influence, self.positions)
-        return StandardError.of(influence, self.followed.groups)
+        return super().standard_error(term._replace(influence=influence))
 
     def share_bounds(self, marks: np.ndarray) -> tuple[float, Bounds]:
         """Return the share of marked rows, with the bounds of as precise a count."""

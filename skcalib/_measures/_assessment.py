@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from skcalib._censoring._predictions import CensoredPredictions
-from skcalib._inference._censored_design import CensoredDesign
+from skcalib._inference._censored_design import CensoredDesign, PseudoValueDesign
 from skcalib._inference._design import read_tail, with_plain_design
 from skcalib._inference._influence import Term
 from skcalib._inference._intervals import TOO_LARGE, Design, Estimate, UndefinedError
@@ -46,7 +46,8 @@ class Assessment:
             self.rows = self.rows.numbered()
             self.design = self.design.needing_both(self.rows.judged().events)
         elif isinstance(rows, CensoredPredictions):
-            self.design = self.design.needing_both(had_event(rows.outcome))
+            design = self.design.needing_both(had_event(rows.outcome))
+            self.design = PseudoValueDesign(**vars(design), followed=self.rows)
         self._estimates: dict[str, Estimate] = {}
         self._shared: dict[Callable[..., Any], Any] = {}
 

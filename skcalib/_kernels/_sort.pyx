@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from cython cimport floating
 from cython.parallel cimport prange, threadid
 from libc.stdint cimport uint16_t
 from libc.string cimport memcpy, memset
@@ -44,7 +43,7 @@ cdef inline inlined _count(const uint16_t* cells, int n, Py_ssize_t* sizes) noex
 
 
 cdef inline inlined _move(
-    const floating* values, const Py_ssize_t* positions, const uint16_t* cells,
+    const double* values, const Py_ssize_t* positions, const uint16_t* cells,
     Py_ssize_t start, int n, Py_ssize_t* ends, Rows out,
 ) noexcept nogil:
     cdef Py_ssize_t places[AHEAD]
@@ -64,13 +63,20 @@ cdef inline inlined _move(
             prefetch(out.positions + places[i] + 8)
 
 
-cdef vectorized _deal(
-    const floating* values, const Py_ssize_t* positions, Py_ssize_t n, int n_cells,
-    uint16_t* cells, Py_ssize_t* ends, Rows out, Py_ssize_t* largest,
+cdef vectorized _find_cells(
+    const double* values, Py_ssize_t n, int n_cells, uint16_t* cells
+) noexcept nogil:
+    find_cells(fit_scale(values, n, n_cells), values, n, cells)
+
+
+cdef Py_ssize_t _deal(
+    const double* values, const Py_ssize_t* positions, Py_ssize_t n, int n_cells,
+    uint16_t* cells, Py_ssize_t* ends, Rows out,
 ) noexcept nogil:
     # Copies the rows cell by cell, and leaves in `ends` where each cell stops.
+    # Returns the size of the largest cell.
     cdef Py_ssize_t i, size, most = 0, start = 0, rest = n % AHEAD
-    find_cells(fit_scale(values, n, n_cells), values, n, cells)
+    _find_cells(values, n, n_cells, cells)
     memset(ends, 0, n_cells * sizeof(Py_ssize_t))
     for i in range(n // AHEAD):
         _count(cells + i * AHEAD, AHEAD, ends)
@@ -83,7 +89,7 @@ cdef vectorized _deal(
     for i in range(n // AHEAD):
         _move(values, positions, cells, i * AHEAD, AHEAD, ends, out)
     _move(values, positions, cells, n - rest, rest, ends, out)
-    largest[0] = most
+    return most
 
 
 cdef inline void _insertion_sort(Rows rows, Py_ssize_t n) noexcept nogil:
@@ -122,7 +128,7 @@ cdef bint _sort(
             return False
         memcpy(spare.values, rows.values, n * sizeof(double))
         memcpy(spare.positions, rows.positions, n * sizeof(Py_ssize_t))
-        _deal(spare.values, spare.positions, n, n_cells, cells, ends, rows, &largest)
+        largest = _deal(spare.values, spare.positions, n, n_cells, cells, ends, rows)
         for i in range(n_cells if largest > FEW_ROWS else 0):
             if ends[i] - start > FEW_ROWS and not _sort(
                 _from(rows, start), ends[i] - start, spare, cells, ends + n_cells, levels - 1
@@ -133,8 +139,8 @@ cdef bint _sort(
     return True
 
 
-def bucket_sort(const floating[::1] values):
-    """Return the sorted values in float64, and the stable order. There is no NaN."""
+def bucket_sort(const double[::1] values):
+    """Return the sorted values, and the stable order. There is no NaN."""
     cdef Py_ssize_t cell, thread, n = values.shape[0], n_failed = 0
     cdef int n_cells = 1
     if n > MOST_CELLS:
@@ -149,7 +155,7 @@ def bucket_sort(const floating[::1] values):
     cdef Py_ssize_t largest = n
     with nogil:
         if n_cells > 1:
-            _deal(&values[0], NULL, n, n_cells, &cells[0], &starts[1], rows, &largest)
+            largest = _deal(&values[0], NULL, n, n_cells, &cells[0], &starts[1], rows)
         else:
             starts[1] = n
             for cell in range(n):

@@ -28,12 +28,17 @@ cdef inline inlined _add(
         sums[slots[i]] += weights[i] if weights else 1
 
 
-cdef vectorized _add_rows(
-    Scale scale, const floating* values, const unsigned char* events,
-    const double* weights, Py_ssize_t n, uint16_t* cells, double* sums,
+cdef vectorized _find_cells(
+    Scale scale, const floating* values, Py_ssize_t n, uint16_t* cells
+) noexcept nogil:
+    find_cells(scale, values, n, cells)
+
+
+cdef void _add_rows(
+    const uint16_t* cells, const unsigned char* events, const double* weights,
+    Py_ssize_t n, double* sums,
 ) noexcept nogil:
     cdef Py_ssize_t i = 0
-    find_cells(scale, values, n, cells)
     while i + AHEAD <= n:
         _add(cells + i, events + i, advance(weights, i), AHEAD, sums)
         i += AHEAD
@@ -50,7 +55,7 @@ def histogram(
 
     There are from 3 to ``MOST_CELLS`` cells, and they never decrease with the value.
     """
-    cdef Py_ssize_t chunk, start, n_chunks, n = values.shape[0]
+    cdef Py_ssize_t chunk, start, size, n_chunks, n = values.shape[0]
     cdef int n_threads
     n_chunks, n_threads = plan(n, 1, max(6 * n_cells, n // 8))
     all_cells, by_chunk = np.empty(n, np.uint16), np.zeros((n_chunks, n_cells, 2))
@@ -60,10 +65,9 @@ def histogram(
     cdef Scale scale = fit_scale(&values[0], n, n_cells)
     for chunk in prange(n_chunks, nogil=True, num_threads=n_threads, schedule="static"):
         start = chunk_start(chunk, n_chunks, n)
-        _add_rows(
-            scale, &values[start], &events[start], advance(weight, start),
-            chunk_start(chunk + 1, n_chunks, n) - start, &cells[start], &sums[chunk, 0, 0],
-        )
+        size = chunk_start(chunk + 1, n_chunks, n) - start
+        _find_cells(scale, &values[start], size, &cells[start])
+        _add_rows(&cells[start], &events[start], advance(weight, start), size, &sums[chunk, 0, 0])
     return all_cells, by_chunk.sum(axis=0)
 
 

@@ -18,7 +18,7 @@ _FEW_ROWS = 20_000
 
 def sort_with_order(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the sorted values in float64, and ``argsort(values, kind="stable")``."""
-    return bucket_sort(_as_floats(values))
+    return bucket_sort(np.ascontiguousarray(values, np.float64))
 
 
 def thin(
@@ -63,7 +63,7 @@ def values_reaching(
     n_cells = int((len(values) * len(targets)) ** 0.5)
     values, _, weights = thin(column, n_cells, holds_a_target)
     assert weights is not None
-    rising, order = bucket_sort(values)
+    rising, order = sort_with_order(values)
     return rising.take(weights[order].cumsum().searchsorted(targets), mode="clip")
 
 

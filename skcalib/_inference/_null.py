@@ -30,6 +30,7 @@ from skcalib._inference._tails import (
 )
 from skcalib._inputs._predictions import Column
 from skcalib._numerics._binning import Bins
+from skcalib._numerics._order import sort_with_order
 
 _PSEUDO_EVENTS = 2.0  # as for a two-sided level of 5%
 _ENOUGH_EXCEEDANCES = 200
@@ -214,8 +215,7 @@ class NullModel:
 
 def cumulative_range(column: Column) -> float:
     """Return the largest absolute sum of weighted residuals over a range of scores."""
-    order = np.argsort(column.scores)
-    scores = column.scores[order]
+    scores, order = sort_with_order(column.scores)
     terms = np.subtract(column.events[order], scores, dtype=np.float64)
     if column.weights is not None:
         terms *= column.weights[order]

@@ -12,6 +12,9 @@ from skcalib._inference._gaps import Gaps, measure_gaps
 from skcalib._inference._inversion import SquaredErrorTest
 from skcalib._inference._null import cumulative_range
 from skcalib._inputs._predictions import Column, Predictions
+from skcalib._inputs._weights import take_rows
+from skcalib._numerics._averages import weighted_mean
+from skcalib._numerics._order import sort_with_order
 
 # Output counts as continuous if this share of the rows has a value of its own.
 CONTINUOUS_SHARE = 0.5
@@ -35,24 +38,37 @@ class ErrorBounds(NamedTuple):
 def l2_bounds(predictions: Predictions, n_bins: int, tail: float) -> ErrorBounds:
     """Bound the true l2 error: from below by any bins, from above by the values."""
     n_pseudo = pseudo_count(tail)
-    values, by_value = measure_gaps(predictions, 1, "distinct", n_pseudo)
     n_columns = len(predictions.column_labels())
-    views = []
-    if values.lone_mass < CONTINUOUS_SHARE:
+    views, lone_share = [], _share_seen_once(predictions)
+    if lone_share <= CONTINUOUS_SHARE:  # which spares continuous output a bin per row
+        values, by_value = measure_gaps(predictions, 1, "distinct", n_pseudo)
+        lone_share = values.lone_mass
+    if lone_share < CONTINUOUS_SHARE:
         views.append((values, by_value))
-    if not views or values.lone_mass > 0 or len(values.mass) > n_bins * n_columns:
+    if not views or lone_share > 0 or len(values.mass) > n_bins * n_columns:
         # Thinly filled values can miss an error that pooling them reveals.
         views.append(measure_gaps(predictions, n_bins, "quantile", n_pseudo))
     low = max(SquaredErrorTest(gaps, tail / len(views)).low() for gaps, _ in views)
     value = max(0.0, *(debiased for _, debiased in views))
 
     high = 1.0
-    if values.lone_mass < CONTINUOUS_SHARE:
+    if lone_share < CONTINUOUS_SHARE:
         n_rows = len(predictions)
         shares = group_shares(predictions.weights, predictions.groups, n_rows)
         high = squared_upper_bound(values, float(shares @ shares), tail)
     low, high = min(low, value), max(high, value)
-    return ErrorBounds(value**0.5, low**0.5, high**0.5, values.lone_mass)
+    return ErrorBounds(value**0.5, low**0.5, high**0.5, lone_share)
+
+
+def _share_seen_once(predictions: Predictions) -> float:
+    """Return the share of the rows whose value no other row has."""
+    shares = []
+    for column in predictions.columns():
+        rising, order = sort_with_order(column.scores)
+        differs = np.r_[True, rising[1:] > rising[:-1], True]
+        weights = take_rows(column.weights, order)
+        shares.append(weighted_mean(differs[1:] & differs[:-1], weights))
+    return float(np.mean(shares))
 
 
 def squared_upper_bound(values: Gaps, leverage: float, tail: float) -> float:

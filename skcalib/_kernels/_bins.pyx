@@ -26,6 +26,8 @@ cdef enum:
     # Up to this many edges, comparing with each beats a search, however they crowd.
     FEW_EDGES = 24
     EDGES_AT_ONCE = 8
+    # More edges do not fit the cache, so what a block needs is requested beforehand.
+    MANY_EDGES = 1 << 14
     FRACTION_BITS = 16  # of a position among uniform bins
     MOST_UNIFORM_BINS = 1 << (30 - FRACTION_BITS)
 
@@ -42,6 +44,8 @@ cdef vectorized _find_bins(
     if grid.n_edges > FEW_EDGES:
         for i in range(n):
             out[i] = cell(&grid, values[i])
+        for i in range(n if grid.n_edges > MANY_EDGES else 0):
+            prefetch(grid.edges + grid.edges_before[out[i]])
         for i in range(n):
             out[i] = <unsigned int>search_cell(&grid, out[i], values[i])
         return
@@ -112,6 +116,8 @@ cdef void _add_rows(
             _find_bins(grid, values, size, slots)
         for i in range(size):
             slots[i] += slots[i] + (events[i] != 0)
+        for i in range(size if grid.n_edges > MANY_EDGES else 0):
+            prefetch(sums + N_SUMS * <size_t>slots[i])
         start = 0
         while start + AHEAD <= size:
             prefetch(values + start + 2 * SHORT_BLOCK)

@@ -122,8 +122,9 @@ def gather(
 ):
     """Return the values, events and weights of the rows in the wanted cells.
 
-    The other cells' weight goes to the lowest value of the next wanted cell, which must
-    hold a row. Equal rows that follow each other within a cell become one.
+    ``cells`` and ``sums`` are the ``histogram`` of these rows. The other cells' weight
+    goes to the lowest value of the next wanted cell, which must hold a row. Equal rows
+    that follow each other within a cell become one.
     """
     cdef Py_ssize_t i, block, cell, row, n_found, event
     cdef Py_ssize_t n = values.shape[0], n_cells = sums.shape[0]
@@ -131,8 +132,12 @@ def gather(
     cdef Py_ssize_t slots[BLOCK]
     cdef double skipped[2]
     cdef const double* weight = first_or_null(weights)
-    # Pages that no row reaches are never touched, and cost nothing.
-    result = [np.empty(n + 2 * n_cells, dtype) for dtype in (float, np.uint8, float)]
+    # Weights do not tell the number of rows, but pages that none reaches cost nothing.
+    cdef Py_ssize_t room = n if weight else 0
+    for cell in range(n_cells):
+        if wanted[cell]:
+            room += 2 if weight else 2 + <Py_ssize_t>(sums[cell, 0] + sums[cell, 1])
+    result = [np.empty(room, dtype) for dtype in (float, np.uint8, float)]
     cdef double[::1] out_values = result[0], out_weights = result[2]
     cdef unsigned char[::1] out_events = result[1]
     cdef Output out = Output(&out_values[0], &out_events[0], &out_weights[0], 0)

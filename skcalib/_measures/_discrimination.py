@@ -12,13 +12,14 @@ from skcalib._inputs._predictions import Column, Predictions
 from skcalib._inputs._weights import effective_size
 from skcalib._measures._line_fit import ONE_OUTCOME, has_both
 from skcalib._measures._measure import Measure, mean_measure
+from skcalib._numerics._order import sort_with_order
 
 
 def _column_auc(column: Column) -> Term:
     """Return the AUC, with the influences that DeLong sums. Ties count half."""
     scores, events, weights = column
-    order = np.argsort(scores)
-    rising, happened = scores[order], events[order].view(bool)
+    rising, order = sort_with_order(scores)
+    happened = events[order].view(bool)
     rank = np.cumsum(np.append(False, rising[1:] > rising[:-1]))
     weight = np.ones(len(order)) if weights is None else weights[order]
     cases = np.bincount(rank, weight * happened)

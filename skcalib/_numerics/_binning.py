@@ -12,6 +12,7 @@ import numpy as np
 from skcalib._inputs._options import check_choice, check_count
 from skcalib._inputs._predictions import Column, Judged, PseudoColumn, sum_rows
 from skcalib._kernels._bins import assign_bins, binned_sums
+from skcalib._numerics._blockwise import blockwise
 from skcalib._numerics._order import sort_with_order, values_reaching
 
 STRATEGIES = ("quantile", "uniform", "distinct")
@@ -110,11 +111,11 @@ def _influence_variance(column: PseudoColumn, bins: Bins) -> np.ndarray:
 
 def bins_from_sums(sums: np.ndarray, edges: np.ndarray) -> Bins:
     """Return the non-empty bins, given what the kernel ``binned_sums`` returns."""
-    filled = np.flatnonzero(sums[0])
+    filled = slice(None) if sums[0].all() else np.flatnonzero(sums[0])
     count, score, event, weight, squared_weight, absent, present = sums[:, filled]
     rate = event / weight
     bounds = np.concatenate(([-np.inf], edges, [np.inf]))
-    low, high = bounds[filled], bounds[filled + 1]
+    low, high = bounds[:-1][filled], bounds[1:][filled].copy()
     return Bins(
         low=low,
         high=high,
@@ -124,13 +125,19 @@ def bins_from_sums(sums: np.ndarray, edges: np.ndarray) -> Bins:
         mean_score=np.minimum(np.maximum(score / weight, low), high),
         event_rate=rate,
         effective_size=weight**2 / np.maximum(squared_weight, _TINY),
-        noise=_noise(rate, absent / weight / weight, present / weight / weight),
+        noise=blockwise(_noise, rate, weight, absent, present),
     )
 
 
-def _noise(rate: np.ndarray, absent: np.ndarray, present: np.ndarray) -> np.ndarray:
+def _noise(
+    rate: np.ndarray, weight: np.ndarray, absent: np.ndarray, present: np.ndarray
+) -> np.ndarray:
     """Return sum(w**2 * (e - rate)**2) / (1 - sum(w**2)), for weights that sum to 1."""
-    rest = 1 - rate
+    rest, absent, present = (
+        1 - rate,
+        absent / weight / weight,
+        present / weight / weight,
+    )
     # One huge weight cancels the divisor, but pairs of unlike rows bound it below.
     pairs = np.maximum(1 - absent - present, 2 * rate * rest)
     return (absent * rate**2 + present * rest**2) / np.maximum(pairs, _EPSILON)

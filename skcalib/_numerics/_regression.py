@@ -14,6 +14,7 @@ from skcalib._inputs._regression import (
 )
 from skcalib._kernels._bins import assign_bins, binned_sums
 from skcalib._numerics._binning import bin_edges
+from skcalib._numerics._blockwise import blockwise
 
 COVERAGE_LEVELS = np.arange(1, 100) / 100
 COVERAGE_LEVELS.setflags(write=False)
@@ -58,8 +59,12 @@ def interval_score_rows(
     if side != "both":
         slack = high - y if side == "upper" else y - low
         return np.maximum(slack, -slack * (level / (1 - level)))
-    miss = np.maximum(np.maximum(low - y, y - high), 0)
-    return (high - low) + miss * (2 / (1 - level))
+
+    def score(y: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+        miss = np.maximum(np.maximum(low - y, y - high), 0)
+        return (high - low) + miss * (2 / (1 - level))
+
+    return blockwise(score, y, low, high)
 
 
 def quantile_crps_rows(predictions: QuantilePredictions) -> np.ndarray:

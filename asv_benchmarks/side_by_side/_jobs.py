@@ -1,6 +1,7 @@
 """Each job yields the input, our call, and the peers' calls with the ratio to reach."""
 
 import functools
+from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +24,7 @@ JOBS = {}
 class Peer(NamedTuple):
     name: str
     call: object
-    target: float
+    target: float | Fraction  # Fraction(1, 5) for "within 5 times"
 
 
 class Job(NamedTuple):
@@ -84,7 +85,7 @@ def ece():
     return Job(
         [y, p],
         lambda: metrics.expected_calibration_error(y, p),
-        [Peer("relplot", lambda: binnedECE(p, y, nbins=15), 4)],
+        [Peer("relplot", lambda: binnedECE(p, y, nbins=15), 5)],
     )
 
 
@@ -107,7 +108,22 @@ def debiased_error():
     return Job(
         [y, p],
         lambda: metrics.calibration_error(y, p),
-        [Peer("uncertainty-calibration", lambda: lower_bound_scaling_ce(p, y), 100)],
+        [Peer("uncertainty-calibration", lambda: lower_bound_scaling_ce(p, y), 300)],
+    )
+
+
+@job("debiased l2 error with weights, 10^6 rows")
+def weighted_error():
+    y, p = binary(10**6)
+    weights = np.random.default_rng(0).lognormal(size=len(y))
+
+    def ece():
+        metrics.expected_calibration_error(y, p, sample_weight=weights)
+
+    return Job(
+        [y, p, weights],
+        lambda: metrics.calibration_error(y, p, sample_weight=weights),
+        [Peer("our ECE with weights", ece, Fraction(1, 5))],
     )
 
 
@@ -176,7 +192,7 @@ def isotonic():
     return Job(
         [y, p],
         lambda: recalibration.IsotonicCalibration().fit(p, y).transform(p),
-        [Peer("IsotonicRegression", lambda: peer.fit(p, y).transform(p), 8)],
+        [Peer("IsotonicRegression", lambda: peer.fit(p, y).transform(p), 12)],
     )
 
 
@@ -207,7 +223,7 @@ def scaling_binning():
     return Job(
         [y, p],
         lambda: recalibration.ScalingBinning().fit(p, y).transform(p),
-        [Peer("uncertainty-calibration", peer, 30)],
+        [Peer("uncertainty-calibration", peer, 100)],
     )
 
 
@@ -261,6 +277,29 @@ def default_binary():
         [y, p],
         lambda: recalibration.AutoRecalibrator().fit(p, y),
         [Peer("scikit-learn's sigmoid", sklearn_calibration("sigmoid", p, y), 0.1)],
+    )
+
+
+@job("default fit, 10^6 rows")
+def default_million():
+    y, p = binary(10**6)
+    platt = recalibration.PlattScaling()
+    return Job(
+        [y, p],
+        lambda: recalibration.AutoRecalibrator().fit(p, y),
+        [Peer("our Platt fit", lambda: platt.fit(p, y), Fraction(1, 30))],
+    )
+
+
+@job("SubgroupRecalibrator, 200 levels in 20,000 rows")
+def many_subgroups():
+    y, p = binary(20_000)
+    levels = np.random.default_rng(0).integers(200, size=len(y))
+    default = recalibration.AutoRecalibrator()
+    return Job(
+        [y, p, levels],
+        lambda: recalibration.SubgroupRecalibrator().fit(p, y, subgroups=levels),
+        [Peer("our default fit", lambda: default.fit(p, y), Fraction(1, 60))],
     )
 
 

@@ -6,6 +6,7 @@ import time
 
 import numpy as np
 
+from asv_benchmarks.side_by_side._table import MISSED
 from skcalib.metrics import CalibrationAccumulator
 
 N_BATCHES, BATCH = 1_000, 1_000_000
@@ -23,16 +24,13 @@ def main():
         seconds += time.perf_counter() - start
     unit = 1e6 if sys.platform == "darwin" else 1e6 / 1024
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / unit
+    low, high = total.bounds()
     print(
-        f"{total.n_rows:,} rows in {seconds:.1f} s; peak of the process {peak:.0f} MB"
+        f"{total.n_rows:,} rows take {seconds:.1f} s, and the process peaks at "
+        f"{peak:.0f} MB. The ECE is {total.result('expected_calibration_error'):.4f}. "
+        f"The l2 error is {total.result():.4f}, within {low:.4f} to {high:.4f}."
     )
-    print(f"ECE {total.result('expected_calibration_error'):.5f}")
-    print(
-        "l2 error {:.5f}, within {:.5f} to {:.5f}".format(
-            total.result(), *total.bounds()
-        )
-    )
-    return 0 if peak < LIMIT_MB else 1
+    return 0 if peak < LIMIT_MB else MISSED
 
 
 if __name__ == "__main__":

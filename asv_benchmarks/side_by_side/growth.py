@@ -12,6 +12,7 @@ import pkgutil
 
 from asv_benchmarks import benchmarks
 from asv_benchmarks.side_by_side._measure import best_seconds, peak_megabytes
+from asv_benchmarks.side_by_side._table import Table
 
 # Ten times the rows no longer fit the cache that held the usual size.
 CACHE_ALLOWANCE = 2
@@ -35,7 +36,7 @@ def measure(suite, method, size, options):
     benchmark = suite()
     benchmark.setup(size, *options)
     call = functools.partial(getattr(benchmark, method), size, *options)
-    seconds, megabytes = best_seconds(call, budget=0.1), peak_megabytes(call)
+    seconds, megabytes = best_seconds(call, budget=0.3), peak_megabytes(call)
     if hasattr(benchmark, "teardown"):
         benchmark.teardown(size, *options)
     return seconds, megabytes
@@ -45,20 +46,22 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("words", nargs="*", help="run only the cases with such a name")
     words = parser.parse_args().words or [""]
-    print(f"{'ms':>9}{'time':>7}{'memory':>8}{'n log n':>9}  case")
-    too_steep = 0
+    table = Table(
+        {"Case": "<60", "Size": ">9", "ms": ">8"}
+        | {"Time's growth": ">13", "Memory's growth": ">15", "n log n": ">7"}
+    )
     for suite, method, (*_, small, large), options in cases():
-        name = f"{suite.__module__.split('.')[-1]}.{suite.__name__}.{method}{options}"
+        module, job = suite.__module__.split(".")[-1], method.removeprefix("time_")
+        name = " ".join([f"{module}.{suite.__name__}.{job}", *map(str, options)])
         if not any(word in name for word in words):
             continue
         before, after = (measure(suite, method, n, options) for n in (small, large))
         time, memory = (b / a for a, b in zip(before, after, strict=True))
         limit = large * math.log(large) / (small * math.log(small))
-        steep = max(time, memory) > CACHE_ALLOWANCE * limit
-        too_steep += steep
-        figures = f"{after[0] * 1e3:>9.1f}{time:>7.1f}{memory:>8.1f}{limit:>9.1f}"
-        print(f"{figures}  {name}{' TOO STEEP' * steep}", flush=True)
-    return 1 if too_steep else 0
+        figures = (f"{figure:.1f}" for figure in (after[0] * 1e3, time, memory, limit))
+        met = max(time, memory) <= CACHE_ALLOWANCE * limit
+        table.row(name, f"{large:,}", *figures, met=met)
+    return table.status
 
 
 if __name__ == "__main__":

@@ -12,10 +12,10 @@ import tempfile
 import time
 from pathlib import Path
 
-IMPORTS = {
-    "import sklearn, matplotlib": "the yardstick",
-    "import sklearn, matplotlib.pyplot": "for comparison: ready to draw",
-}
+from asv_benchmarks.side_by_side._table import Table
+
+# The first is the yardstick, and the second is ready to draw.
+IMPORTS = "import sklearn, matplotlib", "import sklearn, matplotlib.pyplot"
 PLAIN = "--outcome died --prediction risk"
 JOBS = {
     "one model": PLAIN,
@@ -23,7 +23,6 @@ JOBS = {
 }
 SMALL, LARGE = 10_000, 1_000_000
 SMALL_RATIO, LARGE_RATIO, MEGABYTES = 3, 10, 1000
-ROW = "{:<46}{:>9}{:>8}{:>7}{:>8}  {}"
 
 
 def write_cohort(path, n_rows):
@@ -59,14 +58,6 @@ def measure(arguments, repeats):
     return min(seconds), max(megabytes) / 1e6
 
 
-def show(title, seconds, megabytes, ratio="", target="", remark=""):
-    ratio = ratio and f"{ratio:.2f}"
-    line = ROW.format(
-        title, f"{seconds:.2f}", f"{megabytes:.0f}", ratio, target, remark
-    )
-    print(line.rstrip(), flush=True)
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=3)
@@ -75,34 +66,38 @@ def main():
     if options.write:
         return write_cohort(options.write[0], int(options.write[1]))
 
-    print(ROW.format("process", "seconds", "MB", "ratio", "target", "").rstrip())
+    table = Table(
+        {"Process": "<40", "Seconds": ">7", "MB": ">5", "Ratio": ">5", "At most": ">7"}
+    )
     imports = []
-    for code, remark in IMPORTS.items():
-        imports.append(measure(["-c", code], options.repeats + 2))
-        show(code, *imports[-1], remark=remark)
-    met = []
+    for code in IMPORTS:
+        seconds, peak = measure(["-c", code], options.repeats + 2)
+        table.row(code, f"{seconds:.2f}", f"{peak:.0f}", "", "")
+        imports.append(seconds)
     with tempfile.TemporaryDirectory() as folder:
         files = {
             n_rows: str(Path(folder, f"{n_rows}.csv")) for n_rows in (SMALL, LARGE)
         }
         # In a process of its own, as a child's peak memory starts at its parent's.
         for n_rows, path in files.items():
-            measure([__file__, "--write", path, str(n_rows)], 1)
+            measure(["-m", __spec__.name, "--write", path, str(n_rows)], 1)
         page = str(Path(folder, "report.html"))
         for title, columns in JOBS.items():
-            base = imports[0][0]
+            base = imports[0]
             for n_rows, target in (SMALL, SMALL_RATIO), (LARGE, LARGE_RATIO):
                 command = ["-m", "skcalib", "report", files[n_rows], "-q", "-o", page]
                 seconds, peak = measure([*command, *columns.split()], options.repeats)
-                met.append(seconds < target * base and peak < MEGABYTES)
-                figures = seconds, peak, seconds / base, target
-                show(f"{n_rows:,} rows, {title}", *figures, "" if met[-1] else "MISSED")
+                table.row(
+                    f"{n_rows:,} rows, {title}",
+                    *(f"{seconds:.2f}", f"{peak:.0f}", f"{seconds / base:.1f}", target),
+                    met=seconds < target * base and peak < MEGABYTES,
+                )
                 base = seconds
     print(
-        f"A ratio is to the yardstick for {SMALL:,} rows, and to that report for "
+        f"A ratio is to the first import for {SMALL:,} rows, and to that report for "
         f"{LARGE:,}. Memory must stay under {MEGABYTES} MB."
     )
-    return 0 if all(met) else 1
+    return table.status
 
 
 if __name__ == "__main__":

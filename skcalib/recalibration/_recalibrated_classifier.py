@@ -287,7 +287,7 @@ class RecalibratedClassifier(TakesSubgroups, ClassifierMixin, EstimatorWrapper):
     def _fit_models(self, training: Training, folds: list[Fold], cache: Cache) -> None:
         """Fit the model or the models that predict."""
         for name in _SET_BY_SOME_FITS:
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         if check_flag(self.ensemble, "ensemble") and folds:
             self.estimators_ = cross_fit(
                 self.estimator, training, folds, _the_model, self.n_jobs, cache
@@ -401,7 +401,7 @@ class RecalibratedClassifier(TakesSubgroups, ClassifierMixin, EstimatorWrapper):
         refitted = cache.call(
             lambda: next(self._scores(X)), rows, self._response_method
         )
-        pooled = getattr(self.recalibrator_, "pooled_", self.recalibrator_)
+        pooled: Any = getattr(self.recalibrator_, "pooled_", self.recalibrator_)
         columns = class_columns(training.y, self.classes_)
         warn_of_mismatch(
             self._calibrated(refitted, pooled),

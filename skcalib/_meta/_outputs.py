@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
+from sklearn.utils.validation import check_is_fitted
 
 from skcalib._inputs._arrays import as_floats
 from skcalib._meta._ask import ask
@@ -57,8 +58,9 @@ class Output(NamedTuple):
             return bounds
         bounds = np.asarray(bounds, dtype=np.float64)
         # A count that lies on a bound must not be lost to the rounding of exp(log(y)).
-        bounds = np.stack((_nudged(bounds[:, 0], -8), _nudged(bounds[:, 1], 8)), axis=1)
-        return np.sort(self._back(bounds), axis=1)
+        wider = np.stack((_nudged(bounds[:, 0], -8), _nudged(bounds[:, 1], 8)), axis=1)
+        wider[bounds == 0] = 0  # which maps exactly, and must not turn negative
+        return np.sort(self._back(wider), axis=1)
 
     def quantiles(self, levels: np.ndarray, **params: Any) -> np.ndarray:
         """Return the model's own quantiles, or else those of its normal errors."""
@@ -97,10 +99,11 @@ class Output(NamedTuple):
 def find_outputs(model: Any, X: Any, subgroups: Any = None) -> Output | list[Output]:
     """Return the model behind the target, or a list for a multi-output container."""
     inner, features = reach(model, X, subgroups)
+    if not (transforms_target(inner) or is_multi_output(inner)):
+        return Output(inner, features)
+    check_is_fitted(inner)
     if is_multi_output(inner):
         return [one_output(each, features, subgroups) for each in inner.estimators_]
-    if not transforms_target(inner):
-        return Output(inner, features)
     found = find_outputs(inner.regressor_, features, subgroups)
     outputs = found if isinstance(found, list) else [found]
     scaled = [

@@ -28,6 +28,7 @@ from skcalib.recalibration._regression_base import BaseRegressionRecalibrator
 from skcalib.recalibration._variance import VarianceScaling
 
 _SPREAD_FOLDS = 5
+_POWERS = np.linspace(1, 0, 21)
 
 
 class RecalibratedRegressor(RegressorMixin, EstimatorWrapper):
@@ -47,7 +48,8 @@ class RecalibratedRegressor(RegressorMixin, EstimatorWrapper):
         Learns the out-of-fold absolute residuals, without weights, and so gives the
         deviation to recalibrate. By default that is the estimator's own
         ``predict(X, return_std=True)`` if it has that, and else a clone of it learns
-        them. A learned spread is raised to 0.1 of its mean.
+        them. A learned spread is at least 0.1 of its mean, and is flattened as far as
+        it is noise.
     cv : int, splitter or iterable of (train, test), default=5
         Any splitter. An integer gives folds that keep ``groups`` whole. A search
         passes ``groups`` on to this estimator only with metadata routing on.
@@ -89,7 +91,7 @@ class RecalibratedRegressor(RegressorMixin, EstimatorWrapper):
 
     # A pickle of the first release lacks these.
     spread_estimator: Any = None
-    _least_spread: float | None = None
+    _spread_map: tuple[float, float] | None = None  # the floor and the power
 
     def __init__(
         self,
@@ -139,7 +141,7 @@ class RecalibratedRegressor(RegressorMixin, EstimatorWrapper):
         target, self._columns = read_regression_target(y), column_names(X)
         training = self._read_training(X, target, sample_weight, groups, fit_params)
         self.estimator_ = self._fitted_clone(training)
-        self.spread_estimator_, self._least_spread = None, None
+        self.spread_estimator_, self._spread_map = None, None
         learns = self.spread_estimator is not None or not self._states_std(training)
         respond = predict_numbers if learns else _moments
         if self._is_frozen:
@@ -289,22 +291,45 @@ class RecalibratedRegressor(RegressorMixin, EstimatorWrapper):
         if not known.all():
             task = take_training(task, np.flatnonzero(known))
         self.spread_estimator_ = fitted_clone(learner, task)
-        share = GIVEN_FLOOR if isinstance(learner, FrozenEstimator) else FITTED_FLOOR
-        self._least_spread = least_spread(spread[rows], share, take_rows(weights, rows))
-        return np.maximum(spread[rows], self._least_spread)
+        spread, weights = spread[rows], take_rows(weights, rows)
+        is_given = isinstance(learner, FrozenEstimator)
+        floor = least_spread(spread, GIVEN_FLOOR if is_given else FITTED_FLOOR, weights)
+        power = 1.0 if is_given else _best_power(spread, floor, errors, weights)
+        self._spread_map = floor, power
+        return _shrunk(spread, floor, power)
 
     def _predict_columns(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "recalibrator_")
         X = self._in_fit_order(X)
-        if self._least_spread is None:
+        if self._spread_map is None:
             return _moments(self.estimator_, X)
         mean = predict_numbers(self.estimator_, X)
         spread = predict_numbers(self.spread_estimator_, X)
-        return np.column_stack((mean, np.maximum(spread, self._least_spread)))
+        return np.column_stack((mean, _shrunk(spread, *self._spread_map)))
 
 
 def _moments(estimator: Any, X: Any) -> np.ndarray:
     return np.column_stack(one_output(estimator, X).mean_and_std())
+
+
+def _best_power(
+    spread: np.ndarray, floor: float, errors: np.ndarray, weights: Any
+) -> float:
+    """Return the power of the spread under which normal errors are likeliest.
+
+    A deep forest's spread is largely noise, and would do worse than a constant.
+    """
+    logs, squares = np.log(np.maximum(spread / floor, 1)), np.square(errors / floor)
+    logs -= np.average(logs, weights=weights)
+    variances = [
+        np.average(squares * np.exp(-2 * power * logs), weights=weights)
+        for power in _POWERS
+    ]
+    return float(_POWERS[np.argmin(variances)])
+
+
+def _shrunk(spread: np.ndarray, floor: float, power: float) -> np.ndarray:
+    return floor * np.maximum(spread / floor, 1) ** power
 
 
 def _refuse_zero_std(estimator: Any, std: np.ndarray, weights: Any) -> None:

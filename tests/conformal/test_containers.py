@@ -7,6 +7,7 @@ from scipy.special import expit, logit
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.decomposition import PCA
 from sklearn.dummy import DummyRegressor
+from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import BayesianRidge, LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.multioutput import MultiOutputClassifier, MultiOutputRegressor
@@ -93,6 +94,16 @@ def test_a_count_on_a_bound_survives_the_way_back():
         zero = DummyRegressor(strategy="constant", constant=0)
         model = on_log_scale(ConformalRegressor(zero, random_state=0)).fit(X, y)
         assert covered(y, predict_interval(model, X)).all()
+
+
+def test_a_bound_of_zero_stays_zero(rng):
+    X, y = costs(rng, 200)
+    model = TransformedTargetRegressor(
+        conformal(bounds=(0, None)), transformer=TRANSFORMS["log1p"]
+    )
+    with pytest.raises(NotFittedError):
+        predict_interval(model, X)
+    assert predict_interval(model.fit(X, np.floor(y)), X).min() == 0
 
 
 def test_any_nesting_is_reached_and_scored_on_the_targets_scale(rng):

@@ -161,7 +161,7 @@ TREE = DecisionTreeRegressor(min_samples_leaf=60, random_state=0)
     ("estimator", "options"),
     [
         (TREE, {}),
-        (TREE, {"cv": TimeSeriesSplit(3)}),
+        (Ridge(), {"cv": TimeSeriesSplit(3)}),
         (TREE, {"cv": ShuffleSplit(3, test_size=0.5, random_state=0)}),
         (BayesianRidge(), {"spread_estimator": TREE}),
         (
@@ -183,6 +183,13 @@ def test_a_model_of_the_spread_gives_any_regressor_a_deviation(estimator, option
     for part in new[:, 0] < 0.4, new[:, 0] > 0.7:
         z = (y_new - mean)[part] / std[part]
         assert np.sqrt(np.mean(z**2)) == pytest.approx(1, abs=0.17)
+
+
+def test_a_spread_that_is_noise_is_shrunk_to_a_constant(rng):
+    X, y = rng.normal(size=(2000, 2)), rng.normal(size=2000)
+    model = RecalibratedRegressor(Ridge(), spread_estimator=DecisionTreeRegressor())
+    _, std = model.fit(X, y).predict(rng.normal(size=(200, 2)), return_std=True)
+    assert_allclose(std, 1, atol=0.25)
 
 
 def test_a_transformed_target_goes_outside_or_is_linear(rng):

@@ -279,10 +279,12 @@ class ConformalRegressor(RegressorMixin, CalibratedScores):
 
         Parameters
         ----------
-        X : as in ConformalRegressor.predict_interval
+        X : array-like of shape (n_samples, ...)
+            Whatever the estimator takes.
         quantiles : array-like of shape (n_quantiles,)
             Levels strictly between 0 and 1.
-        subgroups : as in ConformalRegressor.predict_interval
+        subgroups : array-like of shape (n_samples,), default=None
+            As in :meth:`predict_interval`.
         **predict_params : dict
             Passed on to the estimator's ``predict``, as those of ``fit`` were.
 
@@ -321,10 +323,12 @@ class ConformalRegressor(RegressorMixin, CalibratedScores):
 
         Parameters
         ----------
-        X : as in ConformalRegressor.predict_interval
+        X : array-like of shape (n_samples, ...)
+            Whatever the estimator takes.
         y : float, or array-like of shape (n_samples,) or (n_samples, n_values)
             One value for all rows, or one or several for each.
-        subgroups : as in ConformalRegressor.predict_interval
+        subgroups : array-like of shape (n_samples,), default=None
+            As in :meth:`predict_interval`.
         **predict_params : dict
             Passed on to the estimator's ``predict``, as those of ``fit`` were.
 

@@ -11,8 +11,10 @@ from skcalib._inference._outcome_weights import bounded_logit
 from skcalib._inference._tails import normal_score
 from skcalib._inputs._predictions import Predictions
 
-# The level of a part that the rows do not allow goes to the first.
-_SLOPE_SHARE, _BINS_SHARE = 0.3, 0.2
+# Shares of the level. They sum to more than 1, because the parts often reject together:
+# for normal scores the whole is 4.9% at 5%, and 1.04% at 1%.
+_SHIFT_SHARE, _SLOPE_SHARE, _JOINT_SHARE, _BINS_SHARE = 0.5, 0.25, 0.6, 0.2
+_SHIFT_SHARE_WITHOUT_BINS = 0.62
 _GROUPS_PER_BIN, _LEAST_BINS, _CELLS = 8, 3, 512
 
 
@@ -28,8 +30,12 @@ class Part(NamedTuple):
     caution: float = 1.0  # the hypothesis's standard error over the observed one
 
     def adjusted(self) -> float:
-        """Return the p-value after Bonferroni's correction, which can exceed 1."""
+        """Return the p-value over its share of the level, which can exceed 1."""
         return self.pvalue / self.share if self.share else math.inf
+
+    def helped_by(self, pvalue: float) -> "Part":
+        """Raise the share, up to 1, until the adjusted p-value is this one."""
+        return self._replace(share=min(max(self.pvalue / pvalue, self.share), 1.0))
 
     def least_error(self, level: float) -> float:
         """Return Miettinen's test-based bound: positive just if this part rejects."""
@@ -66,7 +72,7 @@ def combined_test(
     A part of a sample, which may hold no event, takes the ``event_weight`` of all.
     """
     tests = [
-        combine(NullModel(column, rows.groups, event_weight), n_bins)
+        combine(NullModel(column, rows.groups, event_weight, efficient=True), n_bins)
         for column in rows.columns()
     ]
     worst = int(np.argmin([test.pvalue for test in tests]))
@@ -77,12 +83,22 @@ def combined_test(
 def combine(model: NullModel, n_bins: int) -> CombinedTest:
     """Test one column."""
     logits = bounded_logit(model.proba)
-    ratio, slope, bins = _part(model.sums()), Part(), Part()
-    if (tilt := model.centered(logits)) is not None:
-        slope = _part(model.sums(coefficients=tilt))._replace(share=_SLOPE_SHARE)
-        if (index := _even_bins(model, logits, n_bins)) is not None:
-            bins = _part(model.sums(index))._replace(share=_BINS_SHARE)
-    ratio = ratio._replace(share=1 - slope.share - bins.share)
+    ratio, bins = _part(model.sums(), 1.0), Part()
+    if (tilt := model.centered(logits)) is None:
+        return CombinedTest(ratio.pvalue, ratio, Part(), bins)
+    slope = _part(model.sums(coefficients=tilt), _SLOPE_SHARE)
+    if (index := _even_bins(model, logits, n_bins)) is not None:
+        bins = _part(model.sums(index), _BINS_SHARE)
+    share = _SHIFT_SHARE if bins.share else _SHIFT_SHARE_WITHOUT_BINS
+    ratio = ratio._replace(share=share)
+    # An error in both ways shows best in the two together. The clearer one takes the
+    # credit, though it never counts for more than it would alone.
+    squares = sum(float(normal_score(one.pvalue / 2)) ** 2 for one in (ratio, slope))
+    joint = max(model.joint_tail(squares, tilt), 1e-300) / _JOINT_SHARE
+    if ratio.pvalue <= slope.pvalue:
+        ratio = ratio.helped_by(joint)
+    else:
+        slope = slope.helped_by(joint)
     pvalue = min(1.0, *(part.adjusted() for part in (ratio, slope, bins)))
     return CombinedTest(pvalue, ratio, slope, bins)
 
@@ -99,12 +115,13 @@ def score_test(model: NullModel) -> tuple[float, float, int]:
     return statistic, model.joint_tail(statistic, tilt), 2
 
 
-def _part(sums: NullSums) -> Part:
+def _part(sums: NullSums, share: float) -> Part:
     worst = int(np.abs(sums.normal_scores()).argmax())
     total, observed = float(sums.total[worst]), float(sums.observed[worst])
     return Part(
         sums.pvalue(),
         int(np.sign(total)),
+        share,
         gap=abs(total) / float(sums.norm[worst]),
         caution=math.sqrt(min(sums.variance[worst] / (observed or 1), 1)),
     )

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -16,7 +16,11 @@ from skcalib._inference._bin_variance import (
 )
 from skcalib._inference._design import group_shares, ratio
 from skcalib._inference._influence import leverage_df
-from skcalib._inference._outcome_weights import event_weight, without_event_weight
+from skcalib._inference._outcome_weights import (
+    event_weight,
+    size_trend,
+    without_event_weight,
+)
 from skcalib._inputs._predictions import Column, Predictions
 from skcalib._numerics._binning import cut_column
 
@@ -51,6 +55,7 @@ class Gaps:
     coupling: Coupling = Coupling()  # noqa: RUF009
     event_weight: np.ndarray | float = 1.0  # over that of another row
     df: float = math.inf  # of the sizes and the coupling
+    lean: float = 0.0  # skewness of the estimate, from sizes that follow the outcome
 
     def smoothed_rate(self, n_pseudo: float) -> np.ndarray:
         """Return event rates that keep clear of 0 and 1 as far as the size warrants."""
@@ -80,18 +85,18 @@ def measure_gaps(
     ]
     parts, n_columns = [column.gaps for column in columns], len(columns)
 
-    def joined(field: str) -> np.ndarray:
+    def joined(field: str) -> Any:
         return np.concatenate([getattr(part, field) for part in parts])
 
-    def mean(field: str) -> float:
+    def mean(field: str) -> Any:
         return sum(getattr(part, field) for part in parts) / n_columns
 
     gaps = Gaps(
         joined("mass") / n_columns,
-        *map(joined, ("proba", "rate", "size", "n_groups", "excess")),
-        *map(mean, ("estimate", "mass_noise", "lone_mass")),
-        _BETWEEN_CLASSES if n_columns > 1 else Coupling(),
-        joined("event_weight"),
+        **{f: joined(f) for f in ("proba", "rate", "size", "n_groups", "excess")},
+        **{f: mean(f) for f in ("estimate", "mass_noise", "lone_mass", "lean")},
+        coupling=_BETWEEN_CLASSES if n_columns > 1 else Coupling(),
+        event_weight=joined("event_weight"),
     )
     if (groups := predictions.groups) is not None:
         shares = group_shares(predictions.weights, groups, len(groups))
@@ -135,6 +140,13 @@ def _measure_column(
         else group_bins.squares(group_bins.total(cross))
     )
     unbiased = ((binned.mean * squares.weight) ** 2 - own) / pairs
+    estimate = float(bins.mass @ unbiased)
+    if estimate > 0:
+        # Not so for its product with the mass, where weights or sizes follow the
+        # outcome. Residuals about the gap mend that, as far as the gap is real.
+        centered = float(bins.mass @ (gap**2 - squares.group_residual / pairs))
+        real = estimate / max(float(bins.mass @ gap**2), estimate)
+        estimate += real * (centered - estimate)
 
     spread = bins.event_rate * (1 - bins.event_rate)
     of_events = noise = spread * squares.weight
@@ -144,17 +156,30 @@ def _measure_column(
         surprise = surprise if column.weights is None else surprise * column.weights
         of_events = noise = np.bincount(index, surprise**2)
     deviation = (gap**2 - bins.mass @ gap**2) / squares.weight.sum()
+    # Where weights or sizes follow the outcome, a bin's mass errs along with its gap.
+    pull, lean = 2 * gap / squares.weight.sum(), 0.0
     if group_bins is None:
         n_groups, factor = bins.count, None
-        mass_variance = squares.row_weight @ deviation**2
+        mass_variance, shared = squares.row_weight @ deviation**2, 0.0
+        if column.weights is not None:
+            both = np.bincount(index, cross * column.weights)
+            shared = (both - binned.mean * squares.row_weight) @ (pull * deviation)
     else:
         n_groups = np.bincount(group_bins.bin)
         factor = correlation_factor(
             group_bins, binned.group_bin_residual, binned.group_bin_weight, doubt
         )
         factor = factor if kept.all() else factor[:, kept]
-        by_group = binned.group_bin_weight * deviation[group_bins.bin]
-        mass_variance = (np.bincount(group_bins.group, by_group) ** 2).sum()
+        by_mass, by_gap = (
+            np.bincount(group_bins.group, per_pair * per_bin[group_bins.bin])
+            for per_pair, per_bin in (
+                (binned.group_bin_weight, deviation),
+                (binned.group_bin_residual, pull),
+            )
+        )
+        mass_variance, shared = by_mass @ by_mass, by_mass @ by_gap
+        assert groups is not None
+        lean = _lean(by_mass + by_gap, size_trend(column, groups))
         noise = group_bins.squares(group_bins.total(surprise))
 
     r, size = event_weight(column) if r is None else r, squares.weight
@@ -172,14 +197,25 @@ def _measure_column(
         size=size[kept] / np.maximum(effect, 1),
         n_groups=n_groups[kept],
         excess=excess[kept],
-        estimate=float(bins.mass @ unbiased),
-        mass_noise=float(np.sqrt(mass_variance)),
+        estimate=estimate,
+        mass_noise=math.sqrt(mass_variance + 2 * max(shared, 0)),
         lone_mass=float(bins.mass[~kept].sum()),
         event_weight=np.full(len(effect), r),
+        lean=lean,
     )
     noise = bins.noise * kept if is_pseudo and groups is None else noise / pairs
     debiased = float(bins.mass @ (gap**2 - noise))
     return _Measured(gaps, debiased, factor, np.minimum(effect, 1))
+
+
+def _lean(influence: np.ndarray, trend: float) -> float:
+    """Return the groups' skewness, as far as their sizes are shown to cause it.
+
+    It is doubled, because the samples that mislead are those that show least of it.
+    """
+    if trend**2 <= 2 or (spread := float(np.linalg.norm(influence))) < 1e-100:
+        return 0.0
+    return 2 * (1 - 2 / trend**2) * float(np.sum((influence / spread) ** 3))
 
 
 def _estimate_coupling(

@@ -15,6 +15,7 @@ from scipy.special import expit, logit, stdtrit
 from skcalib._numerics._averages import weighted_mean
 
 _N_DRAWS = 4000
+_MODEL_DF = 4  # the units that a model's variance counts for
 
 
 class Term(NamedTuple):
@@ -24,10 +25,13 @@ class Term(NamedTuple):
     influence: np.ndarray  # sums to 0, and has the rows' weights in it
     least: float = -math.inf
     most: float = math.inf
+    # In proportion to each row's information on the estimate; by default its weight.
+    leverage: np.ndarray | None = None
 
     def minus(self, other: "Term") -> "Term":
         """Return the difference from an estimate on the same rows."""
-        return Term(self.value - other.value, self.influence - other.influence)
+        difference = self.value - other.value, self.influence - other.influence
+        return Term(*difference, leverage=self.leverage)
 
     def root(self) -> "Term":
         """Return the square root of a mean of squares."""
@@ -92,6 +96,13 @@ class StandardError(NamedTuple):
         df = min(2 / max(unevenness, 1e-300), df)
         return cls(largest * math.sqrt(total * (n_units - 1) / n_units), df)
 
+    def pooled(self, variance: float, n_units: float) -> Self:
+        """Lean toward a model's variance, the more the fewer units this rests on."""
+        own = (n_units - 1) / (n_units - 1 + _MODEL_DF)
+        spread = own**2 / max(self.df, 1) + (1 - own) ** 2 / _MODEL_DF
+        value = math.sqrt(own * self.value**2 + (1 - own) * variance)
+        return type(self)(value, 1 / spread)
+
     def margin(self, tail: float) -> float:
         """Return the distance that the error exceeds with the chance ``tail``."""
         return -float(stdtrit(self.df, tail)) * self.value
@@ -130,6 +141,9 @@ def cell_covariance(
 def absolute_noise(mass: np.ndarray, covariance: np.ndarray, df: float) -> np.ndarray:
     """Draw the mean absolute value of normal noise whose scale is an estimate."""
     variances, axes = np.linalg.eigh(covariance)
-    rng = np.random.default_rng(0)
-    draws = rng.standard_normal((_N_DRAWS, len(mass))) * np.sqrt(variances.clip(0))
-    return np.abs(draws @ axes.T) @ mass / np.sqrt(rng.chisquare(df, _N_DRAWS) / df)
+    # Smoothed noise has few directions. Their signs are LAPACK's choice, so fix them.
+    kept = np.flatnonzero(variances > 1e-5 * variances[-1])[::-1]
+    signs = np.sign(np.arange(1, len(mass) + 1) ** 0.5 @ axes[:, kept])
+    rng, axes = np.random.default_rng(0), axes[:, kept] * signs * variances[kept] ** 0.5
+    draws = axes @ rng.standard_normal((len(kept), _N_DRAWS))
+    return mass @ np.abs(draws, out=draws) / np.sqrt(rng.chisquare(df, _N_DRAWS) / df)

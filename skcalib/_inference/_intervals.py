@@ -19,7 +19,7 @@ from skcalib._inputs._predictions import Column
 from skcalib._inputs._weights import take_rows
 from skcalib._numerics._averages import weighted_mean
 
-LEAST_UNITS, LEAST_EVENTS, ROWS_PER_BIN = 10, 3, 10
+LEAST_UNITS, LEAST_GROUPS, LEAST_EVENTS, ROWS_PER_BIN = 10, 5, 3, 10
 NO_VARIATION = "No interval: these rows show no variation to base one on."
 TOO_LARGE = "Undefined: the computation leaves the range of floating-point numbers."
 
@@ -76,9 +76,10 @@ class Design:
     def of(cls, rows: Any, tail: float, n_tests: int = 1) -> Self:
         """Describe rows that have a plain design."""
         n_units, obstacle = count_groups(rows.groups, len(rows)), None
-        if n_units < LEAST_UNITS:
-            units = "rows" if rows.groups is None else "groups"
-            obstacle = f"No interval: one needs at least {LEAST_UNITS} {units}."
+        if len(rows) < LEAST_UNITS:
+            obstacle = f"No interval: one needs at least {LEAST_UNITS} rows."
+        elif n_units < LEAST_GROUPS:
+            obstacle = f"No interval: one needs at least {LEAST_GROUPS} groups."
         return cls(rows.weights, rows.groups, n_units, tail, tail / n_tests, obstacle)
 
     def n_rarer(self, events: np.ndarray) -> int:
@@ -118,7 +119,8 @@ class Design:
 
     def standard_error(self, term: Term) -> StandardError:
         """Return the cluster-robust standard error of an estimate."""
-        return StandardError.of(term.influence, self.groups)
+        leverage = self.weights if term.leverage is None else term.leverage
+        return StandardError.of(term.influence, self.groups, leverage)
 
     def margin(self, term: Term) -> float:
         """Return how far each end of its interval lies from an estimate."""

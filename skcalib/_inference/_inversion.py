@@ -18,6 +18,7 @@ from skcalib._inference._combined import CombinedTest, combined_test
 from skcalib._inference._gaps import Gaps, measure_gaps
 from skcalib._inference._tails import (
     CHI_SQUARED_SKEW,
+    normal_score,
     standard_quantile,
     standard_tail,
     student_tail,
@@ -36,6 +37,7 @@ class SquaredErrorTest:
 
     def __init__(self, gaps: Gaps, tail: float) -> None:
         self.gaps, self.tail = gaps, max(tail_for_student(tail, gaps.df), 1e-15)
+        self._johnson = (2 * float(normal_score(tail)) ** 2 + 1) / 6
         self._gap = gaps.rate - gaps.proba
         squared = gaps.mass * self._gap**2
         self._plug_in = float(squared.sum())
@@ -91,7 +93,12 @@ class SquaredErrorTest:
         """Return the upper quantile, with the observed gaps scaled to the candidate."""
         deviation, skewness = self._moments_below(candidate)
         z = max(standard_quantile(skew, self.tail) for skew in _milder(skewness))
-        return candidate + deviation * max(z, 0.0)
+        return candidate + deviation * max(z + self._leaning(candidate, -1), 0.0)
+
+    def _leaning(self, candidate: float, sign: int) -> float:
+        """Return Johnson's shift of a studentized quantile, on one side only."""
+        signal = min(min(candidate, self._floor) / (self._plug_in or 1), 1)
+        return max(sign * self.gaps.lean, 0) * math.sqrt(signal) * self._johnson
 
     def _moments_below(self, candidate: float) -> tuple[float, float]:
         gaps = self.gaps
@@ -117,7 +124,7 @@ class SquaredErrorTest:
             *self._cumulants(candidate, signal, variance, coupling)
         )
         z = standard_quantile(min(skewness, CHI_SQUARED_SKEW), 1 - self.tail)
-        return candidate + deviation * min(z, -1e-3)
+        return candidate + deviation * min(z - self._leaning(candidate, 1), -1e-3)
 
     def _cumulants(
         self, candidate: float, signal: np.ndarray, variance: np.ndarray, along: float

@@ -20,7 +20,6 @@ from skcalib._inference._influence import StandardError, leverage_df
 from skcalib._inference._outcome_weights import (
     event_weight,
     scale_odds,
-    without_event_weight,
 )
 from skcalib._inference._tails import (
     count_tail,
@@ -92,20 +91,31 @@ class NullModel:
     """One column's residuals, and their distribution if it is calibrated.
 
     A row's weighted residual is ``step * (event - chance)``, with the chance that an
-    event has among the rows that were sampled.
+    event has among the rows that were sampled. If ``efficient``, rows are weighed
+    anew so that the step does not vary with the prediction. Any such factor leaves
+    the mean at 0, and this one makes the sums the scores of the sample's likelihood.
     """
 
     def __init__(
-        self, column: Column, groups: np.ndarray | None, r: float | None = None
+        self,
+        column: Column,
+        groups: np.ndarray | None,
+        r: float | None = None,
+        efficient: bool = False,
     ) -> None:
         self.column, self.groups = column, groups
         self.proba = proba = column.scores.astype(np.float64, copy=False)
         r = event_weight(column) if r is None else r
         self.weights = np.ones(len(proba)) if column.weights is None else column.weights
         self._step, self._chance = self.weights, proba
+        self._whole, self._squared_factor = self.weights.sum(), self.weights
         if r != 1:
-            base = without_event_weight(column, r).weights
-            self._step = base * (r * (1 - proba) + proba)
+            base = self.weights / np.where(column.events, r, 1.0)
+            spread = r * (1 - proba) + proba
+            factor = spread.min() / spread if efficient else 1.0
+            self.weights = self.weights * factor
+            self._squared_factor = self.weights * factor
+            self._step = base * spread * factor
             self._chance = scale_odds(proba, 1 / r)
         self.terms = self.weights * (column.events - proba)
         self.variances = self._step**2 * self._chance * (1 - self._chance)
@@ -154,7 +164,7 @@ class NullModel:
                 for side in (events, 1 - events)
             )
             variance = np.maximum(variance, rescaled)
-        norm = np.sqrt(total(self.weights, 2) * self.weights.sum())
+        norm = np.sqrt(total(self._squared_factor, 2) * self._whole)
         found = NullSums(
             *(total(self.terms, 1), variance, skewness, total(squares, 2), norm),
             effect=np.ones(len(variance)),

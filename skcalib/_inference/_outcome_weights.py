@@ -31,6 +31,7 @@ def event_weight(column: Column) -> float:
     if weights is None or column.inflation is not None:  # which holds their effect
         return 1.0
     logs, marks = np.log(weights), events - events.mean()
+    span = min(float(np.ptp(logs)), _MOST_LOG_ODDS)
     logs, logits = logs - logs.mean(), bounded_logit(scores)
     if np.ptp(logits) > 1e-9:
         logits -= logits.mean()
@@ -41,7 +42,25 @@ def event_weight(column: Column) -> float:
     effect = float(marks @ logs) / spread
     logs -= effect * marks
     noise = float(logs @ logs) / max(len(logs) - 3, 1) / spread
-    return math.exp(effect - 4 * noise / effect) if effect**2 > 4 * noise else 1.0
+    if effect**2 <= 4 * noise:
+        return 1.0
+    # Where the scores nearly separate the outcomes, the regression extrapolates.
+    return math.exp(np.clip(effect - 4 * noise / effect, -span, span))
+
+
+def size_trend(column: Column, groups: np.ndarray) -> float:
+    """Return the z-score of the trend of the groups' gaps in their log sizes.
+
+    Sizes that follow the outcome act as such weights. A few large groups then hold
+    much of one outcome, and a sample that lacks them understates the variance just
+    when it is furthest off.
+    """
+    sizes, residuals = np.bincount(groups), column.events - column.scores
+    weights = np.ones(len(groups)) if column.weights is None else column.weights
+    gaps = np.bincount(groups, weights * residuals) / np.bincount(groups, weights)
+    logs, gaps = (one - sizes @ one / len(groups) for one in (np.log(sizes), gaps))
+    scale = float(sizes @ logs**2) * float(sizes @ gaps**2) / max(len(sizes) - 1, 1)
+    return float(sizes @ (logs * gaps)) / math.sqrt(scale) if scale > 1e-20 else 0.0
 
 
 def without_event_weight(column: Column, r: float) -> Column:

@@ -49,14 +49,16 @@ class Tester:
 
     def combined(self, column: Column) -> Statistic:
         """Share the level among observed over expected, the slope and some bins."""
-        test = combine(NullModel(column, self.groups), self.n_bins)
+        test = combine(NullModel(column, self.groups, efficient=True), self.n_bins)
         best = min(test.ratio, test.slope, test.bins, key=lambda part: part.adjusted())
         z = best.direction * float(normal_score(best.pvalue / 2))
         return Statistic(z + 0.0, test.pvalue)
 
     def score(self, column: Column) -> Statistic:
         """Test that the calibration intercept is 0 and the slope 1."""
-        statistic, pvalue, df = score_test(NullModel(column, self.groups))
+        statistic, pvalue, df = score_test(
+            NullModel(column, self.groups, efficient=True)
+        )
         return Statistic(statistic, pvalue, df=df if self.groups is None else None)
 
     def binned(self, column: Column) -> Statistic:

@@ -32,12 +32,12 @@ def normal_score(tail: Any) -> Any:
 def count_tail(z: np.ndarray, skewness: np.ndarray) -> np.ndarray:
     """Return the chance that a standardized sum of events strays this far on its side.
 
-    The skewness of a rare count is also the size of one step, half of which is the
-    correction for continuity. A Poisson count cannot fall further than one over its
-    skewness, so no more skewness than that is credited on the short side.
+    This is a mid-p-value, but for a count so rare that one event is a large step,
+    which its skewness also measures. A Poisson count cannot fall further than one over
+    its skewness, so no more skewness than that is credited on the short side.
     """
     is_long, skewness = z * skewness >= 0, np.clip(np.abs(skewness), 1e-3, 1e3)
-    z = np.clip(np.abs(z) - skewness / 2, 1e-12, 1e100)
+    z = np.clip(np.abs(z) - skewness * np.minimum(skewness, 1) / 2, 1e-100, 1e100)
     df = 8 / np.where(is_long, skewness, np.minimum(skewness, 1 / z)) ** 2
     reach = z * np.sqrt(2 * df)
     tail = np.where(is_long, chdtrc(df, df + reach), chdtr(df, df - reach))

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from skcalib._inference._influence import Term
+from skcalib._inference._influence import Term, row_shares
 from skcalib._inference._intervals import Estimate, UndefinedError
 from skcalib._inference._wording import count
 from skcalib._inputs._predictions import Column, Predictions
-from skcalib._inputs._weights import effective_size
+from skcalib._inputs._weights import effective_size, take_rows
 from skcalib._measures._line_fit import ONE_OUTCOME, has_both
 from skcalib._measures._measure import Measure, mean_measure
 from skcalib._numerics._order import sort_with_order
@@ -48,7 +48,9 @@ def _auc(rows: Predictions) -> Term:
             influence += term.influence
     if not n_classes:
         raise UndefinedError(ONE_OUTCOME)
-    return Term(value / n_classes, influence / n_classes, 0.0, 1.0)
+    shares = row_shares(rows.weights, len(rows))
+    leverage = shares / np.bincount(rows.codes, shares)[rows.codes]
+    return Term(value / n_classes, influence / n_classes, 0.0, 1.0, leverage)
 
 
 def _auc_interval(assessment: Any) -> Estimate:
@@ -57,15 +59,23 @@ def _auc_interval(assessment: Any) -> Estimate:
         n_absent = len(rows.classes) - len(np.unique(rows.codes))
         note = f"Leaves out {count(n_absent, 'class', 'classes')} that no row has."
         return replace(design.interval(term), note=note if n_absent else None)
-    if design.obstacle or 1e-12 < term.value < 1 - 1e-12:
+    if design.obstacle:
         return design.interval(term)
+    sizes = [
+        effective_size(take_rows(rows.weights, side), int(side.sum()))
+        for side in (rows.codes == 0, rows.codes == 1)
+    ]
+    if 1e-12 < (auc := term.value) < 1 - 1e-12:
+        # A few events that all rank high show too little variance, so it leans on
+        # Hanley and McNeil's, in Newcombe's symmetric form.
+        error = design.standard_error(term)
+        spread = auc * (1 - auc) * ((1 - auc) / (2 - auc) + auc / (1 + auc)) / 2
+        if error.value > 1e-13:
+            error = error.pooled(spread / sizes[0] + spread / sizes[1], min(sizes))
+        return design.interval(term, error=error)
     # All pairs are ranked alike, which leaves no variance. Disjoint pairs are
     # independent, so that has a chance of at most AUC ** n_pairs.
-    n_pairs = float(design.n_rarer(rows.codes))
-    if rows.weights is not None:
-        sides = (rows.weights[rows.codes == side] for side in (0, 1))
-        n_pairs = min(n_pairs, *(effective_size(side, len(side)) for side in sides))
-    reach = design.tail ** (1 / n_pairs)
+    reach = design.tail ** (1 / min(design.n_rarer(rows.codes), *sizes))
     return (
         Estimate(1.0, reach, 1.0) if term.value > 0.5 else Estimate(0.0, 0.0, 1 - reach)
     )

@@ -47,7 +47,8 @@ def _ratio(rows: Predictions) -> Term:
     scores, events, weights = column = rows.judged()
     ratio, shares = observed_over_expected(column), row_shares(weights, len(events))
     residuals = events - np.multiply(scores, ratio, dtype=np.float64)
-    return Term(ratio, residuals * shares / weighted_mean(scores, weights), 0.0)
+    shares /= weighted_mean(scores, weights)
+    return Term(ratio, residuals * shares, 0.0, leverage=shares * scores)
 
 
 def _ratio_interval(assessment: Any) -> Estimate:
@@ -72,7 +73,6 @@ class _FittedLine(NamedTuple):
     term: Term
     kept: np.ndarray | None
     variance: float  # of the estimate, if the rows are independent and the line is true
-    leverage: np.ndarray  # each kept row's share of the information on the estimate
 
 
 def _fit(rows: Predictions, slope: bool) -> _FittedLine:
@@ -97,13 +97,14 @@ def _fit(rows: Predictions, slope: bool) -> _FittedLine:
     information = float(leverage.sum())
     if information < 1e-150:
         raise UndefinedError(_TOO_EXTREME)
-    influence = np.zeros(len(rows))
-    influence[slice(None) if kept is None else kept] = (
-        shares * (events - fitted) * direction / information
+    influence, of_rows = both = np.zeros((2, len(rows)))
+    both[:, slice(None) if kept is None else kept] = (
+        shares * (events - fitted) * direction / information,
+        leverage / information,
     )
-    term = Term(float(line.slope if slope else line.intercept), influence)
-    leverage /= information
-    return _FittedLine(term, kept, float(shares @ leverage) / information, leverage)
+    value = float(line.slope if slope else line.intercept)
+    term = Term(value, influence, leverage=of_rows)
+    return _FittedLine(term, kept, float(shares @ leverage) / information / information)
 
 
 def _line_interval(assessment: Any, slope: bool) -> Estimate:
@@ -129,19 +130,13 @@ def _line_interval(assessment: Any, slope: bool) -> Estimate:
 
 
 def _line_error(fit: _FittedLine, design: Design, n_parameters: int) -> StandardError:
-    if design.groups is None:
+    if design.groups is None and design.weights is None:
         return StandardError(math.sqrt(fit.variance), df=1e9)  # as good as normal
-    groups = design.groups if fit.kept is None else design.groups[fit.kept]
-    if (n_groups := np.count_nonzero(np.bincount(groups))) <= n_parameters:
-        return StandardError(0.0, df=0)
-    sums = np.bincount(design.groups, fit.term.influence)
-    variance = sums @ sums * n_groups / (n_groups - 1)
-    # A sandwich is too small when a few groups hold the information: the fit follows
-    # them, and their residuals shrink. This is in the spirit of Bell and McCaffrey.
-    shares = np.bincount(groups, fit.leverage)
-    n_effective = max(1 / float(shares @ shares), 2)
-    df = min(design.standard_error(fit.term).df, n_effective - 1)
-    return StandardError(math.sqrt(variance * n_effective / (n_effective - 1)), df)
+    if design.groups is not None:
+        groups = design.groups if fit.kept is None else design.groups[fit.kept]
+        if np.count_nonzero(np.bincount(groups)) <= n_parameters:
+            return StandardError(0.0, df=0)
+    return design.standard_error(fit.term)
 
 
 _define = partial(Measure, aspect="calibration", decimals=2)

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from skcalib._inference._influence import (
-    StandardError,
     cell_covariance,
     mean_term,
     row_shares,
 )
 from skcalib._inference._intervals import Estimate
+from skcalib._inference._null import NullModel
 from skcalib._inputs._predictions import Column, Judged, Predictions, sum_rows
 from skcalib._kernels._bins import binned_sums, interpolate
 from skcalib._kernels._smooth import lowess
@@ -77,14 +77,10 @@ def _residual_noise(assessment: Any) -> tuple[Bins, np.ndarray, float]:
     influence = shares * (events - fitted)
     covariance = cell_covariance(influence, index, len(bins.mass), groups)
     # A sample that happens to have few events must not pass for a precise one.
-    variances = scores * (1 - scores.astype(np.float64))
-    stated = shares**2 @ (
-        variances * (1 if column.inflation is None else column.inflation)
-    )
+    model = NullModel(column, None)
+    stated = model.variances.sum() / model.weights.sum() ** 2
     covariance *= max(stated / (influence @ influence or 1), 1)
-    mix = StandardError.of(
-        mean_term(np.abs(fitted - scores), weights).influence, groups
-    )
+    mix = assessment.design.standard_error(mean_term(np.abs(fitted - scores), weights))
     return bins, covariance, mix.value**2
 
 
@@ -96,8 +92,15 @@ def _index_interval(assessment: Any) -> Estimate:
     points = np.maximum.accumulate(bins.mean_score)
     mass = np.full(_MOST_KNOTS, 1 / _MOST_KNOTS)
     knots = points[bins.mass.cumsum().searchsorted(mass.cumsum() - mass / 2)]
-    rates = np.diag(1 / bins.mass)
-    smoother = np.array([lowess(points, one, bins.mass, knots, SPAN) for one in rates])
+    # A bin's effect on the curve changes slowly with its place, so a few stand for all.
+    anchors = np.unique(
+        np.linspace(0, len(points) - 1, _MOST_KNOTS).round().astype(int)
+    )
+    rates = (np.arange(len(points)) == anchors[:, None]) / bins.mass
+    effects = np.array([lowess(points, one, bins.mass, knots, SPAN) for one in rates])
+    smoother = np.array(
+        [np.interp(points, points[anchors], one) for one in effects.T]
+    ).T
     return design.absolute_gap(value, mass, smoother.T @ covariance @ smoother + mix)
 
 
@@ -114,10 +117,16 @@ def _smooth_interval(assessment: Any) -> Estimate:
     points = bins.mean_score
     width = max(value, _NODES_PER_BANDWIDTH * np.ptp(points) / _NODES, 1e-9)
     ends = np.clip([points[0] - 4 * width, points[-1] + 4 * width], 0, 1)
-    mass = np.full(_NODES, np.ptp(ends) / _NODES)
+    n_nodes = min(
+        math.ceil(16 + 2 * _NODES_PER_BANDWIDTH * np.ptp(ends) / width), _NODES
+    )
+    mass = np.full(n_nodes, np.ptp(ends) / n_nodes)
     nodes = ends[0] + mass.cumsum() - mass / 2
     images = [2 * k + sign * points[:, None] for k in range(-2, 3) for sign in (1, -1)]
-    smoother = np.exp(-0.5 * ((nodes - np.array(images)) / width) ** 2).sum(axis=0)
+    near = np.array(
+        [one for one in images if np.abs(one - 0.5).min() < 0.5 + 8 * width]
+    )
+    smoother = np.exp(-0.5 * ((nodes - near) / width).clip(-12, 12) ** 2).sum(axis=0)
     smoother /= width * math.sqrt(2 * math.pi)
     seen = mass @ np.abs((bins.mass * (bins.event_rate - points)) @ smoother)
     covariance = smoother.T @ covariance @ smoother + mix / mass.sum() ** 2

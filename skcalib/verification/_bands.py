@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skcalib._censoring._predictions import read_risks
+from skcalib._inference._cautions import caution, with_caution
 from skcalib._inference._design import read_tail, with_plain_design
 from skcalib._inference._wording import percent
 from skcalib._inputs._options import check_choice, check_flag, check_number
@@ -49,6 +50,8 @@ class ReliabilityBand:
         As asked.
     simultaneous : bool
         As asked.
+    caution : str or None
+        Why the level is only approximate on this sample, if it is.
 
     Examples
     --------
@@ -70,16 +73,18 @@ class ReliabilityBand:
     method: str
     confidence_level: float
     simultaneous: bool
+    caution: str | None = None
 
     def __str__(self) -> str:
         off = (self.mean_proba < self.low) | (self.mean_proba > self.high)
         scope = "point by point, so chance alone can explain a few"
-        return (
+        text = (
             f"The {percent(self.confidence_level)} band around the {self.method} "
             f"reliability curve excludes perfect calibration at {off.sum()} of "
             f"{len(off)} points. It holds "
             f"{'for all points together' if self.simultaneous else scope}."
         )
+        return with_caution(text, self.caution)
 
 
 def reliability_band(
@@ -116,7 +121,8 @@ def reliability_band(
         The level of the band.
     simultaneous : bool, default=False
         Whether the level holds for all points, and all classes, together, by
-        Bonferroni's correction. Otherwise it holds for each point on its own.
+        Bonferroni's correction; along a smooth curve, by Rice's formula. Otherwise it
+        holds for each point on its own.
     kind : as in subgroup_calibration
     n_bins : int, default=15
         The number of bins, for "binned".
@@ -176,4 +182,5 @@ def reliability_band(
         method=method,
         confidence_level=float(confidence_level),
         simultaneous=simultaneous,
+        caution=caution(predictions, is_exact=True),
     )

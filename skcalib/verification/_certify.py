@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skcalib._censoring._predictions import read_risks
+from skcalib._inference._cautions import caution, with_caution
 from skcalib._inference._design import count_groups, read_tail, with_plain_design
 from skcalib._inference._intervals import UndefinedError
 from skcalib._inference._unbinned import (
@@ -53,6 +54,8 @@ class Certificate:
         Those events over the number that the model expected; NaN if that is 0.
     n_rows, n_groups : int
         The rows of positive weight, and the groups that they come from.
+    caution : str or None
+        Why the level is only approximate on this sample, if it is.
 
     Examples
     --------
@@ -74,9 +77,10 @@ class Certificate:
     observed_expected_ratio: float
     n_rows: int
     n_groups: int
+    caution: str | None = None
 
     def __str__(self) -> str:
-        return f"{self.verdict.capitalize()}. {self.reason}"
+        return with_caution(f"{self.verdict.capitalize()}. {self.reason}", self.caution)
 
 
 def certify(
@@ -97,7 +101,8 @@ def certify(
 
     The verdict is "certified" if the upper bound is within the tolerance, "refuted"
     if the lower bound exceeds it, and otherwise "undecided". The rows must not have
-    served to fit or to recalibrate the model.
+    served to fit or to recalibrate the model. With ``groups`` the verdict is still on
+    a row's error, so a patient counts as often as they have rows.
 
     Parameters
     ----------
@@ -166,13 +171,13 @@ def certify(
     # With two outcomes, it does not matter which of them is called the event.
     rare = min(prevalence, 1 - prevalence if predictions.kind == "binary" else 1)
     if tolerance > rare / 2:
-        caution = (
+        lax = (
             f"The tolerance of {tolerance:g} exceeds half the prevalence of the rarer "
             f"outcome ({rare:.2g}), so a model could meet it and still misjudge that "
             "risk badly. Choose a smaller tolerance, and check observed over expected."
         )
-        warnings.warn(caution, stacklevel=2)
-        reason += f" {caution}"
+        warnings.warn(lax, stacklevel=2)
+        reason += f" {lax}"
     return Certificate(
         verdict=bounds.decide(tolerance),
         reason=reason,
@@ -186,6 +191,7 @@ def certify(
         observed_expected_ratio=observed_expected,
         n_rows=n_rows,
         n_groups=n_groups,
+        caution=caution(predictions),
     )
 
 

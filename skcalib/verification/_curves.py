@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.optimize import isotonic_regression
+from scipy.optimize import brentq, isotonic_regression
+from scipy.special import ndtr
 
 from skcalib._inference._bin_variance import (
     GroupBins,
@@ -16,6 +17,7 @@ from skcalib._inference._bin_variance import (
     rate_bounds,
 )
 from skcalib._inference._design import group_shares
+from skcalib._inference._null import NullModel
 from skcalib._inference._outcome_weights import (
     event_weight,
     scale_odds,
@@ -88,10 +90,26 @@ def smooth_curve(
     # Narrower than is best for the curve, so that its bias fades inside the band.
     width = max(smoothing * 0.85 * spread * information**-0.3, 1e-12)
     kernel = np.exp(-0.5 * ((centers[:, None] - centers) / width) ** 2)
-    tail /= len(kernel) if simultaneous else 1
+    if simultaneous:
+        tail = _tail_along(kernel, column, index, tail)
     rate, low, high = _window_rates(column, groups, index, kernel, tail)
     proba = kernel @ (bins.mass * bins.mean_score) / (kernel @ bins.mass)
     return Curve(bins, proba.clip(0, 1), rate, low, high)
+
+
+def _tail_along(
+    kernel: np.ndarray, column: Column, index: np.ndarray, tail: float
+) -> float:
+    """Return each point's tail, if the whole smooth curve is to have this one.
+
+    By Rice's formula, the price is the angle through which the kernel turns.
+    """
+    variance = np.bincount(index, NullModel(column, None).variances) + 1e-100
+    directions = kernel * np.sqrt(variance)
+    directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+    turned = np.linalg.norm(np.diff(directions, axis=0), axis=1).sum() / (2 * np.pi)
+    z = brentq(lambda z: ndtr(-z) + turned * np.exp(-z * z / 2) - tail, 0, 30)
+    return max(float(ndtr(-z)), tail / len(kernel))
 
 
 def isotonic_curve(

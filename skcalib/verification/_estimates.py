@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skcalib._censoring._predictions import sharing_strata
+from skcalib._inference._cautions import caution, with_caution
 from skcalib._inference._intervals import Estimate
 from skcalib._inference._wording import columns, percent, sample
 from skcalib._inputs._lazy import compute_together
@@ -80,6 +81,8 @@ class MeasureEstimates(Mapping[str, MeasureEstimate]):
         The rows of the table.
     caption : str
         The sentence above it.
+    caution : str, default=None
+        Why the level is only approximate on this sample. Also an attribute.
 
     Examples
     --------
@@ -88,9 +91,16 @@ class MeasureEstimates(Mapping[str, MeasureEstimate]):
     ['log_loss']
     """
 
-    def __init__(self, estimates: Iterable[MeasureEstimate], caption: str) -> None:
+    caution: str | None = None
+
+    def __init__(
+        self,
+        estimates: Iterable[MeasureEstimate],
+        caption: str,
+        caution: str | None = None,
+    ) -> None:
         self._estimates = {found.name: found for found in estimates}
-        self._caption = caption
+        self._caption, self.caution = caption, caution
 
     def __getitem__(self, name: str) -> MeasureEstimate:
         return self._estimates[name]
@@ -104,7 +114,8 @@ class MeasureEstimates(Mapping[str, MeasureEstimate]):
     def __repr__(self) -> str:
         table = columns([[name, *found._texts()] for name, found in self.items()])
         notes = [f"{name}: {found.note}" for name, found in self.items() if found.note]
-        return "\n\n".join([self._caption, table, "\n".join(notes)]).rstrip()
+        caption = with_caution(self._caption, self.caution)
+        return "\n\n".join([caption, table, "\n".join(notes)]).rstrip()
 
 
 def estimate_measures(
@@ -295,4 +306,6 @@ def _table(found: dict[str, Estimate], what: str, of: Assessment) -> MeasureEsti
 
     basis = sample(len(of.rows), of.design.n_units)
     caption = f"{what} with {percent(level)} confidence intervals ({basis})."
-    return MeasureEstimates(map(public, found, found.values()), caption)
+    return MeasureEstimates(
+        map(public, found, found.values()), caption, caution(of.rows)
+    )

@@ -6,9 +6,17 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from skcalib._censoring._predictions import read_risks
+from skcalib._inference._cautions import caution, with_caution
 from skcalib._inference._design import count_groups, read_tail, with_plain_design
 from skcalib._inference._inversion import bound_binned_error
-from skcalib._inference._wording import percent, points, sample
+from skcalib._inference._wording import (
+    HIDDEN,
+    is_just_above_zero,
+    percent,
+    points,
+    sample,
+    size_in_points,
+)
 from skcalib._numerics._binning import read_binning
 
 
@@ -29,6 +37,8 @@ class CalibrationInterval:
         What was judged: "binary", "top-label" or "marginal".
     n_rows, n_groups : int
         The rows of positive weight, and the groups that they come from.
+    caution : str or None
+        Why the level is only approximate on this sample, if it is.
 
     Examples
     --------
@@ -45,14 +55,17 @@ class CalibrationInterval:
     kind: str
     n_rows: int
     n_groups: int
+    caution: str | None = None
 
     def __str__(self) -> str:
-        return (
+        text = (
             "Within bins of similar predictions, predicted and observed rates differ "
-            f"by about {points(self.value)} percentage points "
+            f"by {size_in_points(self.value, self.high)} "
             f"({percent(self.confidence_level)} confidence interval {points(self.low)} "
-            f"to {points(self.high)}; {sample(self.n_rows, self.n_groups)})."
+            f"to {points(self.high)}; {sample(self.n_rows, self.n_groups)})"
         )
+        text += f": {HIDDEN}." if is_just_above_zero(self.value) else "."
+        return with_caution(text, self.caution)
 
 
 def calibration_interval(
@@ -72,7 +85,8 @@ def calibration_interval(
 
     The interval holds the errors that a test, based on the noncentral chi-squared
     distribution of the squared gaps, cannot reject. Unlike a bootstrap it stays valid
-    at zero error, and it draws no random numbers.
+    at zero error, and it draws no random numbers. Its lower end is above 0 whenever
+    ``calibration_test(method="combined")`` rejects at the level of one tail.
 
     Bins can only hide error. For a model with continuous output ``low`` also bounds
     the true error, but ``high`` does not: see :func:`certify`.
@@ -94,8 +108,11 @@ def calibration_interval(
         A bin that holds a single group is charged in full to ``high``.
     groups : array-like of shape (n_samples,), default=None
         Each row's patient or site. Rows of one group may depend on each other freely.
+        The result is for a row: a patient counts as often as they have rows. For a
+        patient, weigh each row by one over their number of rows.
     sample_weight : array-like of shape (n_samples,), default=None
-        Sampling weights, whose scale does not matter. A weight of 0 drops a row.
+        Sampling weights, whose scale does not matter. They may follow the outcome, as
+        in a case-control sample. A weight of 0 drops a row.
     pos_label : int, bool or str, default=None
         The class that a single column describes, or that ``kind="binary"`` judges.
     labels : array-like of shape (n_classes,), default=None
@@ -123,5 +140,5 @@ def calibration_interval(
     n_rows = len(predictions)
     return CalibrationInterval(
         *(value, low, high, float(confidence_level), predictions.kind),
-        *(n_rows, count_groups(predictions.groups, n_rows)),
+        *(n_rows, count_groups(predictions.groups, n_rows), caution(predictions)),
     )

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skcalib._censoring._predictions import read_risks
+from skcalib._inference._cautions import caution, with_caution
 from skcalib._inference._design import count_groups, with_plain_design
 from skcalib._inference._statistics import Statistic, Tester
 from skcalib._inference._wording import p_equals, sample
@@ -43,11 +44,13 @@ class CalibrationTest:
     simulated : bool
         Whether the p-value was simulated, because expected counts were small.
     df : int or None
-        The degrees of freedom of the Hosmer-Lemeshow test, without groups.
+        The degrees of freedom of the Hosmer-Lemeshow or score test, without groups.
     label : int, bool, str or None
         The class that the statistic belongs to, or None for the top label.
     n_rows, n_groups : int
         The rows of positive weight, and the groups that they come from.
+    caution : str or None
+        Why the level is only approximate on this sample, if it is.
 
     Examples
     --------
@@ -65,6 +68,7 @@ class CalibrationTest:
     label: Any
     n_rows: int
     n_groups: int
+    caution: str | None = None
 
     def __str__(self) -> str:
         name = self.method if self.method in _UNNAMED else self.method.title()
@@ -73,14 +77,16 @@ class CalibrationTest:
             f"{sample(self.n_rows, self.n_groups)})"
         )
         if self.pvalue <= 0.05:
-            return (
+            text = (
                 "The predictions differ from the outcomes by more than chance explains "
                 f"{basis}."
             )
-        return (
-            f"Chance could explain how the predictions differ from the outcomes {basis}"
-            ", which does not prove that the model is calibrated."
-        )
+        else:
+            text = (
+                "Chance could explain how the predictions differ from the outcomes "
+                f"{basis}, which does not prove that the model is calibrated."
+            )
+        return with_caution(text, self.caution)
 
 
 def calibration_test(
@@ -104,23 +110,34 @@ def calibration_test(
     A small p-value shows that there is some error, not that it matters, and a large
     one proves nothing. :func:`certify` answers whether the error is small enough.
 
-    For independent, unweighted rows the p-value is the textbook one, or is simulated
-    where expected counts are small. With weights or groups the hypothesis
-    does not say how to simulate, so each variance is the larger of the model's and
-    the cluster-robust one. A marginal test is Bonferroni's over the classes.
+    Use ``method="combined"`` unless a protocol names another test.
+
+    For independent, unweighted rows the classical tests have their textbook p-value,
+    or a simulated one where expected counts are small. Weights may follow the outcome.
+    Groups, from five up, are judged by the jackknife with Student's distribution. A
+    marginal test is Bonferroni's over the classes.
 
     Parameters
     ----------
     y_true, y_proba : as in calibration_interval
-    method : {"binned", "kuiper", "spiegelhalter", "hosmer-lemeshow"}, default="binned"
-        The statistic. "binned" is the plug-in squared l2 error. "kuiper" is the range
-        of the cumulative residuals in standard deviations, and needs no bins.
-        "spiegelhalter" is the z-score of the Brier score, which sees over- and
-        underconfidence but can miss a shift. "hosmer-lemeshow" is the chi-squared of
-        the bins, which weighs errors near 0 and 1 most.
+    method : str, default="binned"
+        The test:
+
+        - "combined" shares the level among a shift (observed against expected), the
+          slope, and as many bins as the events and groups can fill. Its statistic is
+          the z-score of the part that is most significant.
+        - "score" is Cox's chi-squared for intercept 0 and slope 1.
+        - "binned" is the plug-in squared l2 error.
+        - "kuiper" is the range of the cumulative residuals in standard deviations,
+          and needs no bins.
+        - "spiegelhalter" is the z-score of the Brier score, which sees over- and
+          underconfidence but can miss a shift.
+        - "hosmer-lemeshow" is the chi-squared of the bins, which weighs errors near 0
+          and 1 most.
     kind : as in subgroup_calibration
     n_bins : int, default=10
-        The number of bins, for "binned" and "hosmer-lemeshow".
+        The number of bins, for "binned" and "hosmer-lemeshow"; the most, for
+        "combined".
     strategy : as in subgroup_calibration
     in_sample : bool, default=False
         Whether the probabilities come from a logistic regression on these very rows,
@@ -142,7 +159,7 @@ def calibration_test(
     >>> from skcalib.datasets import make_binary_predictions
     >>> from skcalib.verification import calibration_test
     >>> data = make_binary_predictions(2000, slope=0.6, random_state=0)
-    >>> calibration_test(data.y_true, data.y_proba, method="kuiper").pvalue < 0.001
+    >>> calibration_test(data.y_true, data.y_proba, method="combined").pvalue < 0.001
     True
     """
     run = _METHODS[check_choice(method, "method", _METHODS)]
@@ -176,4 +193,5 @@ def calibration_test(
         label=plain(classes[worst]),
         n_rows=n_rows,
         n_groups=count_groups(predictions.groups, n_rows),
+        caution=caution(predictions, is_exact=True),
     )

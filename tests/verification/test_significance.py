@@ -7,7 +7,7 @@ from skcalib.datasets import make_binary_predictions, make_multiclass_prediction
 from skcalib.metrics import calibration_error
 from skcalib.verification import calibration_test
 
-METHODS = ["binned", "kuiper", "spiegelhalter", "hosmer-lemeshow"]
+METHODS = ["binned", "kuiper", "spiegelhalter", "hosmer-lemeshow", "combined", "score"]
 
 
 def test_published_hosmer_lemeshow(reference):
@@ -49,7 +49,7 @@ def test_brownian_range_has_its_known_mean():
     assert mean == pytest.approx(np.sqrt(8 / np.pi), abs=1e-6)
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", METHODS[:4])
 def test_small_counts_are_simulated_exactly(method):
     y_true, y_proba = np.arange(100) < 4, np.full(100, 0.01)
     result = calibration_test(y_true, y_proba, method=method)
@@ -71,7 +71,7 @@ def test_small_counts_are_simulated_exactly(method):
     ids=str,
 )
 def test_level(setting, weighted, rng):
-    rejected = np.zeros(4)
+    rejected = np.zeros(len(METHODS))
     for _ in range(120):
         data = make_binary_predictions(**setting, random_state=rng)
         weights = rng.lognormal(0, 1.5, len(data.y_true)) if weighted else None

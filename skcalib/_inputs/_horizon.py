@@ -89,8 +89,19 @@ def is_censored(y: Any) -> bool:
     return isinstance(y, HorizonOutcome) and bool(was_lost(y).any())
 
 
+def is_structured(y: Any) -> bool:
+    """Tell whether a target is scikit-survival's: a status and a time in each row."""
+    return isinstance(y, np.ndarray) and len(y.dtype.names or ()) == 2
+
+
 def refuse_censored(y: Any, name: str) -> None:
     """Raise where nothing allows for censoring."""
+    if name in ("y", "y_true") and is_structured(y):
+        status, time = y.dtype.names
+        raise ValueError(
+            f"{name} holds follow-up, but no horizon. Pass skcalib.survival.at_horizon("
+            f"y[{time!r}], y[{status!r}], horizon)."
+        )
     if is_censored(y):
         raise ValueError(
             f"{name} is censored before the horizon in row {was_lost(y).argmax()}, but "

@@ -19,7 +19,7 @@ from skcalib._kernels._entropy import row_entropy
 from skcalib._measures._assessment import Assessment
 from skcalib._measures._measure import Measure
 from skcalib._measures._table import MEASURES
-from skcalib._meta._parts import library
+from skcalib._meta._parts import is_sklearn, library
 from skcalib._meta._responses import Probabilities
 from skcalib._numerics._regression import SCORED_QUANTILES
 
@@ -117,10 +117,7 @@ def score_responses(
         _ = responses.y_std
     scores = []
     for name, metric in metrics.items():
-        if (
-            is_censored(y_true)
-            and library(getattr(metric, "func", metric)) == "sklearn"
-        ):
+        if is_censored(y_true) and is_sklearn(metric):
             rows = read_known(y_true, responses.y_proba, weights, None, None, "auto")
             known = Probabilities(rows.matrix(), rows.classes)
             scores += score_responses(known, rows.codes, {name: metric}, rows.weights)

@@ -8,17 +8,12 @@ import numpy as np
 
 from skcalib._censoring._predictions import CensoredPredictions, read_known
 from skcalib._censoring._strata import NotFollowedError
-from skcalib._inputs._horizon import HorizonOutcome
+from skcalib._inputs._horizon import HorizonOutcome, is_structured
 from skcalib._inputs._scores import Sample
 from skcalib._inputs._subgroups import read_subgroups
 from skcalib._meta._parts import library, parts
 from skcalib._meta._rows import GroupIndex
 from skcalib._numerics._averages import weighted_mean
-
-
-def is_structured(y: Any) -> bool:
-    """Tell whether a target is scikit-survival's: a status and a time in each row."""
-    return isinstance(y, np.ndarray) and len(y.dtype.names or ()) == 2
 
 
 def horizon_model(model: Any) -> Any:

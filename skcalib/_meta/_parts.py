@@ -31,6 +31,11 @@ def library(part: Any) -> str:
     return str(getattr(part, "__module__", "")).partition(".")[0]
 
 
+def is_sklearn(metric: Any) -> bool:
+    """Tell whether a function is scikit-learn's, also inside a partial."""
+    return library(getattr(metric, "func", metric)) == "sklearn"
+
+
 def is_search(estimator: Any) -> bool:
     """Tell whether this is a hyperparameter search, such as GridSearchCV."""
     looks_so = all(hasattr(estimator, name) for name in ("estimator", "cv", "refit"))

@@ -22,7 +22,7 @@ from skcalib._inputs._probabilities import as_scores
 from skcalib._inputs._scores import Sample, Scores, read_sample, read_scores
 from skcalib._inputs._weights import tempered
 from skcalib._meta._balance import warn_if_balancing
-from skcalib._meta._follow_up import of_known_outcome
+from skcalib._meta._follow_up import censored_accuracy, of_known_outcome
 from skcalib._meta._sample_warnings import (
     warn_if_reversed,
     warn_of_absent_classes,
@@ -136,6 +136,25 @@ class BaseRecalibrator(
             The labels.
         """
         return self._likeliest(self._calibrate(self._read_scores(X)[0]))
+
+    def score(
+        self, X: ArrayLike, y: Any, sample_weight: ArrayLike | None = None
+    ) -> float:
+        """Return the accuracy of ``predict``.
+
+        Parameters
+        ----------
+        X, y, sample_weight : array-like
+            As in :meth:`fit`.
+
+        Returns
+        -------
+        float
+            The share of right predictions, allowing for any censoring.
+        """
+        if is_censored(y):
+            return censored_accuracy(y, self.predict_proba(X), sample_weight)
+        return super().score(X, y, sample_weight)
 
     def get_feature_names_out(
         self, input_features: ArrayLike | None = None

@@ -10,11 +10,11 @@ from sklearn.utils import Tags, gen_batches
 from sklearn.utils.validation import check_is_fitted
 
 from skcalib._inputs._column_names import column_names
-from skcalib._inputs._horizon import COMPETING, EVENT, HorizonOutcome
+from skcalib._inputs._horizon import COMPETING, EVENT, HorizonOutcome, is_structured
 from skcalib._inputs._options import check_number
 from skcalib._inputs._predictions import both_columns
 from skcalib._meta._ask import ask
-from skcalib._meta._follow_up import censored_accuracy, is_structured
+from skcalib._meta._follow_up import censored_accuracy
 from skcalib._meta._rows import as_indexable, count_rows, select_rows
 from skcalib._meta._wrapper import EstimatorWrapper, Training
 from skcalib.survival._at_horizon import check_horizon, read_follow_up
@@ -195,7 +195,9 @@ class HorizonClassifier(ClassifierMixin, EstimatorWrapper):
         if not isinstance(y, HorizonOutcome):
             raise ValueError(
                 "y must be follow-up, which labels are not. Pass at_horizon(time, "
-                "event, horizon), or scikit-survival's array of status and time."
+                "event, horizon), or scikit-survival's array of status and time. For "
+                "cross_val_predict, which makes labels of y, use the fit_transform of "
+                "ClassifierScores."
             )
         if y.horizon != horizon:
             raise ValueError(

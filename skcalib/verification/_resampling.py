@@ -8,12 +8,13 @@ from typing import Any, Self
 
 import numpy as np
 
+from skcalib._censoring._predictions import read_known
 from skcalib._inputs._arrays import as_array, check_same_length
 from skcalib._inputs._categories import listing
-from skcalib._inputs._horizon import HorizonOutcome
+from skcalib._inputs._horizon import HorizonOutcome, is_censored
 from skcalib._inputs._labels import name_columns, read_labels, resolve_classes
 from skcalib._inputs._predictions import METRIC_NAMES
-from skcalib._meta._parts import library
+from skcalib._meta._parts import is_sklearn
 from skcalib._meta._rows import GroupIndex, select_rows
 
 
@@ -55,8 +56,18 @@ class Resampler:
 
     def evaluate(self, rows: np.ndarray) -> np.ndarray:
         """Return the metric of these rows."""
-        taken = (select_rows(array, rows) for array in self.arrays)
-        weights = {} if self.weights is None else {"sample_weight": self.weights[rows]}
+        taken = [select_rows(array, rows) for array in self.arrays]
+        weights: dict[str, Any] = (
+            {} if self.weights is None else {"sample_weight": self.weights[rows]}
+        )
+        if is_censored(taken[0]) and len(taken) == 2 and is_sklearn(self.metric):
+            known = read_known(
+                taken[0], taken[1], weights.get("sample_weight"), None, None, "auto"
+            )
+            taken, weights = (
+                [known.codes, known.proba],
+                {"sample_weight": known.weights},
+            )
         result = self.metric(*taken, **weights, **self.params)
         try:
             return np.asarray(result, dtype=np.float64)
@@ -122,8 +133,7 @@ def _fixed_labels(
         classes = resolve_classes(found, width, named, METRIC_NAMES)
     except ValueError:  # the metric's own message will be the better one
         return {}
-    is_sklearn = library(getattr(metric, "func", metric)) == "sklearn"
-    if is_sklearn and (classes != np.sort(classes)).any():
+    if is_sklearn(metric) and (classes != np.sort(classes)).any():
         raise ValueError(
             f"The columns are named {listing(classes)}, but scikit-learn's metrics "
             "take them for the sorted classes. Sort the columns."

@@ -127,6 +127,12 @@ def test_what_needs_each_outcome_says_why_it_refuses(call):
         call(DATA.y_true, DATA.y_proba)
 
 
+def test_follow_up_without_a_horizon_is_named():
+    y = np.rec.fromarrays([DATA.event == 1, DATA.time], names="died, days")
+    with pytest.raises(ValueError, match=r"at_horizon\(y\['days'\], y\['died'\], hor"):
+        metrics.calibration_error(y, DATA.y_proba)
+
+
 def test_another_library_cannot_take_it_for_labels():
     with pytest.raises((TypeError, ValueError)):
         brier_score_loss(DATA.y_true, DATA.y_proba)

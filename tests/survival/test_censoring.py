@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from sklearn.metrics import brier_score_loss
 
 from skcalib import metrics, verification
 from skcalib._censoring._predictions import read_risks
@@ -164,13 +165,12 @@ def test_estimates_are_those_of_complete_follow_up():
         assert own.high - own.low < 3 * (complete[name].high - complete[name].low), name
 
 
-def test_each_resample_estimates_its_own_curve():
+@pytest.mark.parametrize("metric", [metrics.observed_expected_ratio, brier_score_loss])
+def test_each_resample_estimates_its_own_curve(metric):
     data = make_censored_predictions(500, censored=0.6, random_state=0)
     y, risk = at_horizon(data.time, data.event, 5, strata=1), data.y_proba
-    found = verification.bootstrap_interval(
-        metrics.observed_expected_ratio, y, risk, n_resamples=400
-    )
-    wanted = verification.estimate_measures(y, risk)["observed_expected_ratio"]
+    found = verification.bootstrap_interval(metric, y, risk, n_resamples=400)
+    wanted = verification.estimate_measures(y, risk)[metric.__name__]
     assert found.value == pytest.approx(wanted.value)
     assert found.high - found.low == pytest.approx(wanted.high - wanted.low, rel=0.1)
 

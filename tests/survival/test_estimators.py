@@ -101,6 +101,16 @@ def test_the_risk_is_one_minus_the_survival():
         frozen.set_params(horizon=365).predict(X)
 
 
+def test_a_forest_with_weights():
+    forest = pytest.importorskip("sksurv.ensemble").RandomSurvivalForest(
+        5, random_state=0
+    )
+    (X, y, _), weights = cohort(200), np.arange(200) % 3 + 1
+    model = HorizonClassifier(forest, 1).fit(X, y, sample_weight=weights)
+    curves = forest.fit(X, structured(y), weights).predict_survival_function(X)
+    assert_allclose(model.predict_proba(X)[:, 0], [curve(1) for curve in curves])
+
+
 def test_competing_events_give_the_cumulative_incidence():
     X, y, risk = cohort(1500, competing=0.8)
     model = HorizonClassifier(Cox(), 1).fit(X, y)
@@ -161,6 +171,8 @@ def test_a_pipeline_of_scores_and_a_recalibrator():
     scores = ClassifierScores(HorizonClassifier(ConstantHazard(), 1))
     model = make_pipeline(scores, PlattScaling()).fit(X.to_numpy(), y)
     assert np.abs(model.predict_proba(X.to_numpy())[:, 1] - risk).mean() < 0.04
+    best = np.maximum(risk, 1 - risk).mean()
+    assert model.score(X.to_numpy(), y) == pytest.approx(best, abs=0.03)
 
 
 def test_a_plain_classifier_must_be_frozen():

@@ -44,7 +44,7 @@ def read_censored(
             followed[name] = CensoredPredictions(
                 rows.proba, y[rows.rows], rows.proba, *design
             )
-    every = list(followed.values())
+    every: list[Any] = list(followed.values())
     if all(np.array_equal(rows.rows, every[0].rows) for rows in every):
         every = sharing_strata(every)
     for name, rows in zip(followed, every, strict=True):

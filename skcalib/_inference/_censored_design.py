@@ -21,17 +21,18 @@ class PseudoValueDesign(Design):
 
     def standard_error(self, term: Term) -> StandardError:
         """Return the standard error, with a thin stratum's heaviest row in it twice."""
-        influence, curve, groups = (
-            term.influence,
-            self.followed.curve,
-            self.followed.groups,
-        )
-        strata = np.flatnonzero(curve.is_thin())
-        if again := [np.abs(influence[curve.strata == k]).max() for k in strata]:
+        rows, influence, leverage = self.followed, term.influence, None
+        if rows.groups is not None:
+            influence = np.bincount(rows.groups, influence)
+            given = rows.weights if term.leverage is None else term.leverage
+            leverage = np.bincount(rows.groups, given)
+        strata = np.flatnonzero(rows.curve.is_thin())
+        if again := [
+            np.abs(term.influence[rows.curve.strata == k]).max() for k in strata
+        ]:
             influence = np.append(influence, again)
-            if groups is not None:
-                groups = np.append(groups, groups.max() + 1 + np.arange(len(again)))
-        return StandardError.of(influence, groups)
+            leverage = None if leverage is None else np.pad(leverage, (0, len(again)))
+        return StandardError.of(influence, None, leverage)
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,10 @@ class CensoredDesign(PseudoValueDesign):
     def standard_error(self, term: Term) -> StandardError:
         """Return the standard error, with what each row adds by moving the weights."""
         influence = self.followed.influence(term.influence, self.positions)
-        return super().standard_error(term._replace(influence=influence))
+        leverage = term.leverage
+        if leverage is not None:
+            leverage = np.bincount(self.positions, leverage, len(influence))
+        return super().standard_error(Term(term.value, influence, leverage=leverage))
 
     def share_bounds(self, marks: np.ndarray) -> tuple[float, Bounds]:
         """Return the share of marked rows, with the bounds of as precise a count."""

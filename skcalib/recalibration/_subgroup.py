@@ -257,22 +257,32 @@ class SubgroupRecalibrator(TakesSubgroups, BaseRecalibrator):
             _refuse_the_label(subgroups, sample.codes)
         # A subgroup's own fit and the pooled one are judged on the same folds.
         folds = random_folds(sample, n_folds, rng)
-        pooled = held_out(sample, folds, fit_and_predict)
+        pooled = self._fit_default(sample, folds)[1]
+        if pooled is None:
+            pooled = held_out(sample, folds, fit_and_predict)
         for level, rows in _rows_by_level(subgroups.codes):
             if pooled is None or len(rows) < _FEWEST_ROWS:
                 continue
-            own, after = sample.take(rows), None
-            if type(self.pooled_) is AutoRecalibrator and len(own) <= MANY_ROWS:
-                # It cross-validates as it fits, so folds within folds would be waste.
-                self.recalibrators_[level] = auto = copy(self.pooled_)
-                after = auto._fit_on_folds(own, folds[rows])
-            else:
-                self.recalibrators_[level] = fit(own)
+            own = sample.take(rows)
+            default, after = self._fit_default(own, folds[rows])
+            self.recalibrators_[level] = fit(own) if default is None else default
             if after is None:
                 after = held_out(own, folds[rows], fit_and_predict)
             size = effective_size(own.weights, len(own))
             share = share_to_keep(own, pooled[rows], after)
             self.shares_[level] = share / (1 + (pooled_size / size) ** 2)
+
+    def _fit_default(
+        self, sample: Sample, folds: np.ndarray
+    ) -> tuple[AutoRecalibrator | None, np.ndarray | None]:
+        """Return the default's fit on these folds, and its held-out answers, if any.
+
+        It cross-validates as it fits, so folds within folds would be waste.
+        """
+        if type(self.pooled_) is not AutoRecalibrator or len(sample) > MANY_ROWS:
+            return None, None
+        default = copy(self.pooled_)
+        return default, default._fit_on_folds(sample, folds)
 
     def _base_recalibrator(self) -> BaseRecalibrator:
         if self.recalibrator is None:

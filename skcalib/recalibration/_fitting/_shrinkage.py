@@ -93,7 +93,7 @@ def share_to_keep(
     # The sum of q (1 - q): the events if they are rare, the errors if those are.
     events = (likelihood.weights * (1 - after)).sum() / 2
     prior *= np.exp(-shares * penalty / (1 + (events / _FEW_EVENTS) ** 2))
-    posterior = prior * np.exp([likelihood(share) - top for share in shares])
+    posterior = prior * np.exp(likelihood.at(shares) - top)
     return float(np.average(shares, weights=posterior))
 
 
@@ -127,6 +127,14 @@ class _MixtureLikelihood:
 
     def __call__(self, share: float) -> float:
         return float((self.weights * np.log(self.before + share * self.move)).sum())
+
+    def at(self, shares: np.ndarray) -> np.ndarray:
+        """Return the log-likelihood of several shares."""
+        parts = []
+        for some in row_slices(len(shares), len(self.move)):
+            mixed = self.before + shares[some, np.newaxis] * self.move
+            parts.append((self.weights * np.log(mixed)).sum(axis=1))
+        return np.concatenate(parts)
 
     def bulk(self, top: float) -> tuple[float, float]:
         """Return the ends of the range outside which the likelihood is negligible."""

@@ -9,7 +9,7 @@ from skcalib._inference._outcome_weights import size_trend
 from skcalib._inference._wording import count
 from skcalib._inputs._predictions import Column
 
-# The effective numbers from which the simulation study finds the levels kept.
+# Effective numbers, below which simulated coverage strays from the level.
 _EVENTS, _GROUPS, _GROUPS_IF_SIZES_FOLLOW = 10, 8, 100
 
 
@@ -37,13 +37,21 @@ def caution(rows: Any, is_exact: bool = False) -> str | None:
     )
 
 
-def _on_events(column: Column) -> str | None:
+def hidden_weakness(rows: Any) -> str | None:
+    """Return only a caution that the numbers of events and groups do not give away."""
+    if not hasattr(rows, "judged") or (rows.weights is None and rows.groups is None):
+        return None
+    column = rows.judged()
+    return _on_sizes(column, rows.groups) or _on_events(column, least_rows=_EVENTS)
+
+
+def _on_events(column: Column, least_rows: int = 0) -> str | None:
     happened = column.happened != 0
     for side, outcome in (happened, "with"), (~happened, "without"):
         worth = n_rows = int(side.sum())
         if column.weights is not None and n_rows:
             worth = round(_effective(column.weights[side]))
-        if worth < _EVENTS:
+        if worth < _EVENTS and n_rows >= least_rows:
             weighted = f", worth {worth} of equal weight" if worth < n_rows else ""
             return (
                 f"With {count(n_rows, 'row')} {outcome} the event{weighted}, the level "

@@ -95,6 +95,7 @@ class ModelSummary:
     # Only in pickles of the first release, whose verdicts then ignore all subgroups.
     subgroups_repeat_outcome: bool = False
     follow_up: FollowUp | None = None
+    sampling_caution: str | None = None  # of a weakness that the counts do not show
 
 
 Model = ModelSummary  # its name in pickles of the first release

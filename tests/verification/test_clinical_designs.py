@@ -7,6 +7,7 @@ from pytest import approx  # noqa: PT013
 from scipy import stats
 from scipy.special import expit, logit, ndtr
 
+from skcalib.report import calibration_report
 from skcalib.verification import (
     calibration_interval,
     calibration_test,
@@ -176,3 +177,10 @@ def test_results_warn_where_the_level_is_approximate(sample, words, rng):
     for result in results:
         assert (result.caution is None) == (words is None)
         assert words is None or words in str(result)
+
+
+def test_the_report_warns_of_sizes_that_follow_the_outcome(rng):
+    y, p, keywords = visits(rng)
+    assert "Larger groups" in calibration_report(y, p, **keywords).to_json()
+    shuffled = rng.permutation(keywords["groups"])
+    assert "Larger groups" not in calibration_report(y, p, groups=shuffled).to_json()

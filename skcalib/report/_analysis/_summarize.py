@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from skcalib._inference._cautions import hidden_weakness
 from skcalib._inference._intervals import Estimate
 from skcalib._measures._subgroups import SubgroupJudge
 from skcalib.report._analysis._cohort import Cohort
@@ -72,6 +73,7 @@ def _model(
     tell("measures")
     found = settings.assess(rows)
     model = ModelSummary(name, counts, {key: found.estimate(key) for key in keys}, {})
+    model = replace(model, sampling_caution=hidden_weakness(found.rows))
     tell("curves")
     model = outcome.describe(model, found, settings)
     tell("recalibration")

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
-from skcalib._inference._intervals import LEAST_UNITS, Estimate
+from skcalib._inference._intervals import LEAST_GROUPS, LEAST_UNITS, Estimate
 from skcalib._inference._wording import count, percent, points
 from skcalib._measures._subgroup_table import fair_subgroups
 from skcalib._measures._table import MEASURES
@@ -17,7 +17,7 @@ from skcalib.report._render._phrases import (
 )
 from skcalib.report._summary import Comparison, ModelSummary, Summary
 
-_USUAL_GROUPS, _FEWEST_GROUPS = 30, 5
+_USUAL_GROUPS = 30
 HEADLINES = {
     "miscalibrated": "The predictions are miscalibrated.",
     "certain misses": "The one clear fault: some predictions of certainty were wrong.",
@@ -184,11 +184,13 @@ class Writer(ABC):
             )
         if counts.n_groups < min(_USUAL_GROUPS, counts.n):
             effect = "The intervals allow for that; more groups would narrow them"
-            if counts.n_groups < _FEWEST_GROUPS:
-                effect = f"Little can be shown with fewer than {_FEWEST_GROUPS}"
+            if counts.n_groups < LEAST_GROUPS:
+                effect = f"Little can be shown with fewer than {LEAST_GROUPS}"
             found.append(
                 f"The rows come from only {count(counts.n_groups, 'group')}. {effect}."
             )
+        if self.model.sampling_caution:
+            found.append(self.model.sampling_caution)
         return found + subgroup_cautions(self.model)
 
 

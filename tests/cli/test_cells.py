@@ -221,6 +221,15 @@ def test_whole_numbers_in_any_spelling_are_levels(read, count, form):
     assert list(map(repr, found)) == list(map(repr, [*range(count), None]))
 
 
+@pytest.mark.parametrize("word", ["n/a", "#DIV/0!", ">90"])
+def test_a_word_among_the_numbers_of_a_subgroup_is_a_caution(read, word):
+    content, options = table(s=[*np.arange(30) / 4, word]), f"{BINARY} --subgroup s"
+    (caution,) = read(content, options).cautions
+    assert "line 32" in caution
+    cohort = read(content, f"{options} {caution.partition('pass ')[2]}")
+    assert_array_equal(cohort.subgroups["s"], [*np.arange(30) / 4, nan])
+
+
 def test_many_codes_stay_text(read):
     codes = [f"{code:03}" for code in range(90, 120)]
     assert (

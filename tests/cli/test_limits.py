@@ -7,11 +7,13 @@ import sys
 import zipfile
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 
 from skcalib.cli import _limits
-from tests.cli.files import as_xlsx
+from tests.cli.files import as_statistical, as_xlsx
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's rlimits")
 
@@ -65,6 +67,20 @@ def packed_workbook():
     return content.getvalue()
 
 
+def stata(**columns):
+    content = io.BytesIO()
+    frame = pd.DataFrame({"y": np.int8(1), "p": np.int8(1), **columns})
+    strings = ["s"] if "s" in columns else []
+    frame.to_stata(content, write_index=False, version=118, convert_strl=strings)
+    return content.getvalue()
+
+
+def spss(n_rows, **columns):
+    """Return a compressed file whose header claims a number of rows."""
+    content = as_statistical("zsav", pd.DataFrame({"y": [1], "p": 1, **columns}))
+    return content[:80] + n_rows.to_bytes(4, sys.byteorder) + content[84:]
+
+
 def stray_cell(book):
     book["data"]["XFD1048576"] = "x"
 
@@ -85,12 +101,18 @@ PAST = {
     "zip": (packed_workbook, "2,000,000,000 bytes"),
     "sheet": (lambda: as_xlsx(edit=stray_cell), "25,000,000 cells in a sheet"),
     "cells": (lambda: constant(_limits.ROWS, ["y", *CLASSES]), "100,000,000 cells"),
+    "rows of Stata": (
+        lambda: stata(y=np.ones(_limits.ROWS + 1, np.int8)),
+        "10,000,000 rows",
+    ),
+    "bytes of SPSS": (lambda: spss(_limits.ROWS, s="x" * 250), "2,000,000,000 bytes"),
     "levels": (lambda: with_levels(_limits.SUBGROUP_LEVELS + 1), "1,000 subgroup"),
 }
 OPTIONS = {
     "cells": f"--outcome y --probabilities {' '.join(CLASSES)}",
     "levels": f"{BINARY} --subgroup s",
 }
+OPTIONS["bytes of SPSS"] = OPTIONS["levels"]
 
 
 @pytest.mark.parametrize("limit", PAST)
@@ -105,6 +127,17 @@ def test_past_a_limit_is_refused_under_caps(limit):
     assert f"past the limit of {message}" in result.stderr
     assert [path.name for path in Path().iterdir()] == ["data"]
     Path("data").unlink()
+
+
+def test_other_limits_of_statistical_files(read, monkeypatch):
+    with pytest.raises(ValueError, match="1,000,000 characters in a cell"):
+        read(stata(s=["x" * (_limits.CELL_CHARACTERS + 1)]), OPTIONS["levels"])
+    many_cells = spss(_limits.ROWS, **dict.fromkeys(CLASSES, 1))
+    with pytest.raises(ValueError, match="100,000,000 cells"):
+        read(many_cells, OPTIONS["cells"])
+    monkeypatch.setattr(_limits, "COLUMNS", 12)  # 16,385 take seconds to write
+    with pytest.raises(ValueError, match="12 columns"):
+        read(many_cells)
 
 
 def test_at_a_limit_is_read(read):

@@ -21,7 +21,7 @@ FIT = f"fit cohort.csv {COLUMNS} --method platt -o fix.json"
 APPLY = "apply fix.json cohort.csv -o out.csv"
 EXTRAS = [
     "polars",
-    "chardet",
+    "charset_normalizer",
     "python_calamine",
     "matplotlib",
     "jinja2",

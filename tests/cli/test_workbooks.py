@@ -106,6 +106,18 @@ def test_dates_times_and_durations(done, platt, is_1904):
     assert copied[1:-1] == (datetime(2024, 1, 31), *list(cells.values())[1:])
 
 
+def test_a_marker_in_a_column_of_dates(done, platt):
+    def as_dates(book):
+        for cell in book["data"]["B"]:
+            cell.number_format = "yyyy-mm-dd"
+
+    rows = [["risk", "seen"], [0.5, 45322], [0.5, -99], [0.5, 0.25]]
+    Path("new.xlsx").write_bytes(as_xlsx(rows, as_dates))
+    done("apply fix.json new.xlsx -o out.csv")
+    seen = [row[1] for row in read_rows("out.csv")]
+    assert seen == ["seen", "2024-01-31", "-99", "06:00:00"]
+
+
 def test_text_in_a_written_workbook_is_never_a_formula(done, platt):
     cells = ["=1+1", "{=A1}", "<r>x</r>", "http://example.org", "007"]
     Path("new.csv").write_text("risk,x\n" + "".join(f"0.5,{c}\n" for c in cells))

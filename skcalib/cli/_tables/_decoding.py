@@ -4,42 +4,49 @@ import gzip
 import zlib
 from typing import Any, BinaryIO
 
-import chardet
+from charset_normalizer import from_bytes
 
 from skcalib.cli import _limits
 from skcalib.cli._console import note
 
-_WIDE = [f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")]
-_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", *_WIDE, "cp1252"]
+# Of those that fit, the first is taken: valid UTF-8 may look messier than its mojibake.
+_ENCODINGS = ["utf_32", "utf_16", "utf_8", "cp1252"]
+_ENCODINGS += ["utf_32_le", "utf_32_be", "utf_16_le", "utf_16_be"]
+# A table is no prose: it may look messy, and has no language or declaration.
+_OPTIONS: Any = {
+    "threshold": 0.6,
+    "language_threshold": 2,
+    "preemptive_behaviour": False,
+}
 
 
-def read_text(file: BinaryIO, name: str, given: str | None) -> tuple[str, str]:
-    """Return the whole text of a file, and its encoding."""
+def read_text(file: BinaryIO, name: str, given: str | None) -> tuple[str, bool]:
+    """Return the whole text of a file, and whether it is UTF-8 without a mark."""
     data = _unpack(file, name)
-    options: Any = {"include_encodings": _ENCODINGS, "max_bytes": len(data) + 1}
-    encoding = (given or chardet.detect(data, **options)["encoding"] or "utf-8").lower()
-    try:
-        if encoding == "windows-1252" and not given:
-            _refuse_stray_bytes(data)
-            note(
-                f"{name} is not UTF-8, so it is read as Windows-1252. If words look "
-                "wrong, pass --encoding."
-            )
-        return data.decode(encoding).removeprefix("\ufeff"), encoding
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise ValueError(
-            f"{name}, line {line}: this is not text in {given or error.encoding}. Name "
-            "its encoding with --encoding, or save it as CSV (UTF-8), xlsx or Parquet."
-        ) from None
+    if given:
+        try:
+            return data.decode(given).removeprefix("\ufeff"), given == "utf-8"
+        except UnicodeError:
+            raise _not_text(name, data, given) from None
+    if not (matches := from_bytes(data, cp_isolation=_ENCODINGS, **_OPTIONS)):
+        raise _not_text(name, data, "utf-8")
+    match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding))
+    if match.encoding == "cp1252":
+        note(
+            f"{name} is read as Windows-1252, not as UTF-8. If words look wrong, pass "
+            "--encoding."
+        )
+    return str(match).removeprefix(
+        "\ufeff"
+    ), match.encoding == "utf_8" and not match.bom
 
 
-def _refuse_stray_bytes(data: bytes) -> None:
-    """Raise if most letters are UTF-8, as one stray byte would turn each ü into Ã¼."""
-    valid = data.decode(errors="ignore")
-    n_letters = len(valid) - len(valid.encode("ascii", "ignore"))
-    if n_letters >= len(data) - len(valid.encode()):
-        data.decode()
+def _not_text(name: str, data: bytes, encoding: str) -> ValueError:
+    line = data.decode(encoding, "replace").partition("\ufffd")[0].count("\n") + 1
+    return ValueError(
+        f"{name}, line {line}: this is not text in {encoding}. Name its encoding, as "
+        "in --encoding cp1252, or save the table as CSV (UTF-8), xlsx or Parquet."
+    )
 
 
 def _unpack(file: BinaryIO, name: str) -> bytes:

@@ -27,8 +27,8 @@ class Delimited(Grid):
     def __init__(
         self, file: BinaryIO, name: str, names: Sequence[str], encoding: str | None
     ) -> None:
-        text, encoding = read_text(file, name, encoding)
-        self.name, self.needs_mark = name, encoding not in ("ascii", "utf-8")
+        text, is_utf8 = read_text(file, name, encoding)
+        self.name, self.needs_mark = name, not is_utf8
         self._written = self._standard = text.encode()
         for line, length in enumerate(map(len, _lines(self._written)), 1):
             if length > _limits.LINE_CHARACTERS + 2:
@@ -42,7 +42,8 @@ class Delimited(Grid):
         if matches[" "].is_complete and not matches[self.separator].names_found:
             self.separator = " "  # as R's write.table has it
         match, top = matches[self.separator], tops[self.separator]
-        if "\0" in start and not match.names_found:
+        is_garbled = "\0" in start or not (start.isascii() or re.search("[0-9]", start))
+        if is_garbled and not match.names_found:
             raise ValueError(
                 f"{name} is not a table that skcalib reads. Save it as CSV, xlsx or "
                 "Parquet, or name its --encoding."
@@ -52,9 +53,10 @@ class Delimited(Grid):
         self._set_header(top, match.row, names)
         self._fit_header([row.cells for row in top[match.row + 1 :]], start)
         body = islice(_lines(self._written), self.header_line, None)
-        tabs = {line.count("\t") + 1 for line in body if line.strip("\r\n")}
-        is_plain = self.separator == "\t" and tabs == {len(self.header)}
-        if (standard := _standard_quotes(text, self.separator, is_plain)) is not text:
+        is_plain = self.separator == "\t" and all(
+            line.count("\t") + 1 == len(self.header) or line.isspace() for line in body
+        )
+        if (standard := _standard_quotes(text, self.separator, is_plain)) != text:
             self._standard = standard.encode()
 
     def rows(self) -> Iterator[Row]:
@@ -171,10 +173,11 @@ def _standard_quotes(text: str, separator: str, is_plain: bool = False) -> str:
     if not re.search('"' if is_plain else odd, text):
         return text
     spaces = "" if separator == " " else " *+"
-    whole = f'{spaces}((?:"[^"{ends if is_plain else ""}]*+")++){spaces}'
+    whole = f'(?:"[^"{ends if is_plain else ""}]*+")++'
     bare = f'"[^{ends}]*+' if is_plain else f'"[^"\r\n]*+"[^{ends}]++'
+    fine = f'(?:(?:{whole}|(?!{spaces}")[^{ends}]*+)[{ends}])++'  # in one piece
     return re.sub(
-        f"(?<![^{ends}])(?:{whole}|{bare})(?![^{ends}])",
-        lambda cell: cell[1] or '"{}"'.format(cell[0].replace('"', '""')),
+        f"(?<![^{ends}])(?:({fine})|(?:{spaces}({whole}){spaces}|{bare})(?![^{ends}]))",
+        lambda cell: cell[1] or cell[2] or '"{}"'.format(cell[0].replace('"', '""')),
         text,
     )

@@ -1,7 +1,7 @@
 """What text files and sheets share: rows of cells, among which one is the header."""
 
 from collections.abc import Sequence
-from itertools import islice
+from itertools import chain, islice
 from operator import itemgetter
 from typing import Any
 
@@ -27,18 +27,24 @@ class Grid(Source):
 
     def read(self, positions: Sequence[int]) -> tuple[pl.Series, list[Cells]]:
         """Return the line of each row that is not empty, and some of its columns."""
-        pick = itemgetter(0, *positions)  # of two or more, so that it gives a tuple
-        rows = ((n, *pick(row)) for n, row, _ in self.rows() if not is_blank(row))
-        lines = pl.Series(dtype=pl.Int64)
-        columns = [self._cells(()) for _ in positions]
-        while block := list(islice(rows, BLOCK_CELLS // len(positions))):
-            starts, _, *cells = zip(*block, strict=True)
-            lines.append(pl.Series(starts))
+        pick, width = itemgetter(0, *positions), len(positions) + 1  # always a tuple
+        rows, lines = self.rows(), pl.Series(dtype=pl.Int64)
+        columns = [self._cells([]) for _ in positions]
+        for first in rows:
+            block: list[Any] = []
+            starts = []
+            for line, row, _ in chain([first], islice(rows, BLOCK_CELLS // width)):
+                if row and (str(row[0]).strip() or not is_blank(row)):
+                    block += pick(row)
+                    starts.append(line)
+            lines.append(pl.Series(starts, dtype=pl.Int64))
             _limits.check_cells(self.name, len(lines) * len(positions))
-            for column, more in zip(columns, map(self._cells, cells), strict=True):
-                column.text.append(more.text)
-                if column.numbers is not None and more.numbers is not None:
-                    column.numbers.append(more.numbers)
+            for i, column in enumerate(columns, 1):
+                for whole, more in zip(
+                    column, self._cells(block[i::width]), strict=True
+                ):
+                    if whole is not None and more is not None:
+                        whole.append(more)
         return lines, columns
 
     def _cells(self, cells: Sequence[Any]) -> Cells:

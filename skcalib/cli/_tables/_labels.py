@@ -25,6 +25,7 @@ _MOST_SPELLINGS = 100_000
 _INTEGER = "-?(?:0|[1-9][0-9]{0,14})"
 # The report cuts a feature into bands only if it has more values than this.
 _FEW_NUMBERS = 20
+_FEW_WORDS = 3
 
 
 class _Spellings(NamedTuple):
@@ -160,10 +161,17 @@ def is_measurement(column: FileColumn) -> bool:
     unlabelled = column.cells
     if column.labels is not None:
         unlabelled = unlabelled.filter(column.labels.is_null())
-    return (
-        unlabelled.drop_nulls().n_unique() > _FEW_NUMBERS
-        and Numbers(column).are_amounts()
-    )
+    if unlabelled.drop_nulls().n_unique() <= _FEW_NUMBERS:
+        return False
+    strays = Numbers(column).strays()
+    if 0 < column.cells.filter(strays).n_unique() <= _FEW_WORDS:
+        column.table.cautions.add(
+            f"Column {quoted(column.name)} is read as labels, not as numbers, because "
+            f"{column.table.line(strays.arg_true()[0])} has "
+            f"{quoted(column.first(strays))}. If that marks a missing value, pass "
+            f"{column.missing_option(strays)}"
+        )
+    return not strays.any()
 
 
 def too_many_levels(column: FileColumn) -> ValueError:

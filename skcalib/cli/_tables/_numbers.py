@@ -54,13 +54,12 @@ class Numbers:
             ).any()
         }
 
-    def are_amounts(self) -> bool:
-        """Return whether each cell is a number, and none a code such as 007."""
+    def strays(self) -> pl.Series:
+        """Mark the cells that are words, or codes such as 007, and are not missing."""
         finite = self._values["."].fill_null(self._values[","]).is_finite()
-        is_amount = finite.fill_null(False) & ~self._text.str.contains(_CODE).fill_null(
-            False
-        )
-        return (is_amount | self._declared | self.column.cells.is_null()).all()
+        is_code = self._text.str.contains(_CODE).fill_null(False)
+        present = self.column.cells.is_not_null() & ~self._declared
+        return present & (is_code | ~finite.fill_null(False))
 
     def read(
         self, decimal: str | None, marks_elsewhere: Callable[[], set[str]]

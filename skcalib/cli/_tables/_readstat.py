@@ -99,6 +99,8 @@ class Readstat(Frame):
 
     def _blocks(self, positions: Sequence[int]) -> Iterator[list[pl.Series]]:
         names = [self.header[position] for position in positions]
+        widths = self._about.variable_storage_width
+        _limits.check_size(self.name, self.n_rows * sum(widths[n] for n in names))
         # Some columns at a time, as each cell passes through a Python object.
         step = max(20 * BLOCK_CELLS // max(self.n_rows, 1), 1)
         columns: dict[str, pl.Series] = {}

@@ -2,10 +2,11 @@
 
 It allocates the whole rectangle around the cells, so one stray cell in a far corner
 would end the process. It also gives an error value, or a formula that was never
-calculated, as an empty cell or as 0.
+calculated, as an empty cell or as 0, and -99 in a column of dates as midnight.
 """
 
 import posixpath
+from array import array
 from collections import defaultdict
 from functools import lru_cache, reduce
 from xml.etree import ElementTree
@@ -42,26 +43,34 @@ class Survey:
     def __init__(self, archive: ZipFile, part: str, is_stale: bool, where: str) -> None:
         self.height = self.width = 0
         self.errors: dict[int, dict[int, str]] = defaultdict(dict)
+        # By column, the row and the value of each negative number that has a format.
+        self.negatives: dict[int, array[float]] = defaultdict(lambda: array("d"))
         self._zeros: dict[int, list[int]] = defaultdict(list)
         self._calculated: set[int] = set()
-        self._where, self._row, self._column = where, -1, -1
-        self._tag = self._type = ""
+        self._where, self._row, self._column, self._tag = where, -1, -1, ""
+        self._cell: dict[str, str] = {}
+        self._text: list[str] = []
         parser = expat.ParserCreate()
-        parser.StartElementHandler, parser.CharacterDataHandler = (
-            self._on_tag,
-            self._on_text,
-        )
-        parser.buffer_text = True
+        parser.StartElementHandler = self._on_tag
+        parser.CharacterDataHandler = self._text.append
         with archive.open(part) as stream:
             parser.ParseFile(stream)
+        self._on_tag("end", {})
         # A writer that cannot calculate stores 0 for each formula, and asks Excel to.
         for column in self._zeros.keys() - self._calculated if is_stale else ():
             self.errors[column] |= dict.fromkeys(self._zeros[column], UNCALCULATED)
 
     def _on_tag(self, name: str, attributes: dict[str, str]) -> None:
-        tag = name.rpartition(":")[2]
+        if self._tag == "result":
+            self._on_result("".join(self._text).strip())
+        elif self._tag == "v" and "s" in self._cell:
+            text = "".join(self._text)
+            if text.startswith("-") and self._cell.get("t", "n") == "n":
+                self.negatives[self._column].extend((self._row, float(text)))
+        self._text.clear()
+        tag = name.rpartition(":")[2] if ":" in name else name
         if tag == "c":
-            self._column, self._type = self._column + 1, attributes.get("t", "")
+            self._column, self._cell = self._column + 1, attributes
             if place := attributes.get("r"):
                 letters = place.rstrip("0123456789")
                 self._column = _column_number(letters)
@@ -71,21 +80,20 @@ class Survey:
         elif self._tag == "c" and tag in ("v", "is", "f"):
             if self._row >= self.height or self._column >= self.width:
                 self._grow()
-            if tag == "f" and self._type != "str":  # whose result may well be ""
+            if tag == "f" and self._cell.get("t") != "str":  # whose result may be ""
                 self.errors[self._column][self._row] = UNCALCULATED
-        if tag == "v" and (self._tag == "f" or self._type == "e"):
-            tag = "result"
-        self._tag = tag
+        is_result = tag == "v" and (self._tag == "f" or self._cell.get("t") == "e")
+        self._tag = "result" if is_result else tag
 
-    def _on_text(self, text: str) -> None:
-        if self._tag == "result" and (text := text.strip()):
+    def _on_result(self, text: str) -> None:
+        if self._cell.get("t") == "e":
             self.errors[self._column][self._row] = text
-            if self._type != "e":
-                del self.errors[self._column][self._row]
-            if text == "0":
-                self._zeros[self._column].append(self._row)
-            else:
-                self._calculated.add(self._column)
+        elif text:
+            self.errors[self._column].pop(self._row, None)
+        if text == "0":
+            self._zeros[self._column].append(self._row)
+        elif text:
+            self._calculated.add(self._column)
 
     def _grow(self) -> None:
         self.height = max(self.height, self._row + 1)

@@ -23,7 +23,9 @@ def check_rows(table: FileTable) -> None:
     _refuse_second_header(table)
     has_number = np.zeros(len(table), bool)
     for name in table.positions:
-        has_number |= table[name].cells.str.contains(r"\d").fill_null(False).to_numpy()
+        if not has_number.all():
+            has_digit = table[name].cells.str.contains("[0-9]")
+            has_number |= has_digit.fill_null(False).to_numpy()
     foot = len(table) - min(_FOOT_ROWS, (len(table) + 1) // 2)
     signs: dict[str, int] = {}
     for labels in table.row_names:
@@ -84,7 +86,8 @@ def _signs_in_names(
             f"{table.at(-1)}: the last row starts with {quoted(labels[-1])}, so it "
             "sums up the rows above and is not data. Remove it."
         )
-    if not are_identifiers:  # Among other words, "total" may be a kind of surgery.
+    # Among other words, "total" may be a kind of surgery.
+    if is_word.any() and not are_identifiers:
         is_word = is_word & lower.is_unique().to_numpy()
         is_word[:foot] = False
     if is_word.any():

@@ -92,12 +92,18 @@ class FileTable:
             raise ValueError(f"{self.file} has column names, but no rows below them.")
         self.lines = np.asarray(lines)
         self._columns = dict(zip(positions, columns, strict=True))
+        self._read: dict[str, FileColumn] = {}
         self.row_names = [self._columns[i].text for i in source.row_names()]
 
     def __len__(self) -> int:
         return len(self.lines)
 
     def __getitem__(self, name: str) -> FileColumn:
+        if name not in self._read:
+            self._read[name] = self._column(name)
+        return self._read[name]
+
+    def _column(self, name: str) -> FileColumn:
         text, typed, labels = self._columns[self.positions[name]]
         cells = text.str.strip_chars()
         too_long = cells.str.len_chars() > _limits.CELL_CHARACTERS

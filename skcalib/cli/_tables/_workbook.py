@@ -4,6 +4,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from datetime import time
 from itertools import chain, islice, repeat
 from typing import Any, BinaryIO
 from xml.etree.ElementTree import ParseError
@@ -119,11 +120,17 @@ def _rows(sheet: Any, survey: Survey, first: int | None) -> Iterator[Row]:
     ranges = [r for r in sheet.merged_cell_ranges or () if r[0][0] >= (first or 0)]
     ranges.sort(reverse=True)
     merged: dict[int, tuple[int, Any]] = {}  # by column: the last row, and the value
+    negatives: dict[int, dict[float, float]] = {}
     stored: Iterator[list[Any]] = chain(sheet.iter_rows(), repeat([]))
     for row, values in enumerate(islice(stored, survey.height)):
         cells = [""] * start + values + [""] * (survey.width - start - len(values))
         for column, errors in survey.errors.items():
             cells[column] = errors.get(row, cells[column])
+        for column, pairs in survey.negatives.items():
+            if isinstance(cells[column], time):
+                if column not in negatives:
+                    negatives[column] = dict(zip(pairs[::2], pairs[1::2], strict=True))
+                cells[column] = negatives[column].get(row, cells[column])
         across = first and len(cells) - cells.count("") > 1
         while ranges and ranges[-1][0][0] == row:
             (_, column), (bottom, right) = ranges.pop()

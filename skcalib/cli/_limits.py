@@ -10,6 +10,8 @@ SHEET_CELLS = 25_000_000
 CELLS_IN_USE = 100_000_000
 SUBGROUP_LEVELS = 1_000
 TITLE_ROWS = 100
+# Not a limit on input: so many cells at a time are Python objects.
+BLOCK_CELLS = 500_000
 
 
 def past(where: str, limit: int, what: str, remedy: str) -> ValueError:

@@ -72,7 +72,7 @@ def _run(arguments: Any) -> None:
 
         run_demo(arguments.output)
         return
-    require_extra("report", "polars", "charset_normalizer")
+    require_extra("report", "polars", "charset_normalizer", "python_calamine")
     # Most of a small job is imports, whose objects the collector would scan in vain.
     gc.disable()
     try:

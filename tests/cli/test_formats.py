@@ -250,7 +250,7 @@ WRONG_FILES = {
     "open quote at the end": ('y,p,s\n1,0.5,a\n0,0.5,"b', "line 3: a quotation mark"),
     "quote closed by a later row": ('y,p,s\n1,0,"a\n0,0,"b"\n', "line 2: a quotation"),
     "no header": ("1,0.5\n0,0.2\n", "line 1: there is no column 'y'"),
-    "bad byte": (b"y,p,s\n1,0.5,\x81\n", "line 2: this is not text in"),
+    "bad byte": (b"y,p,s\n1,0.5,a\x81\n", "line 2: this is not text in"),
     "binary": (b"%PDF-1.4\n\0\1\2", "not a table"),
     "cut gzip": (gzip.compress(CLEAN.encode())[:-12], "incomplete gzip"),
     "cut workbook": (as_xlsx()[:900], "cannot be read as an xlsx"),

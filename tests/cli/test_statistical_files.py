@@ -153,7 +153,7 @@ def test_apply_writes_labels_where_each_value_has_one(done, platt):
 
 
 def test_the_labels_of_a_sas_file_come_from_its_catalog(read, monkeypatch):
-    """No free library writes a catalog, so an SPSS file holds the labels here."""
+    """pyreadstat writes no catalog, so an SPSS file holds the labels here."""
     Path("formats").write_bytes(labelled("sav", {"s": {1: "Male"}}, s=[1]))
 
     def read_catalog(file, **options):

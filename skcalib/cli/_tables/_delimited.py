@@ -5,8 +5,9 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import islice
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from skcalib.cli import _limits
 from skcalib.cli._tables._decoding import read_text
@@ -16,6 +17,8 @@ from skcalib.cli._tables._source import Row, is_blank
 from skcalib.cli._tables._words import counted, looks_numeric, quoted
 
 _SEPARATORS = ",;\t|"
+_READERS = {mark: partial(csv.reader, delimiter=mark) for mark in _SEPARATORS}
+_READERS[" "] = partial(csv.reader, delimiter=" ", skipinitialspace=True)
 
 
 class Delimited(Grid):
@@ -29,14 +32,14 @@ class Delimited(Grid):
     ) -> None:
         text, is_utf8 = read_text(file, name, encoding)
         self.name, self.needs_mark = name, not is_utf8
-        self._written = self._standard = text.encode()
+        self._written = text.encode()
         for line, length in enumerate(map(len, _lines(self._written)), 1):
             if length > _limits.LINE_CHARACTERS + 2:
                 raise _limits.long_line(self.at(line))
         csv.field_size_limit(_limits.CELL_CHARACTERS)
         head = text[: _limits.LINE_CHARACTERS].encode()
         start = "".join(islice(_lines(head), 10 * TOP_ROWS))
-        tops = {mark: _top_rows(start, mark) for mark in _SEPARATORS + " "}
+        tops = {mark: _top_rows(start, mark) for mark in _READERS}
         matches = {mark: find_header(top, names) for mark, top in tops.items()}
         self.separator = max(_SEPARATORS, key=matches.__getitem__)
         if matches[" "].is_complete and not matches[self.separator].names_found:
@@ -52,21 +55,21 @@ class Delimited(Grid):
             raise _limits.long_cell(self.at(1))
         self._set_header(top, match.row, names)
         self._fit_header([row.cells for row in top[match.row + 1 :]], start)
-        body = islice(_lines(self._written), self.header_line, None)
+        breaks = re.findall("\r\n?|\n", ",".join(self.header))
+        self._above = (self.header_line or 1) + len(breaks)
         is_plain = self.separator == "\t" and all(
-            line.count("\t") + 1 == len(self.header) or line.isspace() for line in body
+            line.count("\t") + 1 == len(self.header) or line.isspace()
+            for line in _lines(self._written, self._above)
         )
-        if (standard := _standard_quotes(text, self.separator, is_plain)) != text:
-            self._standard = standard.encode()
+        standard = _standard_quotes(text, self.separator, is_plain)
+        self._standard = self._written if standard == text else standard.encode()
 
     def rows(self) -> Iterator[Row]:
         """Yield every row below the header: as wide as it, or without cells."""
-        lines, width = _lines(self._standard), len(self.header)
-        above = _reader(lines, self.separator)
-        list(islice(above, len(self.titles) + 1))
-        written = islice(_lines(self._written), above.line_num, None)
-        reader = _reader(lines, self.separator, strict=True)
-        line = start = above.line_num + 1
+        lines, mark = _lines(self._standard, self._above), self.separator
+        reader = _READERS[mark](lines, strict=True)
+        written, width = _lines(self._written, self._above), len(self.header)
+        line = start = self._above + 1
         try:
             for cells in reader:
                 end, text = start + reader.line_num, next(written)
@@ -75,7 +78,7 @@ class Delimited(Grid):
                     self._check_swallowed_rows(cells, line)
                 text = text.rstrip("\r\n")
                 if len(cells) != width:
-                    text += self.separator * (width - len(cells))
+                    text += mark * (width - len(cells))
                     cells = self._widen(cells, line)
                 yield Row(line, cells, text)
                 line = end
@@ -113,12 +116,11 @@ class Delimited(Grid):
             return []
         if self._is_header(cells[: _limits.COLUMNS]):
             raise second_header(self.at(line))
-        remedy = (
-            "Add the empty cells, or remove the line if it is not data."
-            if len(cells) < len(self.header)
-            else f"Put quotation marks around a cell that holds {self.separator!r}, or "
-            "give every column a name."
-        )
+        remedy = "Add the empty cells, or remove the line if it is not data."
+        if len(cells) > len(self.header):
+            remedy = (
+                f"Quote a cell that holds {self.separator!r}, or name every column."
+            )
         raise ValueError(
             f"{self.at(line)}: the row has {counted(len(cells), 'cell')}, but the "
             f"header on line {self.header_line} has {len(self.header)}: "
@@ -129,9 +131,9 @@ class Delimited(Grid):
         """Raise if two stray marks, such as ditto marks, make one cell of some rows."""
         lines = re.split("\r\n?|\n", self.separator.join(cells))
         rows = [text.split(self.separator) for text in lines if text]
-        if len(rows) > 1 and all(len(row) == len(self.header) for row in rows):
-            named = self._named()
-            if any(all(looks_numeric(row[i]) for row in rows) for i in named):
+        are_rows = len(rows) > 1 and {len(row) for row in rows} == {len(self.header)}
+        for i in self._named() if are_rows else ():
+            if all(looks_numeric(row[i]) for row in rows):
                 raise self._open_quote(line)
 
     def _open_quote(self, line: int) -> ValueError:
@@ -141,20 +143,13 @@ class Delimited(Grid):
         )
 
 
-def _lines(data: bytes) -> Iterator[str]:
-    return io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")
-
-
-def _reader(lines: Iterator[str], separator: str, strict: bool = False) -> Any:
-    is_space = separator == " "
-    return csv.reader(
-        lines, delimiter=separator, strict=strict, skipinitialspace=is_space
-    )
+def _lines(data: bytes, skip: int = 0) -> Iterator[str]:
+    return islice(io.TextIOWrapper(io.BytesIO(data), "utf-8", newline=""), skip, None)
 
 
 def _top_rows(text: str, separator: str) -> list[Row]:
     """Return the first rows under a separator that may well be the wrong one."""
-    reader = _reader(_lines(_standard_quotes(text, separator).encode()), separator)
+    reader = _READERS[separator](_lines(_standard_quotes(text, separator).encode()))
     rows, line = [], 1
     with suppress(csv.Error):  # A cell past the limit is refused when its row is read.
         for cells in islice(reader, TOP_ROWS):

@@ -13,7 +13,7 @@ import polars as pl
 
 from skcalib._inputs._extras import require_extra
 from skcalib.cli import _limits
-from skcalib.cli._tables._source import BLOCK_CELLS, Cells, Row, Source, spelled
+from skcalib.cli._tables._source import Cells, Row, Source, spelled
 
 
 class Frame(Source):
@@ -30,12 +30,11 @@ class Frame(Source):
     def _blocks(self, positions: Sequence[int]) -> Iterator[list[pl.Series]]:
         """Yield some columns, in one block of rows or in several."""
 
-    def read(self, positions: Sequence[int]) -> tuple[pl.Series, list[Cells]]:
+    def read(self, positions: Sequence[int]) -> tuple[Sequence[int], list[Cells]]:
         """Return the number of each row, and some of its columns."""
         _limits.check_cells(self.name, self.n_rows * len(positions))
         columns = map(pl.concat, zip(*self._blocks(positions), strict=True))
-        lines = pl.int_range(1, self.n_rows + 1, eager=True)
-        return lines, [self._cells(column) for column in columns]
+        return range(1, self.n_rows + 1), [self._cells(column) for column in columns]
 
     def rows(self) -> Iterator[Row]:
         """Yield every row."""
@@ -55,7 +54,7 @@ class Frame(Source):
     def _rows(self, convert: Callable[[pl.Series], pl.Series]) -> Iterator[Row]:
         width, lines = len(self.header), count(1)
         _limits.check_cells(self.name, self.n_rows * width)
-        step = BLOCK_CELLS // width
+        step = _limits.BLOCK_CELLS // width
         for stored in self._blocks(range(width)):
             block = list(map(self._copied, stored))
             for start in range(0, len(block[0]), step):

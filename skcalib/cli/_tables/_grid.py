@@ -1,5 +1,6 @@
 """What text files and sheets share: rows of cells, among which one is the header."""
 
+from array import array
 from collections.abc import Sequence
 from itertools import chain, islice
 from operator import itemgetter
@@ -9,14 +10,7 @@ import polars as pl
 
 from skcalib.cli import _limits
 from skcalib.cli._tables._header import second_header
-from skcalib.cli._tables._source import (
-    BLOCK_CELLS,
-    Cells,
-    Row,
-    Source,
-    is_blank,
-    spelled,
-)
+from skcalib.cli._tables._source import Cells, Row, Source, is_blank, spelled
 from skcalib.cli._tables._words import counted, fold, looks_numeric
 
 TOP_ROWS = _limits.TITLE_ROWS + 20
@@ -25,26 +19,22 @@ TOP_ROWS = _limits.TITLE_ROWS + 20
 class Grid(Source):
     """A table that may stand below title rows."""
 
-    def read(self, positions: Sequence[int]) -> tuple[pl.Series, list[Cells]]:
+    def read(self, positions: Sequence[int]) -> tuple[Sequence[int], list[Cells]]:
         """Return the line of each row that is not empty, and some of its columns."""
         pick, width = itemgetter(0, *positions), len(positions) + 1  # always a tuple
-        rows, lines = self.rows(), pl.Series(dtype=pl.Int64)
+        rows, lines = self.rows(), array("q")
         columns = [self._cells([]) for _ in positions]
         for first in rows:
             block: list[Any] = []
-            starts = []
-            for line, row, _ in chain([first], islice(rows, BLOCK_CELLS // width)):
+            for line, row, _ in chain(
+                [first], islice(rows, _limits.BLOCK_CELLS // width)
+            ):
                 if row and (str(row[0]).strip() or not is_blank(row)):
                     block += pick(row)
-                    starts.append(line)
-            lines.append(pl.Series(starts, dtype=pl.Int64))
+                    lines.append(line)
             _limits.check_cells(self.name, len(lines) * len(positions))
             for i, column in enumerate(columns, 1):
-                for whole, more in zip(
-                    column, self._cells(block[i::width]), strict=True
-                ):
-                    if whole is not None and more is not None:
-                        whole.append(more)
+                column.extend(self._cells(block[i::width]))
         return lines, columns
 
     def _cells(self, cells: Sequence[Any]) -> Cells:

@@ -9,7 +9,7 @@ import polars as pl
 
 from skcalib.cli import _limits
 from skcalib.cli._tables._frames import Frame, as_text
-from skcalib.cli._tables._source import BLOCK_CELLS, Row
+from skcalib.cli._tables._source import Row
 
 # Or polars would fail on a zone such as +05:30, and forget what a period is.
 os.environ["POLARS_IGNORE_TIMEZONE_PARSE_ERROR"] = "1"
@@ -37,7 +37,7 @@ class Parquet(Frame):
         return [0] if self._schema.dtypes()[0] == pl.String else []
 
     def _blocks(self, positions: Sequence[int]) -> Iterator[list[pl.Series]]:
-        step = 4 * BLOCK_CELLS // len(positions)
+        step = 4 * _limits.BLOCK_CELLS // len(positions)
         chosen = [pl.nth(position).alias(str(position)) for position in positions]
         for start in range(0, self.n_rows, step):
             with self._scan() as table:

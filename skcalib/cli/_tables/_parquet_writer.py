@@ -6,10 +6,11 @@ from datetime import date, datetime, time, timedelta
 from itertools import islice
 from typing import Any, BinaryIO
 
+from skcalib.cli import _limits
 from skcalib.cli._console import note
 from skcalib.cli._tables._frames import Frame
 from skcalib.cli._tables._parquet import Parquet
-from skcalib.cli._tables._source import BLOCK_CELLS, Source, is_blank, spelled
+from skcalib.cli._tables._source import Source, is_blank, spelled
 from skcalib.cli._tables._words import counted, listed
 from skcalib.cli._tables._writer import NewColumns
 
@@ -19,7 +20,7 @@ def write_parquet(source: Source, new: NewColumns, stream: BinaryIO) -> None:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    step = BLOCK_CELLS // len(source.header)
+    step = _limits.BLOCK_CELLS // len(source.header)
     if isinstance(source, Parquet):
         file = pq.ParquetFile(source.file)
         schema, batches = file.schema_arrow, file.iter_batches(4 * step)

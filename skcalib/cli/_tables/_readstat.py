@@ -9,7 +9,7 @@ import polars as pl
 from skcalib._inputs._extras import require_extra
 from skcalib.cli import _limits
 from skcalib.cli._tables._frames import Frame, as_text
-from skcalib.cli._tables._source import BLOCK_CELLS, Cells, spelled
+from skcalib.cli._tables._source import Cells, spelled
 from skcalib.cli._tables._words import listed
 
 _STARTS = {
@@ -102,7 +102,7 @@ class Readstat(Frame):
         widths = self._about.variable_storage_width
         _limits.check_size(self.name, self.n_rows * sum(widths[n] for n in names))
         # Some columns at a time, as each cell passes through a Python object.
-        step = max(20 * BLOCK_CELLS // max(self.n_rows, 1), 1)
+        step = max(20 * _limits.BLOCK_CELLS // max(self.n_rows, 1), 1)
         columns: dict[str, pl.Series] = {}
         for is_duration in False, True:
             chosen = [

@@ -10,7 +10,6 @@ import polars as pl
 
 from skcalib.cli._console import Cautions
 
-BLOCK_CELLS = 500_000
 UNCALCULATED = "#UNCALCULATED!"
 
 
@@ -28,6 +27,12 @@ class Cells(NamedTuple):
     text: pl.Series
     numbers: pl.Series | None = None
     labels: pl.Series | None = None
+
+    def extend(self, more: "Cells") -> None:
+        """Append further rows, in place."""
+        for whole, part in zip(self, more, strict=True):
+            if whole is not None and part is not None:
+                whole.append(part)
 
 
 class Source(ABC):
@@ -68,7 +73,7 @@ class Source(ABC):
         return Cautions()
 
     @abstractmethod
-    def read(self, positions: Sequence[int]) -> tuple[pl.Series, list[Cells]]:
+    def read(self, positions: Sequence[int]) -> tuple[Sequence[int], list[Cells]]:
         """Return the line of each row that is not empty, and some of its columns."""
 
     @abstractmethod

@@ -11,8 +11,8 @@ from xml.etree.ElementTree import ParseError
 from xml.parsers.expat import ExpatError
 
 import polars as pl
+from python_calamine import CalamineError, load_workbook
 
-from skcalib._inputs._extras import require_extra
 from skcalib.cli import _limits
 from skcalib.cli._tables._grid import TOP_ROWS, Grid
 from skcalib.cli._tables._header import find_header
@@ -27,17 +27,12 @@ class Workbook(Grid):
     def __init__(
         self, file: BinaryIO, name: str, names: Sequence[str], sheet: str | None
     ) -> None:
-        require_extra("report", "python_calamine")
-        from python_calamine import load_workbook
-
         self.name, best, complete = name, None, []
         with self._reading(), zipfile.ZipFile(file) as archive:
             _limits.check_size(name, sum(part.file_size for part in archive.filelist))
             parts, is_stale = sheet_parts(archive)
-            places = {
-                title: f"{name}, sheet {quoted(title)}"
-                for title in self._candidates(list(parts), sheet)
-            }
+            titles = self._candidates(list(parts), sheet)
+            places = {title: f"{name}, sheet {quoted(title)}" for title in titles}
             surveys = [Survey(archive, parts[t], is_stale, places[t]) for t in places]
             file.seek(0)
             book = load_workbook(file)
@@ -84,8 +79,6 @@ class Workbook(Grid):
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
-        from python_calamine import CalamineError
-
         damage = zipfile.BadZipFile, zlib.error, EOFError, ParseError, ExpatError
         try:
             yield

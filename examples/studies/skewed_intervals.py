@@ -20,6 +20,8 @@ from mapie.regression import ConformalizedQuantileRegressor, SplitConformalRegre
 from sklearn.base import clone
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import Ridge
+from sklearn.preprocessing import StandardScaler
 
 from skcalib.conformal import ConformalRegressor, predict_interval
 from skcalib.metrics import interval_score
@@ -47,6 +49,15 @@ def support_data(target):
 
 def on_log_scale(regressor):
     return TransformedTargetRegressor(regressor, func=np.log, inverse_func=np.exp)
+
+
+def jackknife(X, y, train, test):
+    """It fits once for each row, so it gets a linear model and 99 rows."""
+    X, rows = StandardScaler().fit(X[train]).transform(X), train[:99]
+    model = ConformalRegressor(
+        Ridge(100), method="jackknife+", conformity_score="signed"
+    )
+    return predict_interval(on_log_scale(model).fit(X[rows], y[rows]), X[test])
 
 
 def methods(seed, X, y, train, held, test):
@@ -86,6 +97,7 @@ def methods(seed, X, y, train, held, test):
             )
             raw, raw_spread, ends = frozen.estimator, spread, quantile
     yield "cv+, signed, log", judged(ours(scale=scale, method="cv+", cv=3, **signed))
+    yield "jackknife+, signed, log", jackknife(X, y, train, test)
     yield "upper bound, log", judged(ours(frozen, scale, side="upper"))
     saved = np.column_stack([end.predict(X) for end in ends.quantile_estimators_])
     apart = ConformalRegressor(

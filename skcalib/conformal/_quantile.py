@@ -5,6 +5,8 @@ from typing import TypedDict
 
 import numpy as np
 
+from skcalib._numerics._order import sort_with_order
+
 # 100 * 0.55 is a little over 55 in floating point, and must not become rank 56.
 _ROUNDING = 1 - 1e-12
 
@@ -44,7 +46,9 @@ def rank_scores(
         mass = mass * ratios
     if fold is None:
         fold = np.zeros(len(scores), dtype=np.intp)
-    order = np.lexsort((scores, fold))
+    order = sort_with_order(scores)[1]
+    if n_folds > 1:
+        order = order[np.argsort(fold[order], kind="stable")]
     order = order[mass[order] > 0]
     cumulative = np.zeros(len(order) + 1)
     cumulative[1:] = np.cumsum(mass[order], dtype=np.longdouble)

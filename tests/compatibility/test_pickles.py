@@ -32,6 +32,19 @@ def test_opens_and_answers_as_before(name):
             assert_array_equal(found[method], answer)
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+def test_a_released_conformal_regressor_gains_quantiles_by_a_new_fit():
+    name = "-ConformalRegressor(estimator=LeastSquares(),random_state=0)(2,)"
+    pickled, X, expected = STORED[f"skcalib-0.1.0_scikit-learn-1.9.1{name}"]
+    model = pickle.loads(pickled)
+    rebuilt = expected["predict"][:, None] + model.thresholds_
+    assert_allclose(rebuilt, expected["predict_interval"])
+    assert not hasattr(model, "predict_quantiles")
+    assert model.get_params()["side"] == "both"
+    rows = np.random.default_rng(0).normal(size=(40, 3))
+    assert model.fit(rows[:, :2], rows[:, 2]).predict_quantiles(X, 0.5).shape == (5, 1)
+
+
 def test_every_public_estimator_is_stored():
     missing = [
         name

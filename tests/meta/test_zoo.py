@@ -128,7 +128,17 @@ def check_std(fitted, fits, weights):
     assert_allclose(std, scale * members.std(axis=0), rtol=1e-3, atol=1e-3 * scale)
 
 
+def check_spread(fitted, fits, weights):
+    mean, std = fitted.predict(X, return_std=True)
+    assert_allclose(mean, fits[0].model.predict(X))
+    assert len(fits) == 6  # the model and its spread, each on all rows and two folds
+    spread = fits[-1].model.predict(X)
+    assert (np.diff(std[spread.argsort()]) >= 0).all()
+    assert 0.2 < np.average(np.square((TARGET - mean) / std), weights=weights) < 1.5
+
+
 CHECKS = {
+    "spread": check_spread,
     "recalibrated": check_recalibrated,
     "folds": check_recalibrated,
     "scores": check_scores,

@@ -54,6 +54,11 @@ REGRESSORS = [
     Wrapper(name, False, build, method)
     for name, build, method in [
         ("recalibrated-std", _recalibrated_ensemble, "predict_interval"),
+        (
+            "spread",
+            partial(recalibration.RecalibratedRegressor, cv=2),
+            "predict_interval",
+        ),
         ("intervals", _intervals, "predict_interval"),
         ("cv+", partial(_intervals, method="cv+", cv=2), "predict_interval"),
         ("tolerant", _abstaining(conformal.SelectiveRegressor, tolerance=2), "accept"),

@@ -10,7 +10,12 @@ from importlib.metadata import version
 
 import numpy as np
 import pandas as pd
-from _recalibration_tasks import further_tasks, published_tasks
+from _recalibration_tasks import (
+    further_tasks,
+    hard_tasks,
+    published_tasks,
+    unseen_tasks,
+)
 from probmetrics.calibrators import get_calibrator
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -19,7 +24,7 @@ from sklearn.frozen import FrozenEstimator
 
 from skcalib import recalibration
 
-SIZES, SEEDS = (250, 2000), range(4)
+SIZES, SEEDS = (100, 250, 2000), range(4)
 OURS = [
     *("AutoRecalibrator", "TemperatureScaling", "PlattScaling", "BetaCalibration"),
     *("VectorScaling", "MatrixScaling", "IsotonicCalibration", "HistogramBinning"),
@@ -29,6 +34,8 @@ PEERS = [
     *(f"scikit-learn {name}" for name in ("sigmoid", "isotonic", "temperature")),
     *(f"probmetrics {name}" for name in ("ts-mix", "logistic", "svs", "sms")),
 ]
+# The wider sets compare the default with each library's strongest methods.
+RIVALS = ["AutoRecalibrator", *PEERS[:2], "probmetrics sms"]
 # Keeps the log loss finite where the label's probability is exactly 0.
 LOG_LOSS_FLOOR = 1e-15
 
@@ -62,6 +69,15 @@ def fit(method, proba, y):
         return getattr(recalibration, method)().fit(proba, y, classes=classes)
 
 
+def repair(method, proba, y, train, test):
+    try:
+        return fit(method, proba[train], y[train]).predict_proba(proba[test])
+    except (IndexError, ValueError, RuntimeError):
+        if method in OURS or len(np.unique(y[train])) == proba.shape[1]:
+            raise
+        return proba[test]  # a peer that needs rows of every class changes nothing
+
+
 def scores(y, proba):
     of_label = proba[np.arange(len(y)), y]
     brier = np.mean(np.square(proba).sum(axis=1) - 2 * of_label + 1)
@@ -78,8 +94,7 @@ def cells(tasks, methods):
                 train, test = rows[:n], rows[n:]
                 before = scores(y[test], proba[test])
                 for method in methods:
-                    fitted = fit(method, proba[train], y[train])
-                    after = scores(y[test], fitted.predict_proba(proba[test]))
+                    after = scores(y[test], repair(method, proba, y, train, test))
                     records.append((method, task, n, *100 * (after / before - 1)))
     table = pd.DataFrame(records, columns=["method", "task", "n", "Brier", "log loss"])
     return table.groupby(["method", "task", "n"], sort=False).mean()
@@ -94,20 +109,44 @@ def print_table(title, table, digits="+.2f"):
 
 
 def summary(table):
-    by_method = table.groupby("method", sort=False).agg(["mean", "max"])
-    return by_method.rename(columns={"max": "worst"})
+    """Return the mean and the worst cell in Brier score by n, and the mean log loss."""
+    brier = table["Brier"].groupby(["method", "n"], sort=False)
+    columns = {
+        f"{name} {n}": values.xs(n, level="n")
+        for name, values in (("mean", brier.mean()), ("worst", brier.max()))
+        for n in SIZES
+    }
+    log_loss = table["log loss"].groupby("method", sort=False).mean()
+    return pd.DataFrame(columns | {"log loss": log_loss})
+
+
+def compare(title, tasks, methods):
+    tasks = list(tasks)
+    table = cells(tasks, methods)
+    print_table(f"Per cent change on {len(tasks)} {title}", summary(table))
+    if several := [name for name, proba, _ in tasks if proba.ndim == 2]:
+        brier = table["Brier"].xs(SIZES[-1], level="n").unstack("method")
+        ours_and_sms = brier.loc[several, ["AutoRecalibrator", "probmetrics sms"]]
+        print_table(f"Several classes at {SIZES[-1]} rows", ours_and_sms)
+    return table
 
 
 def published():
-    table = cells(published_tasks(), OURS + PEERS)
-    print_table("Per cent change over the 28 cells", summary(table))
+    table = compare("published tasks", published_tasks(), OURS + PEERS)
     default = table.loc["AutoRecalibrator"].unstack("n", sort=False)
     print_table("The default, by task and n", default)
 
 
 def further():
-    table = cells(further_tasks(), OURS + PEERS)
-    print_table("Per cent change over the 64 further cells", summary(table))
+    compare("further tasks", further_tasks(), RIVALS)
+
+
+def hard():
+    compare("hard tasks", hard_tasks(), RIVALS)
+
+
+def unseen():
+    compare("unseen tasks", unseen_tasks(), RIVALS)
 
 
 def many_classes():
@@ -133,7 +172,9 @@ def many_classes():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (published, further, many_classes)}
+    parts = {
+        part.__name__: part for part in (published, further, hard, unseen, many_classes)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, help="run one part")
     only = parser.parse_args().only

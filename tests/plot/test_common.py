@@ -32,7 +32,8 @@ def run_python(code):
 
 def test_the_cases_cover_every_display():
     drawn = {type(draw(Y, P, ax=new_ax())).__name__ for draw in CASES.values()}
-    assert drawn == set(plot.__all__)
+    # Its dict holds horizons and not models, so tests/survival has its tests.
+    assert drawn == set(plot.__all__) - {"HorizonDisplay"}
 
 
 @every_display

@@ -1,5 +1,7 @@
 """Survival models in searches, and recalibrators on censored outcomes."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -213,5 +215,9 @@ def test_displays_draw_what_the_functions_compute():
     assert drawn.lines_[0].get_ydata() == pytest.approx(
         [early, metrics.observed_expected_ratio(y, risk)]
     )
+    again = pickle.loads(pickle.dumps(drawn)).plot(Figure().add_subplot(), c="red")
+    assert_allclose(again.lines_[1].get_xydata(), drawn.lines_[1].get_xydata())
+    with pytest.raises(ValueError, match=r"y_proba\[2\]"):
+        plot.HorizonDisplay.from_predictions(y, {1: risk, 2: risk * np.nan})
     with pytest.raises(TypeError, match="a dict from each horizon"):
         plot.HorizonDisplay.from_predictions(y, risk)

@@ -290,7 +290,7 @@ def test_any_cells_come_back_with_their_lines(rows, separator, line_end):
         for row in [["a", "b", "c"], *rows]
     ]
     file = io.BytesIO("".join(lines).encode())
-    source = _delimited.Delimited(file, "data", ["a", "c"], None)
+    source = _delimited.Delimited(file, "data", ["a", "c"], "utf-8")
     found = list(source.rows())
     assert [row.cells for row in found] == rows
     heights = [len(line.splitlines()) for line in lines]

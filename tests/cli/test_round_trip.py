@@ -123,8 +123,8 @@ def assert_same(found, cell, output):
 
 @pytest.fixture
 def check(done, platt):
-    def run(table, output, separator=","):
-        done(f"apply fix.json new -o {output}")
+    def run(table, output, separator=",", options=""):
+        done(f"apply fix.json new -o {output} {options}")
         header, *rows = read_output(output, separator)
         assert list(header) == [*table, "risk_calibrated"]
         assert [float(row[-1]) for row in rows] == [
@@ -168,7 +168,8 @@ def test_text(check, output, table, separator, quoting, line_end, encoding, pack
     dialect = {"delimiter": separator, "quoting": quoting, "lineterminator": "\r\n"}
     text = "".join(as_csv([row], **dialect)[:-2] + line_end for row in rows_of(table))
     Path("new").write_bytes(pack(text.encode(encoding)))
-    check(table, output, separator.replace("\t", ","))
+    # Random characters need not look like text in any encoding.
+    check(table, output, separator.replace("\t", ","), f"--encoding {encoding}")
 
 
 @quick(40)

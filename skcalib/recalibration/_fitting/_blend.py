@@ -108,7 +108,7 @@ def _with_contrary_rows(column: Column, row_weight: float) -> Column:
             peers = weights if rows.all() else weights[~rows]
             light.append(min(row_weight, np.median(peers)) if is_weighted else 1.0)
     added = means, np.array(contrary, np.uint8), light
-    return Column(*map(np.concatenate, zip(_weighted(column), added, strict=True)))
+    return Column(*map(np.append, _weighted(column), added))
 
 
 def _weighted(column: Column) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

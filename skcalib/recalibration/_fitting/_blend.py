@@ -107,8 +107,12 @@ def _with_contrary_rows(column: Column, row_weight: float) -> Column:
             # In a case-control sample, one more case weighs far less than a control.
             peers = weights if rows.all() else weights[~rows]
             light.append(min(row_weight, np.median(peers)) if is_weighted else 1.0)
-    added = means, np.array(contrary, np.uint8), light
-    return Column(*map(np.append, _weighted(column), added))
+    logits, events, weights = _weighted(column)
+    return Column(
+        np.append(logits, means),
+        np.append(events, np.array(contrary, np.uint8)),
+        np.append(weights, light),
+    )
 
 
 def _weighted(column: Column) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -21,7 +21,6 @@ class Design:
     rows_per_patient: int = 1  # negative: from 1 to that many, at random
     correlation: float = 0.5  # of the normal variables behind the outcomes; 1 repeats
     weight_spread: float = 0.0  # standard deviation of the log weights
-    informative: bool = False  # events are sampled less often, and weigh 5 times more
 
     def __str__(self):
         size, parts = self.rows_per_patient, []
@@ -31,8 +30,6 @@ class Design:
             parts.append(f"{count} a patient, {alike}")
         if self.weight_spread:
             parts.append(f"weights sd {self.weight_spread:g}")
-        if self.informative:
-            parts.append("events weigh 5")
         return "; ".join(parts) or "independent"
 
 
@@ -46,16 +43,15 @@ class Population:
 
     def sample(self, n_rows, design, rng):
         """Return ``(y_true, y_proba)`` and the keywords that go with them."""
-        n_drawn = 5 * n_rows if design.informative else n_rows
         size = design.rows_per_patient
-        sizes = rng.integers(1, 1 - size, n_drawn) if size < 0 else size
-        groups = np.arange(n_drawn).repeat(sizes)[:n_drawn]
+        sizes = rng.integers(1, 1 - size, n_rows) if size < 0 else size
+        groups = np.arange(n_rows).repeat(sizes)[:n_rows]
 
         def uniform():
             if size == 1:
-                return rng.random(n_drawn)
+                return rng.random(n_rows)
             shared = rng.standard_normal(groups[-1] + 1)[groups]
-            own, r = rng.standard_normal(n_drawn), design.correlation
+            own, r = rng.standard_normal(n_rows), design.correlation
             return ndtr(np.sqrt(r) * shared + np.sqrt(1 - r) * own) * (1 - 1e-12)
 
         kinds = (uniform() * len(self.proba)).astype(int)
@@ -68,10 +64,6 @@ class Population:
         weights = None
         if design.weight_spread:
             weights = rng.lognormal(8, design.weight_spread, groups[-1] + 1)[groups]
-        if design.informative:
-            kept = np.flatnonzero((y_true == 0) | (rng.random(n_drawn) < 0.2))[:n_rows]
-            kinds, y_true = kinds[kept], y_true[kept]
-            weights = 1.0 + 4 * y_true
         keywords = {"sample_weight": weights, "groups": None if size == 1 else groups}
         if self.kind != "binary":
             keywords |= {"kind": self.kind, "labels": np.arange(self.proba.shape[1])}
@@ -159,12 +151,6 @@ def multiclass(error=0.0, kind="top-label", n_classes=10):
     return _with_error(
         lambda x: Population(softmax(logits * (1 + x), axis=1), truth, kind), error, 30
     )
-
-
-def uniform(slope=0.0):
-    """Uniform predictions, whose gap is ``slope * (0.5 - p)``."""
-    proba = (np.arange(N_KINDS) + 0.5) / N_KINDS
-    return Population(proba, proba + slope * (0.5 - proba))
 
 
 def with_extremes(error=0.0):

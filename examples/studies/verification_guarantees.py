@@ -13,7 +13,6 @@ from _populations import (
     binary,
     multiclass,
     one_bad_value,
-    uniform,
     with_extremes,
 )
 
@@ -30,9 +29,8 @@ from skcalib.verification import (
 )
 
 PLAIN, PATIENTS, REPEATS = Design(), Design(-5, 0.8), Design(5, 1)
-WEIGHTS, HEAVY = Design(weight_spread=0.8), Design(weight_spread=1.5)
+HEAVY = Design(weight_spread=1.5)
 BOTH, LONG_STAYS = Design(-5, 0.8, 0.8), Design(50, 0.5)
-INFORMATIVE = Design(informative=True)
 TESTS = ["binned", "kuiper", "spiegelhalter", "hosmer-lemeshow"]
 MODELS = {
     "50% events": binary,
@@ -44,9 +42,8 @@ MODELS = {
     "10 values": lambda error: binary(error, n_values=10),
     "10 values, 2% events": lambda error: binary(error, 0.02, "high", 10),
     "one bad value": lambda error: one_bad_value(error, 0.005),
-    "uniform": lambda error: uniform(error * 12**0.5),
 }
-HALF, LOW, HIGH, TOP, MARGINAL, EXTREMES, TEN, TEN_RARE, BAD_VALUE, UNIFORM = MODELS
+HALF, LOW, HIGH, TOP, MARGINAL, EXTREMES, TEN, TEN_RARE, BAD_VALUE = MODELS
 SETTING = ["model", "error", "rows", "sampling"]
 
 
@@ -92,8 +89,7 @@ def intervals(runs):
     for design in (PATIENTS, REPEATS, HEAVY):
         settings += [(HALF, e, n, design) for e in (0, 0.1) for n in (200, 5000)]
         settings += [(LOW, 0, 1000, design), (HIGH, 0.05, 5000, design)]
-    for design in (LONG_STAYS, INFORMATIVE):
-        settings += [(HALF, 0, 1000, design), (HALF, 0.1, 5000, design)]
+    settings += [(HALF, 0, 1000, LONG_STAYS), (HALF, 0.1, 5000, LONG_STAYS)]
     yield [*SETTING, "covered", "too high", "too low", "width"]
     for setting in settings:
         cells, (above, below, width) = average(measure, setting, runs)
@@ -121,16 +117,7 @@ def level(runs):
     for design in (PATIENTS, REPEATS, HEAVY):
         settings += [(HALF, 0, 200, design), (HALF, 0, 5000, design)]
         settings += [(LOW, 0, 2000, design)]
-    settings += [(HALF, 0, 2000, design) for design in (LONG_STAYS, INFORMATIVE)]
-    return rejections(settings, runs)
-
-
-def power(runs):
-    gap = 0.3 / 12**0.5
-    settings = [(UNIFORM, gap, n, PLAIN) for n in (200, 500, 1500)]
-    settings += [(UNIFORM, gap, 1500, design) for design in (PATIENTS, WEIGHTS)]
-    settings += [(HALF, 0.02, 5000, PLAIN), (TOP, 0.05, 1000, PLAIN)]
-    settings += [(LOW, 0.02, 1000, PLAIN), (HIGH, 0.02, 1000, PLAIN)]
+    settings += [(HALF, 0, 2000, LONG_STAYS)]
     return rejections(settings, runs)
 
 
@@ -237,7 +224,7 @@ def print_table(title, rows):
 
 PARTS = {
     part.__name__: part
-    for part in (intervals, level, power, certificates, sample_sizes, bands, others)
+    for part in (intervals, level, certificates, sample_sizes, bands, others)
 }
 
 if __name__ == "__main__":

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from skcalib._inference._design import count_groups, effective_groups
-from skcalib._inference._outcome_weights import size_trend
+from skcalib._inference._outcome_weights import event_weight, size_trend
 from skcalib._inference._wording import count
 from skcalib._inputs._predictions import Column
 
 # Effective numbers, below which simulated coverage strays from the level.
-_EVENTS, _GROUPS, _GROUPS_IF_SIZES_FOLLOW = 10, 8, 100
+_EVENTS, _GROUPS, _GROUPS_IF_SIZES_FOLLOW, _HEAVY_EVENTS = 10, 8, 100, 50
 
 
 def caution(rows: Any, is_exact: bool = False) -> str | None:
@@ -43,6 +43,19 @@ def hidden_weakness(rows: Any) -> str | None:
         return None
     column = rows.judged()
     return _on_sizes(column, rows.groups) or _on_events(column, least_rows=_EVENTS)
+
+
+def on_heavy_events(rows: Any) -> str | None:
+    """Warn that a lower bound on the error is less sure where few events weigh much."""
+    column = rows.judged()
+    if (n_events := int(np.count_nonzero(column.happened))) >= _HEAVY_EVENTS:
+        return None
+    if (r := event_weight(column)) < 2:
+        return None
+    return (
+        f"With {count(n_events, 'event')} that weigh about {r:.0f} times as much as "
+        "other rows, the lower bound may be too high."
+    )
 
 
 def _on_events(column: Column, least_rows: int = 0) -> str | None:

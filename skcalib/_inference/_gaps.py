@@ -177,7 +177,7 @@ def _measure_column(
                 (binned.group_bin_residual, pull),
             )
         )
-        mass_variance, shared = by_mass @ by_mass, by_mass @ by_gap
+        mass_variance, shared = by_mass @ by_mass, float(by_mass @ by_gap)
         assert groups is not None
         lean = _lean(by_mass + by_gap, size_trend(column, groups))
         noise = group_bins.squares(group_bins.total(surprise))

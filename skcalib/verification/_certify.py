@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skcalib._censoring._predictions import read_risks
-from skcalib._inference._cautions import caution, with_caution
+from skcalib._inference._cautions import caution, on_heavy_events, with_caution
 from skcalib._inference._design import count_groups, read_tail, with_plain_design
 from skcalib._inference._intervals import UndefinedError
 from skcalib._inference._unbinned import (
@@ -191,7 +191,7 @@ def certify(
         observed_expected_ratio=observed_expected,
         n_rows=n_rows,
         n_groups=n_groups,
-        caution=caution(predictions),
+        caution=caution(predictions) or on_heavy_events(predictions),
     )
 
 

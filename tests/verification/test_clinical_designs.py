@@ -184,3 +184,9 @@ def test_the_report_warns_of_sizes_that_follow_the_outcome(rng):
     assert "Larger groups" in calibration_report(y, p, **keywords).to_json()
     shuffled = rng.permutation(keywords["groups"])
     assert "Larger groups" not in calibration_report(y, p, groups=shuffled).to_json()
+
+
+def test_a_certificate_warns_of_few_heavy_events(rng):
+    y, p, keywords = thinned(rng, 0, 1200, 20, 1)
+    assert "about 20 times" in str(certify(y, p, tolerance=0.1, **keywords))
+    assert certify(y, p, tolerance=0.1).caution is None

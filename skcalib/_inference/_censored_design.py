@@ -7,6 +7,7 @@ import numpy as np
 
 from skcalib._censoring._predictions import CensoredPredictions
 from skcalib._inference._bin_variance import rate_bounds
+from skcalib._inference._design import ratio
 from skcalib._inference._influence import StandardError, Term, mean_term
 from skcalib._inference._intervals import Bounds, Design
 from skcalib._inference._tails import tail_for_student
@@ -21,17 +22,19 @@ class PseudoValueDesign(Design):
 
     def standard_error(self, term: Term) -> StandardError:
         """Return the standard error, with a thin stratum's heaviest row in it twice."""
+        curve, sizes = self.followed.curve, np.abs(term.influence)
+        thin = np.flatnonzero(curve.is_thin())
+        return self._with_rows(term, [sizes[curve.strata == k].max() for k in thin])
+
+    def _with_rows(self, term: Term, unseen: list[float]) -> StandardError:
         rows, influence, leverage = self.followed, term.influence, None
         if rows.groups is not None:
             influence = np.bincount(rows.groups, influence)
             given = rows.weights if term.leverage is None else term.leverage
             leverage = np.bincount(rows.groups, given)
-        strata = np.flatnonzero(rows.curve.is_thin())
-        if again := [
-            np.abs(term.influence[rows.curve.strata == k]).max() for k in strata
-        ]:
-            influence = np.append(influence, again)
-            leverage = None if leverage is None else np.pad(leverage, (0, len(again)))
+        if unseen:
+            influence = np.append(influence, unseen)
+            leverage = None if leverage is None else np.pad(leverage, (0, len(unseen)))
         return StandardError.of(influence, None, leverage)
 
 
@@ -51,7 +54,23 @@ class CensoredDesign(PseudoValueDesign):
         leverage = term.leverage
         if leverage is not None:
             leverage = np.bincount(self.positions, leverage, len(influence))
-        return super().standard_error(Term(term.value, influence, leverage=leverage))
+        thin = np.flatnonzero(self.followed.curve.is_thin())
+        unseen = [self._unseen(term.influence, stratum) for stratum in thin]
+        return self._with_rows(Term(term.value, influence, leverage=leverage), unseen)
+
+    def _unseen(self, terms: np.ndarray, stratum: int) -> float:
+        """Return the influence of half a typical row at a thin stratum's last weight.
+
+        Its few heavy rows are their own mean, so their influences hide their noise.
+        """
+        curve, inverse = self.followed.curve, self.followed.censoring_weights
+        is_own = curve.strata == stratum
+        values = np.bincount(self.positions, terms, len(inverse))[is_own]
+        weights = inverse[is_own]
+        values = ratio(values, weights)
+        values -= np.average(values, weights=weights)
+        variance = np.average(values**2, weights=weights)
+        return float(curve.largest[stratum] * np.sqrt(variance / 2))
 
     def share_bounds(self, marks: np.ndarray) -> tuple[float, Bounds]:
         """Return the share of marked rows, with the bounds of as precise a count."""

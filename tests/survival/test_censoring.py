@@ -205,3 +205,15 @@ def test_a_small_study_of_coverage_and_false_alarms():
         alarms.append(test.pvalue <= 0.05)
     assert np.mean(covered, axis=0) == pytest.approx([0.9, 0.9], abs=0.07)
     assert np.mean(alarms) < 0.1
+
+
+def test_intervals_are_as_wide_as_the_noise_where_few_of_the_sickest_are_followed():
+    design, found = {"censored": 0.8, "censoring_hazard_ratio": 1.5}, []
+    for seed in range(200):
+        data = make_censored_predictions(2000, **design, random_state=seed)
+        (own,) = verification.estimate_measures(
+            data.y_true, data.y_proba, measures=["brier_score_loss"]
+        ).values()
+        found.append((own.value, (own.high - own.low) / 3.29))
+    values, errors = np.transpose(found)
+    assert 1 <= errors.mean() / values.std() < 1.3

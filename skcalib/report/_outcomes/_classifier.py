@@ -227,8 +227,8 @@ def _rule(summary: Summary) -> str:
     classes = ", and with the marginal error" if summary.study.classes else ""
     return (
         f"Miscalibration was declared by a combined test at the {level} level, which "
-        "it shares by Bonferroni correction among score tests of the observed/expected "
-        f"ratio, the slope and the gaps in a few bins{classes}. Where it rejected, its "
+        "it shares among score tests of the observed/expected ratio, the slope, the "
+        f"two together and the gaps in a few bins{classes}. Where it rejected, its "
         "bound on the gaps kept the lower limit of the calibration error above 0."
     )
 

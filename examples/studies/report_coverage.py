@@ -82,11 +82,7 @@ def estimates(report):
     return found
 
 
-# Recalibration and curves are not under study, and would take most of the time.
-@mock.patch(
-    "skcalib.report._outcomes._classifier.reliability",
-    mock.Mock(side_effect=lambda *_: {}),
-)
+# Recalibration is not under study, and would take most of the time.
 @mock.patch("skcalib.report._analysis._gains._LEAST_ROWS", np.inf)
 def run(setting, n_repetitions):
     """Return the intervals' coverage, and how often miscalibration is declared."""

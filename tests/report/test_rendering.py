@@ -73,7 +73,7 @@ def test_all_three_say_the_same(report, html):
 def test_the_text_is_ascii_and_fits_a_terminal(report):
     text = report.to_text()
     assert text.isascii()
-    assert max(map(len, text.splitlines())) <= 100
+    assert [line for line in text.splitlines() if len(line) > 100] == []
     assert str(report) == text.rstrip()
 
 

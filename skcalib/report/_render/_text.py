@@ -65,8 +65,10 @@ def _lines(cell: Cell, stacked: bool) -> list[str]:
 
 
 def _table(table: Table) -> str:
-    for stacked in False, True:
-        lines = _grid(table, stacked)
+    words = (word for row in table.rows for word in row.name.text.split())
+    narrow = min(max([12, *map(len, words)]), _WIDEST_NAME)
+    for layout in (False, _WIDEST_NAME), (True, _WIDEST_NAME), (True, narrow):
+        lines = _grid(table, *layout)
         if max(map(_columns, lines)) <= _WIDTH:
             break
     caption = table.caption.replace("in bold", "with a star")
@@ -74,7 +76,7 @@ def _table(table: Table) -> str:
     return "\n".join([_wrap(caption), "", *lines, *notes])
 
 
-def _grid(table: Table, stacked: bool) -> list[str]:
+def _grid(table: Table, stacked: bool, name_width: int) -> list[str]:
     """Lay out the cells, with each interval beside its estimate or below it."""
     indent = "  " * any(not row.cells for row in table.rows)
 
@@ -84,8 +86,8 @@ def _grid(table: Table, stacked: bool) -> list[str]:
     widest = _WIDEST_NAME if not stacked else max(12, _WIDTH // len(table.header) - 3)
     grid = [[wrapped(" ".join(_lines(c, False)), widest) for c in table.header]]
     for name, cells in table.rows:
-        lead = indent * bool(cells)
-        own = [lead + line for line in wrapped(name.text, _WIDEST_NAME)]
+        lead, width = (indent, name_width) if cells else ("", _WIDEST_NAME)
+        own = [lead + line for line in wrapped(name.text, width)]
         grid.append([own, *(_lines(cell, stacked) for cell in cells)])
     full = [row for row in grid if len(row) > 1]
     widths = [

@@ -35,6 +35,7 @@ COLUMNS = {
     "y_pred": "mean",
     "y_std": "std",
     "y_interval": ["low", "high"],
+    "y_quantiles": ["low", "high"],
     "y_set": ["has_0", "has_1"],
     "sample_weight": "w",
     "groups": "patient",
@@ -43,6 +44,7 @@ COLUMNS = {
     "uncertainty": "std",
 }
 OPTIONS = {"thresholds": [0.3], "tolerance": 0.3, "confidence_level": 0.9}
+OPTIONS["quantiles"] = [0.16, 0.84]
 FUNCTIONS = [
     function
     for package in (metrics, verification, report)

@@ -102,5 +102,5 @@ def test_the_page_prints_whole(page, tmp_path):
     intervals = re.findall(r'<span class="detail">(\([^<]* to [^<]*\))<', page)
     assert len(intervals) > 60
     words = " ".join(printed.split())
-    wanted = [*intervals, MODEL, "Observed proportion", "TRIPOD+AI"]
+    wanted = [*map(html.unescape, intervals), MODEL, "Observed proportion", "TRIPOD+AI"]
     assert [text for text in wanted if text not in words] == []

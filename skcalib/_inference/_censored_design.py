@@ -55,7 +55,7 @@ class CensoredDesign(PseudoValueDesign):
         if leverage is not None:
             leverage = np.bincount(self.positions, leverage, len(influence))
         thin = np.flatnonzero(self.followed.curve.is_thin())
-        unseen = [self._unseen(term.influence, stratum) for stratum in thin]
+        unseen = [self._unseen(term.influence, stratum) for stratum in thin.tolist()]
         return self._with_rows(Term(term.value, influence, leverage=leverage), unseen)
 
     def _unseen(self, terms: np.ndarray, stratum: int) -> float:

@@ -6,8 +6,11 @@ KERNELS := $(wildcard $(addprefix skcalib/_kernels/*.,pyx pxd h))
 # version instead wherever its configuration offers one.
 TORCH ?= torch==2.13.0
 
+# pip compiles nothing here, so without a cache each process would compile its imports.
+unexport PYTHONDONTWRITEBYTECODE
+
 INSTALL_demo := --editable ".[report]"
-INSTALL_dev := --editable ".[report,dask,test,doc]" $(PINS)
+INSTALL_dev := --editable ".[report,dask,onnx,test,doc]" $(PINS)
 # Intel Macs and macOS 13 have no such wheel. Their tests run without the networks.
 OPTIONAL_dev := "$(TORCH)" tqdm $(PINS)
 INSTALL_bench := --editable ".[report,torch,bench]" "$(TORCH)"

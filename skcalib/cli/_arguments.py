@@ -11,6 +11,7 @@ from skcalib import __version__
 PROBABILITY_METHODS = {
     "auto": "AutoRecalibrator",
     "platt": "PlattScaling",
+    "intercept": "PlattScaling",
     "beta": "BetaCalibration",
     "temperature": "TemperatureScaling",
     "isotonic": "IsotonicCalibration",
@@ -60,6 +61,8 @@ _FIT_EXAMPLES = """\
 examples:
   skcalib fit cohort.csv --outcome died --prediction risk -o fix.json
   skcalib fit cohort.csv --outcome died --prediction risk --method platt -o fix.json
+  skcalib fit cohort.csv --outcome died --prediction risk --segments age sex ward \\
+      -o fix.json
   skcalib fit pets.csv --outcome pet --probabilities p_cat p_dog p_fish -o fix.json
   skcalib fit bp.csv --outcome sbp --prediction mean --std sd -o fix.json
 """
@@ -169,7 +172,9 @@ def _add_fit(commands: Any) -> None:
         usage="%(prog)s FILE --outcome COLUMN --prediction COLUMN -o FIX [options]",
         epilog=_FIT_EXAMPLES,
     )
-    _add_columns(parser, subgroup_help="calibrate within each level of this column")
+    _add_columns(
+        parser, subgroup_help="calibrate within each level; repeat it to cross columns"
+    )
     add = parser.add_argument_group("correction").add_argument
     add(
         "--method",
@@ -178,6 +183,14 @@ def _add_fit(commands: Any) -> None:
         metavar="NAME",
         help=f"{', '.join(PROBABILITY_METHODS)} (default: auto); with --std, "
         f"{' or '.join(REGRESSION_METHODS)} (default: variance)",
+    )
+    add(
+        "--segments",
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="COLUMN",
+        help="also correct from these columns, as far as held-out rows bear it out",
     )
     _add_output(add, "FIX", "the JSON file to write", required=True)
     _add_reading(parser)

@@ -32,8 +32,7 @@ class ReliabilityBand:
     Attributes
     ----------
     mean_proba : ndarray of shape (n_points,)
-        The predicted probability: a mean over a bin or under the kernel, or where the
-        isotonic fit was read.
+        The predicted probability: a bin's mean, or where the isotonic fit was read.
     event_rate : ndarray of shape (n_points,)
         The estimated event rate.
     low, high : ndarray of shape (n_points,)
@@ -114,9 +113,9 @@ def reliability_band(
     y_true, y_proba : as in calibration_interval
     method : {"binned", "smooth", "isotonic"}, default="binned"
         "binned" bounds the event rates of :func:`~skcalib.metrics.reliability_curve`.
-        "smooth" bounds local means under a Gaussian kernel, which round off a sharp
-        bend. "isotonic" bounds the true curve itself, provided that it never falls,
-        and is the widest.
+        "smooth" bounds a local logistic fit under a Gaussian kernel, which rounds off
+        a sharp bend. "isotonic" bounds the true curve itself, provided that it never
+        falls, and is the widest.
     confidence_level : float, default=0.9
         The level of the band.
     simultaneous : bool, default=False

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 from scipy.optimize import brentq, isotonic_regression
-from scipy.special import ndtr
+from scipy.special import expit, logit, ndtr, ndtri
 
 from skcalib._inference._bin_variance import (
     GroupBins,
@@ -17,7 +17,6 @@ from skcalib._inference._bin_variance import (
     rate_bounds,
 )
 from skcalib._inference._design import group_shares
-from skcalib._inference._null import NullModel
 from skcalib._inference._outcome_weights import (
     event_weight,
     scale_odds,
@@ -26,8 +25,10 @@ from skcalib._inference._outcome_weights import (
 from skcalib._inputs._predictions import Column
 from skcalib._numerics._binning import Bins, cut_at, cut_column, quantile_edges
 from skcalib._numerics._isotonic import block_corners, fit_isotonic
+from skcalib._numerics._local_logistic import fit_local_lines
 
-_SMOOTH_CELLS = 200
+_SMOOTH_CELLS, _WIDEST, _NARROWER = 120, 1.6, (1, 0.55, 0.3)
+_ROOM_FOR_BIAS = 1.25  # at the best width, the squared bias is a fourth of the variance
 _ISOTONIC_CELLS = 64
 
 
@@ -70,11 +71,12 @@ def smooth_curve(
     *,
     smoothing: float,
 ) -> Curve:
-    """Return local means of the events against the same means of the scores.
+    """Return a local logistic fit: each point's local mean, moved along its line.
 
-    Both pass through one kernel, so smoothing cannot bend a calibrated model's curve.
-    The kernel does not depend on the outcomes. It widens where rows are sparse, as one
-    over the root of their density, measured on the angle arcsin(sqrt(p)).
+    A shift or a wrong slope is a line everywhere, so no width of the kernel bends it,
+    not even at its ends. Other shapes get a narrower kernel, if the outcomes bear it
+    out. It widens where rows are sparse, as one over the root of their density on the
+    angle arcsin(sqrt(p)).
     """
     extremes = float(column.scores.min()), float(column.scores.max())
     first, last = np.arcsin(np.sqrt(extremes))
@@ -87,29 +89,62 @@ def smooth_curve(
     # Rare outcomes carry less information, and so need more smoothing.
     variance = bins.mass @ (bins.mean_score * (1 - bins.mean_score))
     information = max(variance / (shares @ shares), 1)
-    # Narrower than is best for the curve, so that its bias fades inside the band.
-    width = max(smoothing * 0.85 * spread * information**-0.3, 1e-12)
-    kernel = np.exp(-0.5 * ((centers[:, None] - centers) / width) ** 2)
-    if simultaneous:
-        tail = _tail_along(kernel, column, index, tail)
-    rate, low, high = _window_rates(column, groups, index, kernel, tail)
-    proba = kernel @ (bins.mass * bins.mean_score) / (kernel @ bins.mass)
-    return Curve(bins, proba.clip(0, 1), rate, low, high)
+    widest = max(smoothing * _WIDEST * spread * information**-0.2, 1e-12)
+    distance = (centers[:, None] - centers) / widest
+    kernels = [np.exp(-0.5 * (distance / share) ** 2) for share in _NARROWER]
+
+    column = without_event_weight(column, r := event_weight(column))
+    weights = np.ones(len(index)) if column.weights is None else column.weights
+    mass = np.bincount(index, weights)
+    rates = np.bincount(index, weights * column.events) / mass
+    # No sample tells apart risks that are far below one in all its rows.
+    floor = 0.1 * float(shares @ shares)
+    proba = bins.mean_score.clip(0, 1)
+    inner = proba.clip(floor, 1 - floor)
+    size = _window_rates(column, groups, index, finest := kernels[-1], tail)[1]
+    n_rows = mass * size * (finest**2 @ mass) / (finest @ mass) ** 2
+    logits = logit(inner) - np.log(r)
+    fits = [(fit_local_lines(logits, rates, one, n_rows), one) for one in kernels]
+    lines, kernel = min(fits, key=lambda fit: fit[0].misfit)
+
+    tail = _tail_along(lines.effects, tail) if simultaneous else tail
+    rate, size = _window_rates(column, groups, index, kernel, tail)
+    bounds = _widened(rate, np.maximum(size / _ROOM_FOR_BIAS, 1), lines.variance, tail)
+    rate, low, high = expit(np.array([logit(rate), *bounds]) + lines.offset + np.log(r))
+    # Toward its ends, the truth may as well be straight in the probabilities.
+    other = _local_linear(proba, bins.event_rate, kernel * bins.mass) - rate
+    low += np.minimum(other, 0) - np.maximum(inner - proba, 0)
+    high += np.maximum(other, 0) + np.maximum(proba - inner, 0)
+    return Curve(bins, proba, rate, low.clip(0, rate), high.clip(rate, 1))
 
 
-def _tail_along(
-    kernel: np.ndarray, column: Column, index: np.ndarray, tail: float
-) -> float:
+def _local_linear(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Return the least-squares line at each point, under its row of weights."""
+    weights = weights / weights.sum(axis=1, keepdims=True)
+    centered = x - (weights @ x)[:, None]
+    slope = (weights * centered) @ y / ((weights * centered**2).sum(axis=1) + 1e-15)
+    return weights @ y + slope * centered.diagonal()
+
+
+def _widened(
+    rate: np.ndarray, size: np.ndarray, variance: np.ndarray, tail: float
+) -> np.ndarray:
+    """Return the log-odds of a count's bounds, with a normal error added to them."""
+    middle = logit((rate * size + 0.5) / (size + 1))
+    margins = logit(np.array(rate_bounds(rate, size, tail))) - middle
+    return middle + [[-1], [1]] * np.sqrt(margins**2 + ndtri(tail) ** 2 * variance)
+
+
+def _tail_along(effects: np.ndarray, tail: float) -> float:
     """Return each point's tail, if the whole smooth curve is to have this one.
 
-    By Rice's formula, the price is the angle through which the kernel turns.
+    By Rice's formula, the price is the angle through which the cells' effects turn.
     """
-    variance = np.bincount(index, NullModel(column, None).variances) + 1e-100
-    directions = kernel * np.sqrt(variance)
+    directions = effects + 1e-100
     directions /= np.linalg.norm(directions, axis=1, keepdims=True)
     turned = np.linalg.norm(np.diff(directions, axis=0), axis=1).sum() / (2 * np.pi)
     z = brentq(lambda z: ndtr(-z) + turned * np.exp(-z * z / 2) - tail, 0, 30)
-    return max(float(ndtr(-z)), tail / len(kernel))
+    return max(float(ndtr(-z)), tail / len(effects))
 
 
 def isotonic_curve(
@@ -144,9 +179,9 @@ def isotonic_curve(
     windows = np.concatenate((behind, ahead)).reshape(-1, n_cells)
     filled = windows.any(axis=1)
     bounds = np.array([np.zeros(len(windows)), np.ones(len(windows))])
-    bounds[:, filled] = _window_rates(
-        column, groups, index, windows[filled] * 1.0, tail
-    )[1:]
+    sampled = without_event_weight(column, r := event_weight(column))
+    counts = _window_rates(sampled, groups, index, windows[filled] * 1.0, tail)
+    bounds[:, filled] = scale_odds(np.array(rate_bounds(*counts, tail)), r)
     low = bounds[0].reshape(2, -1, n_cells)[0].max(axis=0)
     high = bounds[1].reshape(2, -1, n_cells)[1].min(axis=0)
     # Only bounds that hold together may be passed on to the neighbours.
@@ -167,9 +202,8 @@ def _window_rates(
     index: np.ndarray,
     kernel: np.ndarray,
     tail: float,
-) -> np.ndarray:
-    """Return the event rate and its bounds under each row of a kernel on cells."""
-    column = without_event_weight(column, r := event_weight(column))
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the event rate and the effective size under each row of a kernel."""
     weights = np.ones(len(index)) if column.weights is None else column.weights
     hits = weights * column.events
     weight = kernel @ np.bincount(index, weights)
@@ -201,5 +235,4 @@ def _window_rates(
         )
     # The floor keeps rounding, where the rate is 0 or 1, from passing for a variance.
     variance = np.maximum(rate * (1 - rate), 1e-12)
-    size = squares.effective_size(variance, pseudo_count(tail))
-    return scale_odds(np.array([rate, *rate_bounds(rate, size, tail)]), r)
+    return rate, squares.effective_size(variance, pseudo_count(tail))

@@ -84,3 +84,29 @@ def test_marginal_holds_one_class_after_the_other(method):
     band = reliability_band(*arrays, method=method, kind="marginal")
     alone = reliability_band(*arrays, method=method, kind="binary", pos_label="b")
     np.testing.assert_array_equal(band.high[band.label == "b"], alone.high)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_smooth_curve_is_calm_and_reaches_the_highest_risks(seed):
+    data = make_binary_predictions(5000, prevalence=0.07, slope=0.8, random_state=seed)
+    band = reliability_band(data.y_true, data.y_proba, method="smooth")
+    assert (np.diff(band.event_rate) > 0).all()
+    assert band.mean_proba[-1] == pytest.approx(data.y_proba.max(), abs=0.01)
+
+
+@pytest.mark.parametrize(
+    "truth", [lambda p: 0.05 + 0.8 * p, lambda p: p + 0.07 * np.sin(4 * np.pi * p)]
+)
+def test_the_smooth_band_follows_what_is_no_logistic_line(truth, rng):
+    covered = []
+    for p in rng.random((12, 10_000)):
+        band = reliability_band(rng.random(len(p)) < truth(p), p, method="smooth")
+        rate = truth(band.mean_proba)
+        covered.append(np.mean((band.low <= rate) & (rate <= band.high)))
+    assert np.mean(covered) >= 0.78
+
+
+def test_the_smooth_curve_keeps_two_values_apart():
+    y = np.r_[np.arange(500) < 50, np.arange(500) < 400]
+    band = reliability_band(y, np.repeat([0.0, 1.0], 500), method="smooth")
+    np.testing.assert_allclose(band.event_rate, [0.1, 0.8], atol=0.005)

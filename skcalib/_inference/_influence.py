@@ -138,12 +138,12 @@ def cell_covariance(
     return (sums.T @ sums).toarray()
 
 
-def absolute_noise(mass: np.ndarray, covariance: np.ndarray, df: float) -> np.ndarray:
-    """Draw the mean absolute value of normal noise whose scale is an estimate."""
+def draw_noise(covariance: np.ndarray, df: float) -> np.ndarray:
+    """Draw normal noise whose scale is an estimate, one draw in each column."""
     variances, axes = np.linalg.eigh(covariance)
     # Smoothed noise has few directions. Their signs are LAPACK's choice, so fix them.
     kept = np.flatnonzero(variances > 1e-5 * variances[-1])[::-1]
-    signs = np.sign(np.arange(1, len(mass) + 1) ** 0.5 @ axes[:, kept])
+    signs = np.sign(np.arange(1, len(axes) + 1) ** 0.5 @ axes[:, kept])
     rng, axes = np.random.default_rng(0), axes[:, kept] * signs * variances[kept] ** 0.5
     draws = axes @ rng.standard_normal((len(kept), _N_DRAWS))
-    return mass @ np.abs(draws, out=draws) / np.sqrt(rng.chisquare(df, _N_DRAWS) / df)
+    return draws / np.sqrt(rng.chisquare(df, _N_DRAWS) / df)

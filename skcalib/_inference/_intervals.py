@@ -12,7 +12,7 @@ from skcalib._inference._design import count_groups, plain_design
 from skcalib._inference._influence import (
     StandardError,
     Term,
-    absolute_noise,
+    draw_noise,
     term_bounds,
 )
 from skcalib._inputs._predictions import Column
@@ -173,15 +173,11 @@ class Design:
         the true gaps' signs. Both bounds hold at gaps of 0, where a bootstrap fails.
         ``excess`` is a part of the value that the covariance does not account for.
         """
-        if not np.isfinite(covariance).all():
-            return Estimate(reason=TOO_LARGE)
-        if self.obstacle:
-            return Estimate(value, reason=self.obstacle)
-        if np.trace(covariance) < 1e-20:
-            return Estimate(value, reason=NO_VARIATION)
+        if withheld := self._withheld(value, covariance):
+            return withheld
         df = self.n_units - 1
         covariance = covariance * (self.n_units / df)
-        noise = absolute_noise(mass, covariance, df)
+        noise = mass @ np.abs(draw_noise(covariance, df))
         worst_signs = StandardError(math.sqrt(mass @ np.abs(covariance) @ mass), df)
 
         def bounds(tail: float) -> tuple[float, float]:
@@ -189,3 +185,38 @@ class Design:
             return max(low, 0.0), value + worst_signs.margin(tail)
 
         return self.estimate(value, bounds, ideal=0)
+
+    def gap_quantile(
+        self, value: float, level: float, gaps: np.ndarray, covariance: np.ndarray
+    ) -> Estimate:
+        """Return a quantile of the absolute values of equally heavy, normal gaps.
+
+        Each end moves every gap by a multiple of its standard error: the one that the
+        same quantile of the noise passes with the chance of that end.
+        """
+        if withheld := self._withheld(value, covariance):
+            return withheld
+        df = self.n_units - 1
+        covariance = covariance * (self.n_units / df)
+        errors, sizes = np.sqrt(covariance.diagonal().clip(1e-30)), np.abs(gaps)
+        scores = np.abs(draw_noise(covariance, df)) / errors[:, None]
+        scores = np.quantile(scores, level, axis=0)
+        offset = value - float(np.quantile(sizes, level))  # the gaps stand for rows
+
+        def bounds(tail: float) -> tuple[float, float]:
+            up = StandardError(1.0, df).margin(tail)
+            down = max(float(np.quantile(scores, 1 - tail)), up)
+            moved = sizes + np.outer([-down, up], errors)
+            low, high = np.quantile(moved, level, axis=1).tolist()
+            return max(low + min(offset, 0), 0.0), high + max(offset, 0)
+
+        return self.estimate(value, bounds, ideal=0)
+
+    def _withheld(self, value: float, covariance: np.ndarray) -> Estimate | None:
+        if not np.isfinite(covariance).all():
+            return Estimate(reason=TOO_LARGE)
+        if self.obstacle:
+            return Estimate(value, reason=self.obstacle)
+        if np.trace(covariance) < 1e-20:
+            return Estimate(value, reason=NO_VARIATION)
+        return None

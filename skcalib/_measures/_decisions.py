@@ -1,5 +1,6 @@
 """What follows from acting on each prediction that reaches a threshold."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -9,12 +10,22 @@ import numpy as np
 
 from skcalib._inference._influence import Term, mean_term
 from skcalib._inference._intervals import Estimate, UndefinedError
+from skcalib._inference._outcome_weights import scale_odds
 from skcalib._inputs._arrays import first_offender, from_tensor
 from skcalib._inputs._predictions import Column, Predictions
 from skcalib._inputs._regression import read_numbers
 from skcalib._inputs._weights import take_rows
 from skcalib._kernels._bins import binned_sums
 from skcalib._measures._measure import Measure
+from skcalib._numerics._averages import weighted_mean, weighted_quantile
+
+_MOST_TERMS, _LEAST_KNOTS = 2_000_000, 15
+_CELLS = {
+    "true_positives": 3,
+    "false_positives": 2,
+    "false_negatives": 1,
+    "true_negatives": 0,
+}
 
 
 class DecisionCurve(NamedTuple):
@@ -51,11 +62,44 @@ def decision_curve(column: Column, thresholds: np.ndarray) -> DecisionCurve:
     return DecisionCurve(thresholds, benefit(slice(1, None)), benefit(0))
 
 
-def default_thresholds(prevalence: float, reach: float = 0.0) -> np.ndarray:
-    """Return 100 steps, which for a rare outcome end near ten times its rate."""
-    end = round_up(max(10 * prevalence, reach) or 1)
+def default_thresholds(columns: list[Column], reach: float = 0.0) -> np.ndarray:
+    """Return 100 steps from 0 to where the models' curves have no more to show.
+
+    That is where 99% of the predictions have passed, but between twice and eight times
+    the odds of the outcome. The steps go at least to ``reach``.
+    """
+    rate = min(max(weighted_mean(events, weights) for _, events, weights in columns), 1)
+    passed = max(weighted_quantile(c.scores, c.weights, 0.99) for c in columns)
+    end = np.clip(passed, scale_odds(rate, 2), scale_odds(rate, 8))
+    end = round_up(max(end, reach) or 1)
     steps = np.arange(100) / 100 if end >= 1 else np.linspace(0, end, 101)
     return steps.round(12)  # a risk of 0.07 reaches the step 0.07
+
+
+def benefit_bounds(found: Any, thresholds: np.ndarray) -> np.ndarray | None:
+    """Return an assessment's pointwise bounds on the net benefit, if it allows any."""
+    found = found.known()
+    if found.design.obstacle:
+        return None
+    # Where rows are many, margins change slowly, and some thresholds stand for all.
+    rising = np.unique(thresholds)
+    stride = math.ceil(len(rising) / max(_MOST_TERMS / len(found.rows), _LEAST_KNOTS))
+    knots = np.append(rising[:-1:stride], rising[-1])
+    margins = [found.design.margin(_benefit_term(found.rows, cut)) for cut in knots]
+    benefit = decision_curve(found.rows.judged(), thresholds).net_benefit
+    return benefit + np.outer([-1, 1], np.interp(thresholds, knots, margins))
+
+
+def decision_counts(found: Any) -> dict[str, float]:
+    """Return an assessment's true and false positives and negatives at its threshold.
+
+    With weights or censoring they are estimates, which add up to the number of rows.
+    """
+    rows = found.known().rows
+    cells = 2 * _flagged(rows, found.threshold) + rows.judged().events.astype(np.intp)
+    counts = np.bincount(cells, rows.weights, 4)
+    counts = (counts * (len(found.rows) / counts.sum())).tolist()
+    return {name: counts[cell] for name, cell in _CELLS.items()}
 
 
 def round_up(value: float) -> float:
@@ -69,15 +113,22 @@ def _flagged(rows: Predictions, threshold: float) -> np.ndarray:
     return rows.judged().scores.astype(np.float64, copy=False) >= threshold
 
 
-def _benefit(name: str, label: str, of_all: bool) -> Measure:
+def _benefit_term(
+    rows: Predictions, threshold: float, of_model: int = 1, of_all: int = 0
+) -> Term:
+    gains = np.where(rows.judged().events, 1, -threshold / (1 - threshold))
+    gains *= of_model * _flagged(rows, threshold) + of_all
+    return mean_term(gains, rows.weights)
+
+
+def _benefit(name: str, label: str, of_model: int, of_all: int) -> Measure:
+    """Define a sum of the net benefits of the model and of treating all."""
+
     def value(rows: Predictions, threshold: float) -> float:
         curve = decision_curve(rows.judged(), np.array([threshold]))
-        return float((curve.treat_all if of_all else curve.net_benefit)[0])
+        return float((of_model * curve.net_benefit + of_all * curve.treat_all)[0])
 
-    def term(rows: Predictions, threshold: float) -> Term:
-        gains = np.where(rows.judged().events, 1, -threshold / (1 - threshold))
-        return mean_term(gains * (of_all or _flagged(rows, threshold)), rows.weights)
-
+    term = partial(_benefit_term, of_model=of_model, of_all=of_all)
     return _define(name, label, value, term)
 
 
@@ -116,6 +167,12 @@ DEFINED = [
         lambda flagged, events: (events, flagged),
         "no prediction reaches the threshold",
     ),
-    _benefit("net_benefit", "Net benefit", of_all=False),
-    _benefit("net_benefit_of_all", "Net benefit of treating all", of_all=True),
+    _share(
+        "negative_predictive_value",
+        lambda flagged, events: (~events, ~flagged),
+        "every prediction reaches the threshold",
+    ),
+    _benefit("net_benefit", "Net benefit", 1, 0),
+    _benefit("net_benefit_of_all", "Net benefit of treating all", 0, 1),
+    _benefit("net_benefit_gain", "Gain over treating all", 1, -1),
 ]

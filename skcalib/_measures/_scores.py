@@ -7,6 +7,7 @@ from skcalib._inference._intervals import UndefinedError
 from skcalib._inference._wording import count
 from skcalib._inputs._predictions import Predictions, proba_of_label
 from skcalib._measures._brier_parts import brier_parts, decompose_score
+from skcalib._measures._line_fit import ONE_OUTCOME
 from skcalib._measures._measure import Measure, mean_measure
 
 
@@ -17,6 +18,20 @@ def _brier(rows: Predictions) -> Term:
         return mean_term(np.square(1 - own), rows.weights, 0.0, 1.0)
     squares = np.einsum("ij,ij->i", rows.proba, rows.proba, dtype=np.float64)
     return mean_term(np.maximum(squares - 2 * own + 1, 0), rows.weights, 0.0, 2.0)
+
+
+def scaled_brier(rows: Predictions) -> Term:
+    """Return the share of the prevalence's Brier score that the model removes."""
+    _, events, weights = rows.judged()
+    if events.min() == events.max():
+        raise UndefinedError(
+            ONE_OUTCOME,
+            "y_true has one class only, which its prevalence predicts without error.",
+        )
+    own, rate = _brier(rows), mean_term(events, weights)
+    null = rate.value * (1 - rate.value)
+    influence = own.value / null * (1 - 2 * rate.value) * rate.influence - own.influence
+    return Term(1 - own.value / null, influence / null, most=1.0)
 
 
 def _log_losses(rows: Predictions) -> np.ndarray:
@@ -49,6 +64,14 @@ DEFINED = [
         aspect="overall",
         meaning="Mean squared error; lower is better",
         in_sklearn="brier_score",
+    ),
+    Measure(
+        *("scaled_brier_score", "Scaled Brier score"),
+        *(lambda rows: scaled_brier(rows).value, scaled_brier),
+        tasks=("binary",),
+        better="higher",
+        aspect="overall",
+        meaning="1 is perfect; 0 is no better than the prevalence",
     ),
     _part(1, "miscalibration", "Adds to the Brier score"),
     _part(2, "discrimination", "Subtracts from it"),

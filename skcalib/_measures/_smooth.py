@@ -18,7 +18,7 @@ from skcalib._kernels._bins import binned_sums, interpolate
 from skcalib._kernels._smooth import lowess
 from skcalib._measures._kernel_smoothing import grid_sums, smooth_error
 from skcalib._measures._measure import Measure
-from skcalib._numerics._averages import weighted_mean
+from skcalib._numerics._averages import weighted_mean, weighted_quantile
 from skcalib._numerics._binning import Bins, cut_at, quantile_edges
 
 SPAN = 2 / 3
@@ -84,10 +84,8 @@ def _residual_noise(assessment: Any) -> tuple[Bins, np.ndarray, float]:
     return bins, covariance, mix.value**2
 
 
-def _index_interval(assessment: Any) -> Estimate:
-    value, design = _index(assessment.rows), assessment.design
-    if design.obstacle:
-        return Estimate(value, reason=design.obstacle)
+def _lowess_noise(assessment: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Return the gaps at knots of equal mass, and their covariance."""
     bins, covariance, mix = assessment.shared(_residual_noise)
     points = np.maximum.accumulate(bins.mean_score)
     mass = np.full(_MOST_KNOTS, 1 / _MOST_KNOTS)
@@ -101,7 +99,38 @@ def _index_interval(assessment: Any) -> Estimate:
     smoother = np.array(
         [np.interp(points, points[anchors], one) for one in effects.T]
     ).T
-    return design.absolute_gap(value, mass, smoother.T @ covariance @ smoother + mix)
+    gaps = lowess(points, bins.event_rate, bins.mass, knots, SPAN) - knots
+    return gaps, smoother.T @ covariance @ smoother + mix
+
+
+def _index_interval(assessment: Any) -> Estimate:
+    value, design = _index(assessment.rows), assessment.design
+    if design.obstacle:
+        return Estimate(value, reason=design.obstacle)
+    gaps, covariance = assessment.shared(_lowess_noise)
+    return design.absolute_gap(value, np.full(len(gaps), 1 / len(gaps)), covariance)
+
+
+def _percentile(level: float, summary: str) -> Measure:
+    """Define a quantile of the rows' distances to the lowess curve."""
+
+    def value(rows: Predictions) -> float:
+        return weighted_quantile(lowess_gaps(rows.judged()), rows.weights, level)
+
+    def interval(assessment: Any) -> Estimate:
+        found, design = value(assessment.rows), assessment.design
+        if design.obstacle:
+            return Estimate(found, reason=design.obstacle)
+        return design.gap_quantile(found, level, *assessment.shared(_lowess_noise))
+
+    name = f"e{level * 100:.0f}"
+    return _define(
+        *(name, name.upper(), value, None, interval),
+        better=None,  # a search takes the ICI
+        meaning=f"{level:.0%} of predictions lie this near the smooth curve",
+        variant_of="integrated_calibration_index",
+        fixed={"summary": summary},
+    )
 
 
 def _smooth_interval(assessment: Any) -> Estimate:
@@ -135,7 +164,12 @@ def _smooth_interval(assessment: Any) -> Estimate:
 
 _define = partial(Measure, ideal=0, better="lower", aspect="smooth", of_curve=True)
 DEFINED = [
-    _define("integrated_calibration_index", "ICI", _index, None, _index_interval),
+    _define(
+        *("integrated_calibration_index", "ICI", _index, None, _index_interval),
+        meaning="Mean distance from a prediction to the smooth curve",
+    ),
+    _percentile(0.5, "median"),
+    _percentile(0.9, "p90"),
     _define(
         *("smooth_calibration_error", "Smooth calibration error", mean_smooth_error),
         interval=_smooth_interval,

@@ -13,6 +13,7 @@ from skcalib.metrics._clinical import (
     calibration_slope,
     net_benefit,
     observed_expected_ratio,
+    scaled_brier_score,
 )
 from skcalib.metrics._coverage import (
     interval_coverage,
@@ -98,6 +99,7 @@ __all__ = [
     "quantile_crps",
     "reliability_curve",
     "risk_coverage_curve",
+    "scaled_brier_score",
     "score_decomposition",
     "set_coverage",
     "set_size",

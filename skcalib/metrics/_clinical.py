@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skcalib._censoring._predictions import read_column
+from skcalib._censoring._predictions import known, read_column, read_risks
 from skcalib._inputs._options import check_clip
 from skcalib._inputs._predictions import Column
 from skcalib._measures._decisions import decision_curve, read_thresholds
 from skcalib._measures._line import observed_over_expected
 from skcalib._measures._line_fit import fit_intercept, fit_slope, on_logit_scale
+from skcalib._measures._scores import scaled_brier
 
 
 def calibration_slope(
@@ -154,6 +155,45 @@ def observed_expected_ratio(
     given = y_true, y_proba, sample_weight, pos_label, labels
     column = read_column(given, kind, is_curve=True)
     return observed_over_expected(column)
+
+
+def scaled_brier_score(
+    y_true: ArrayLike,
+    y_proba: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    pos_label: Any = None,
+    labels: ArrayLike | None = None,
+) -> float:
+    r"""Compare the Brier score with that of predicting the prevalence for all.
+
+    This is :math:`1 - \text{Brier} / (\bar e (1 - \bar e))`, also known as the Brier
+    skill score and the index of prediction accuracy (IPA).
+
+    Parameters
+    ----------
+    y_true, y_proba, sample_weight, pos_label, labels : as in net_benefit
+
+    Returns
+    -------
+    float
+        1 for perfect predictions, and below 0 for worse ones than the prevalence.
+
+    Raises
+    ------
+    ValueError
+        If there is one class only.
+
+    Examples
+    --------
+    A Brier score of 0.04, where the prevalence has 0.25:
+
+    >>> from skcalib.metrics import scaled_brier_score
+    >>> round(scaled_brier_score([0, 0, 1, 1], [0.2, 0.2, 0.8, 0.8]), 3)
+    0.84
+    """
+    rows = read_risks(y_true, y_proba, sample_weight, pos_label, labels, "binary")
+    return scaled_brier(known(rows).numbered()).value
 
 
 def net_benefit(

@@ -7,32 +7,43 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skcalib._censoring._predictions import known, read_risks, sharing_strata
+from skcalib._inference._wording import percent
 from skcalib._inputs._arrays import check_same_length
 from skcalib._inputs._models import by_name
+from skcalib._inputs._options import check_number
 from skcalib._inputs._regression import read_numbers
+from skcalib._measures._assessment import Assessment
 from skcalib._measures._decisions import (
+    benefit_bounds,
     decision_curve,
     default_thresholds,
     read_thresholds,
 )
-from skcalib._numerics._averages import weighted_mean
-from skcalib.plot._base import for_each
+from skcalib.plot._base import check_switch, for_each
 from skcalib.plot._canvas import (
     INK,
+    draw_band,
+    draw_band_key,
+    draw_key,
+    draw_legend,
     draw_reference,
     draw_series,
     label_axes,
     marked,
     thin,
 )
-from skcalib.plot._estimators import CurveDisplay
+from skcalib.plot._estimators import EstimatorDisplay
+
+_MOST_BANDS = 2
 
 
-class DecisionCurveDisplay(CurveDisplay):
+class DecisionCurveDisplay(EstimatorDisplay):
     """The net benefit of acting on a model, beside treating all and treating none.
 
     A model is worth using at the thresholds where its curve lies above both. The view
     ends a little below zero, so a curve that leaves it at the bottom does harm there.
+    Bands that overlap do not show that two models are alike:
+    :func:`~skcalib.verification.compare_models` pairs them.
 
     Parameters
     ----------
@@ -42,11 +53,16 @@ class DecisionCurveDisplay(CurveDisplay):
         From :func:`~skcalib.metrics.net_benefit`. The keys of a dict name its models.
     treat_all : array-like of shape (n_thresholds,), default=None
         The net benefit of a ``y_proba`` of ones. By default that line is left out.
+    bounds : array-like of shape (2, n_thresholds), or dict of them, default=None
+        The lower and upper pointwise bounds on ``net_benefit``.
+    confidence_level : float, default=0.9
+        Their level.
     name : as in RiskCoverageDisplay
 
     Attributes
     ----------
     lines_ : as in RiskCoverageDisplay
+    bands_ : as in ReliabilityDisplay
     treat_all_, treat_none_ : matplotlib Line2D or None
         The two strategies that need no model.
     legend_, ax_, figure_ : as in RiskCoverageDisplay
@@ -63,17 +79,23 @@ class DecisionCurveDisplay(CurveDisplay):
     array([0.4375, 0.25  ])
     """
 
+    bounds, confidence_level = None, 0.9  # for the pickles that lack them
+
     def __init__(
         self,
         thresholds: ArrayLike,
         net_benefit: Any,
         *,
         treat_all: ArrayLike | None = None,
+        bounds: Any = None,
+        confidence_level: float = 0.9,
         name: str | None = None,
     ) -> None:
         self.thresholds = thresholds
         self.net_benefit = net_benefit
         self.treat_all = treat_all
+        self.bounds = bounds
+        self.confidence_level = confidence_level
         self.name = name
 
     @classmethod
@@ -86,6 +108,8 @@ class DecisionCurveDisplay(CurveDisplay):
         pos_label: Any = None,
         labels: ArrayLike | None = None,
         thresholds: ArrayLike | None = None,
+        confidence_level: float = 0.9,
+        groups: ArrayLike | None = None,
         name: str | None = None,
         ax: Any = None,
         **kwargs: Any,
@@ -99,7 +123,10 @@ class DecisionCurveDisplay(CurveDisplay):
             As in :func:`~skcalib.metrics.net_benefit`.
         thresholds : array-like of shape (n_thresholds,), default=None
             Risks in [0, 1); best those that someone might really act on. By default
-            100 steps from 0, which for a rare outcome end near ten times its rate.
+            100 steps from 0 to where 99% of the predictions have passed, kept between
+            twice and eight times the odds of the outcome.
+        confidence_level, groups : default=0.9, None
+            Of the band, as in :func:`~skcalib.verification.estimate_measures`.
         name, ax : as in RiskCoverageDisplay.from_predictions
         **kwargs : dict
             Options of :meth:`plot`.
@@ -111,22 +138,54 @@ class DecisionCurveDisplay(CurveDisplay):
         """
 
         def read(proba: Any) -> Any:
-            return read_risks(y_true, proba, sample_weight, pos_label, labels, "binary")
+            given = y_true, proba, sample_weight, pos_label, labels
+            return read_risks(*given, "binary", groups)
 
         models = by_name(for_each(y_proba, "y_proba", read), name, "y_proba")
-        columns = [known(rows).judged() for rows in sharing_strata([*models.values()])]
-        _, events, weights = columns[0]
+        rows = sharing_strata([*models.values()])
+        columns = [known(own).judged() for own in rows]
         if thresholds is None:
-            thresholds = default_thresholds(weighted_mean(events, weights))
+            thresholds = default_thresholds(columns)
         cuts = read_thresholds(thresholds)
         found = [decision_curve(column, cuts) for column in columns]
-        curves: Any = found[0].net_benefit
-        if isinstance(y_proba, Mapping):
-            curves = {k: one.net_benefit for k, one in zip(models, found, strict=True)}
-        display = cls(cuts, curves, treat_all=found[0].treat_all, name=name)
-        return display.plot(ax, **kwargs)
 
-    def _draw(self, ax: Any, line_kwargs: dict[str, Any]) -> None:
+        def each(values: list[Any]) -> Any:
+            several = isinstance(y_proba, Mapping)
+            return dict(zip(models, values, strict=True)) if several else values[0]
+
+        bounds = [benefit_bounds(Assessment(r, confidence_level), cuts) for r in rows]
+        return cls(
+            *(cuts, each([curve.net_benefit for curve in found])),
+            treat_all=found[0].treat_all,
+            bounds=each(bounds),
+            confidence_level=confidence_level,
+            name=name,
+        ).plot(ax, **kwargs)
+
+    def plot(
+        self,
+        ax: Any = None,
+        *,
+        band: bool | str = "auto",
+        legend: bool | str = True,
+        **line_kwargs: Any,
+    ) -> Self:
+        """Draw the curves.
+
+        Parameters
+        ----------
+        ax : as in RiskCoverageDisplay.from_predictions
+        band : bool or "auto", default="auto"
+            Whether to draw the bounds. "auto" does for one or two models.
+        legend : as in ReliabilityDisplay.plot
+        **line_kwargs : dict
+            Properties of the models' lines, such as ``color``.
+
+        Returns
+        -------
+        DecisionCurveDisplay
+            This Display.
+        """
         cuts = read_numbers(self.thresholds, "thresholds")
         order = cuts.argsort()
         shown = order[thin(cuts[order])]
@@ -138,11 +197,23 @@ class DecisionCurveDisplay(CurveDisplay):
 
         curves = by_name(self.net_benefit, self.name, "net_benefit")
         curves = {name: points(curve, "net_benefit") for name, curve in curves.items()}
+        bounds = {}
+        if check_switch(band, "band", len(curves) <= _MOST_BANDS):
+            bounds = {
+                name: [points(end, "bounds")[1] for end in ends]
+                for name, ends in by_name(self.bounds, self.name, "bounds").items()
+                if ends is not None
+            }
         ax = self._start(ax)
         few = len(cuts) < 10
         self.lines_ = [
             draw_series(ax, x, y, name, line_kwargs, markers=few)
             for name, (x, y) in curves.items()
+        ]
+        self.bands_ = [
+            self._draw_bounds(line, *bounds[name], as_bars=few)
+            for name, line in zip(curves, self.lines_, strict=True)
+            if name in bounds
         ]
         dots = {"marker": "_", "markersize": 14} if len(cuts) == 1 else {}
         self.treat_all_ = None
@@ -154,7 +225,19 @@ class DecisionCurveDisplay(CurveDisplay):
             ax, ends, [0, 0], "Treat none", color=INK, **dots
         )
         drawn = marked(ax, "series") + marked(ax, "reference")
-        best = max(line.get_ydata().max() for line in drawn) or 0.1
+        tops = [line.get_ydata() for line in drawn] + [b[1] for b in bounds.values()]
+        best = max(heights.max() for heights in tops) or 0.1
         ax.set_ylim(-0.15 * best, 1.06 * best)
         ax.margins(x=0.04 if few else 0)
         label_axes(ax, "Threshold probability", "Net benefit")
+        self.legend_ = draw_legend(ax, legend)
+        return self
+
+    def _draw_bounds(self, line: Any, low: Any, high: Any, as_bars: bool) -> Any:
+        level = percent(check_number(self.confidence_level, "confidence_level", 0, 1))
+        ax, cuts = self.ax_, line.get_xdata()
+        if as_bars:
+            draw_key(ax, f"{level} pointwise intervals", marker="|", markersize=9)
+            return ax.vlines(cuts, low, high, color=line.get_color(), linewidth=1)
+        draw_band_key(ax, f"{level} pointwise band")
+        return draw_band(ax, cuts, low, high, line)

@@ -1,6 +1,6 @@
 """The reliability diagram."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -30,8 +30,14 @@ from skcalib.plot._reliability_panel import (
     draw_trace,
     zoom,
 )
+from skcalib.plot._statistics import USUAL, draw_statistics
 from skcalib.plot._text import LITERAL, fit_text
-from skcalib.verification import ReliabilityBand, reliability_band
+from skcalib.verification import (
+    MeasureEstimates,
+    ReliabilityBand,
+    estimate_measures,
+    reliability_band,
+)
 
 # Fine enough for 100 bars in a view that is zoomed to 0.01.
 _HISTOGRAM_BINS = 10_000
@@ -43,8 +49,7 @@ class ReliabilityDisplay(EstimatorDisplay):
 
     A calibrated model follows the diagonal. Each model has a confidence band and,
     below the curves and in the legend's order, a histogram of its predictions. Where
-    those crowd at one end, as for a rare outcome, the view zooms in. A smooth curve
-    stops short of the outermost 20 rows (at most 1%), where it would follow noise.
+    those crowd at one end, as for a rare outcome, the view zooms in.
 
     Parameters
     ----------
@@ -54,6 +59,8 @@ class ReliabilityDisplay(EstimatorDisplay):
     distribution : ReliabilityCurve, or dict of them, default=None
         The same predictions in many uniform bins, such as 10,000, for the histogram.
         By default there is no histogram.
+    statistics : MeasureEstimates, or dict of them, default=None
+        From :func:`~skcalib.verification.estimate_measures`, to write in the plot.
     name : str, default=None
         The name of a single model.
 
@@ -65,6 +72,8 @@ class ReliabilityDisplay(EstimatorDisplay):
         Their bands or error bars, if drawn.
     histograms_ : list of matplotlib StepPatch
         Their histograms, if drawn.
+    texts_ : list of matplotlib Text
+        Their statistics, if written.
     limits_ : tuple of float
         The range of probabilities in view on ``ax_``.
     legend_ : matplotlib Legend or None
@@ -88,11 +97,19 @@ class ReliabilityDisplay(EstimatorDisplay):
            [0.9, 1. ]])
     """
 
+    statistics = None  # for the pickles that lack it
+
     def __init__(
-        self, curve: Any, *, distribution: Any = None, name: str | None = None
+        self,
+        curve: Any,
+        *,
+        distribution: Any = None,
+        statistics: Any = None,
+        name: str | None = None,
     ) -> None:
         self.curve = curve
         self.distribution = distribution
+        self.statistics = statistics
         self.name = name
 
     @classmethod
@@ -108,6 +125,7 @@ class ReliabilityDisplay(EstimatorDisplay):
         n_bins: int = 15,
         strategy: str = "quantile",
         smoothing: float = 1.0,
+        statistics: bool | Sequence[str] = False,
         groups: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
         pos_label: Any = None,
@@ -136,6 +154,10 @@ class ReliabilityDisplay(EstimatorDisplay):
             As in :func:`~skcalib.verification.reliability_band`.
         groups, sample_weight, pos_label, labels : default=None
             Likewise.
+        statistics : bool or sequence of str, default=False
+            Measures of :func:`~skcalib.verification.estimate_measures` to write in the
+            plot. True gives observed over expected, the intercept, the slope, the ICI
+            and the AUC.
         name : str, default=None
             The name of a single model.
         ax : matplotlib Axes, or one for each class, default=None
@@ -170,9 +192,22 @@ class ReliabilityDisplay(EstimatorDisplay):
                 y_true, proba, n_bins=_HISTOGRAM_BINS, strategy="uniform", **rows
             )
 
+        def estimates(proba: Any) -> MeasureEstimates:
+            return estimate_measures(
+                *(y_true, proba),
+                measures=USUAL if statistics is True else statistics or None,
+                confidence_level=confidence_level,
+                groups=groups,
+                **{key: value for key, value in rows.items() if key != "kind"},
+            )
+
+        if statistics and kind == "top-label":
+            raise ValueError('statistics need kind="auto" or "binary".')
         curve = for_each(y_proba, "y_proba", band)
         distribution = for_each(y_proba, "y_proba", fine_bins)
-        return cls(curve, distribution=distribution, name=name).plot(ax, **kwargs)
+        found = for_each(y_proba, "y_proba", estimates) if statistics else None
+        display = cls(curve, distribution=distribution, statistics=found, name=name)
+        return display.plot(ax, **kwargs)
 
     def plot(
         self,
@@ -191,8 +226,11 @@ class ReliabilityDisplay(EstimatorDisplay):
         ax : matplotlib Axes, or one for each class, default=None
             Where to draw. A single Axes takes the curves of all classes. By default
             on a new figure, with a panel for each of up to 20 classes.
-        band, histogram : bool or "auto", default="auto"
-            Whether to draw these. "auto" does for up to four curves on an Axes.
+        band : bool or "auto", default="auto"
+            Whether to draw it. "auto" does for up to four curves on an Axes.
+        histogram : bool, "auto" or "outcome", default="auto"
+            Likewise. "outcome" draws the rows with the event upward and the others
+            downward, each side scaled to its tallest bar.
         limits : (float, float), default=None
             The range of both axes. By default (0, 1), or the end of it that holds
             99% of each model's predictions, 85% of the events that it expects, and
@@ -214,7 +252,9 @@ class ReliabilityDisplay(EstimatorDisplay):
         n_curves = n_models * (1 if in_panels else len(traces))
         few = n_curves <= _MOST_BANDS
         band = check_switch(band, "band", few)
-        histogram = check_switch(histogram, "histogram", few)
+        split = isinstance(histogram, str) and histogram == "outcome"
+        histogram = split or check_switch(histogram, "histogram", few)
+        statistics = self._statistics(n_classes=len(traces))
         own_grid = in_panels and ax is None
         if own_grid:
             ax = new_grid(len(traces), (2.3, 2.75), 5)
@@ -228,6 +268,7 @@ class ReliabilityDisplay(EstimatorDisplay):
         self.lines_: list[Any] = []
         self.bands_: list[Any] = []
         self.histograms_: list[Any] = []
+        self.texts_: list[Any] = []
         for index, (label, models) in enumerate(traces.items()):
             panel = self.axes_[index if in_panels else 0]
             for model, (name, trace) in enumerate(models.items()):
@@ -241,7 +282,12 @@ class ReliabilityDisplay(EstimatorDisplay):
                 self.lines_.append(line)
                 self.bands_ += [] if bounds is None else [bounds]
                 if histogram and self.distribution is not None:
-                    self.histograms_.append(add_histogram(panel, trace.spread, line))
+                    bars = add_histogram(panel, trace.spread, line, split)
+                    self.histograms_.append(bars)
+                if name in statistics:
+                    color = line.get_color() if n_models > 1 else None
+                    text = draw_statistics(panel, name, statistics[name], color)
+                    self.texts_.append(text)
             if in_panels and len(traces) > 1:
                 panel.set_title(fit_text(_title(label), 22), size="medium", **LITERAL)
 
@@ -252,6 +298,8 @@ class ReliabilityDisplay(EstimatorDisplay):
             label_axes(panel, *_axis_names(list(traces)))
         if own_grid:
             _finish_grid(self.axes_)
+        if legend is True and self.texts_:
+            legend = "lower right"
         self.legend_ = draw_legend(
             self.ax_,
             legend,
@@ -259,6 +307,15 @@ class ReliabilityDisplay(EstimatorDisplay):
             bbox_to_anchor=(0, strip, 1, 1 - strip),
         )
         return self
+
+    def _statistics(self, n_classes: int) -> dict[Any, MeasureEstimates]:
+        if (given := self.statistics) is None:
+            return {}
+        if n_classes > 1:
+            raise ValueError('statistics describe one curve, which "marginal" is not.')
+        # One model's estimates are a mapping too.
+        given = {self.name: given} if isinstance(given, MeasureEstimates) else given
+        return results_by_name(given, None, "statistics", MeasureEstimates)
 
     def _traces(self) -> dict[Any, dict[Any, Trace]]:
         """Return each class's curves, by the model's name."""
@@ -290,8 +347,9 @@ class ReliabilityDisplay(EstimatorDisplay):
                     if has_band
                     else None,
                     bin_edges=np.array([curve.bin_low[own], curve.bin_high[own]]),
-                    n_rows=curve.count[own],
-                    spread=Spread(fine.mean_proba[cells], fine.mass[cells]),
+                    spread=Spread(
+                        fine.mean_proba[cells], fine.mass[cells], fine.event_rate[cells]
+                    ),
                     band=curve if has_band else None,
                 )
         if any(len(models) < len(curves) for models in traces.values()):

@@ -25,7 +25,6 @@ from skcalib.plot._canvas import (
 # A zoom may leave out this share of the predictions, and this of the expected events.
 _ROWS_OUTSIDE, _EVENTS_OUTSIDE = 0.01, 0.15
 _WIDEST_ZOOM = 0.5
-_ROWS_IN_TAIL = 20
 # A bar with more of the rows than this would flatten all the others.
 _SPIKE = 0.2
 _N_BARS, _MOST_POINTS = 100, 12
@@ -38,6 +37,7 @@ class Spread(NamedTuple):
 
     proba: np.ndarray
     mass: np.ndarray
+    event_rate: np.ndarray
 
 
 class Trace(NamedTuple):
@@ -47,7 +47,6 @@ class Trace(NamedTuple):
     rate: np.ndarray
     bounds: np.ndarray | None  # (2, n_points)
     bin_edges: np.ndarray  # (2, n_points)
-    n_rows: np.ndarray
     spread: Spread
     band: Any  # the result that the bounds come from
 
@@ -61,8 +60,6 @@ def draw_trace(
     # A model with a few values has no curve between them to shade.
     as_points = method == "binned" or len(trace.proba) <= _MOST_POINTS
     shown = thin(trace.proba)
-    if method == "smooth" and not as_points:
-        shown = shown[_within_tails(trace.n_rows)[shown]]
     proba, rate = trace.proba[shown], trace.rate[shown]
     line = draw_series(ax, proba, rate, name, overrides, markers=as_points)
     line._skcalib_reach = _reach(trace)
@@ -79,26 +76,20 @@ def draw_trace(
     return line, draw_band(ax, proba, low, high, line)
 
 
-def _within_tails(n_rows: np.ndarray) -> np.ndarray:
-    """Mark all points but the last few, where a local mean swings with single rows."""
-    few = min(_ROWS_IN_TAIL, _ROWS_OUTSIDE * n_rows.sum())
-    return (n_rows.cumsum() >= few) & (n_rows[::-1].cumsum()[::-1] >= few)
-
-
-def add_histogram(ax: Any, spread: Spread, line: Any) -> Any:
+def add_histogram(ax: Any, spread: Spread, line: Any, split: bool) -> Any:
     """Add a model's histogram, which ``arrange`` then puts in its place."""
     from matplotlib.patches import StepPatch
 
     style = {"facecolor": line.get_color(), "alpha": 0.75, "linewidth": 0}
     style["snap"] = False  # snapping to pixels would erase the lowest bars
     patch: Any = StepPatch([0], [0, 1], fill=True, zorder=4.2, **style)
-    patch._skcalib_spread = spread
+    patch._skcalib_spread, patch._skcalib_split = spread, split
     return mark(ax.add_artist(patch), "histogram")
 
 
 def _reach(trace: Trace) -> tuple[float, float]:
     """Return the range that holds the bulk of the predictions, and their curve."""
-    proba, mass = trace.spread
+    proba, mass, _ = trace.spread
 
     def quantile(weights: np.ndarray, level: float) -> float:
         reached = weights.cumsum()
@@ -140,7 +131,8 @@ def arrange(axes: list[Any], low: float, high: float) -> float:
     span = high - low
     n_lanes = max(len(marked(ax, "histogram")) for ax in axes)
     ceiling = low - _MARGIN * span
-    lanes = _LANE * span * max(n_lanes, _LEAST_LANES)
+    split = any(h._skcalib_split for ax in axes for h in marked(ax, "histogram"))
+    lanes = _LANE * span * max(n_lanes, _LEAST_LANES) * (1.6 if split else 1)
     bottom = ceiling - (_CAPTION * span + lanes) * bool(n_lanes)
     top = high + _MARGIN * span
     for ax in axes:
@@ -151,26 +143,36 @@ def arrange(axes: list[Any], low: float, high: float) -> float:
         for stale in marked(ax, "strip"):
             stale.remove()
         if patches := marked(ax, "histogram"):
-            bars, caption = _pool(
-                [patch._skcalib_spread for patch in patches], low, high
-            )
+            spreads = [patch._skcalib_spread for patch in patches]
+            bars, caption = _pool(spreads, low, high, split)
             edges, lane = np.linspace(low, high, _N_BARS + 1), 0.93 * lanes / n_lanes
             for index, (patch, heights) in enumerate(zip(patches, bars, strict=True)):
                 floor = bottom + lanes - (index + 1) * lane
-                patch.set_data(floor + 0.88 * lane * heights, edges, floor)
+                heights = 0.88 * lane * heights / len(heights)
+                # The rows without the event hang from the middle of the lane.
+                floor += 0.44 * lane * split
+                below = floor - heights[1] if split else floor
+                patch.set_data(floor + heights[0], edges, below)
+                if split:
+                    style = {"color": ax.get_facecolor(), "linewidth": 0.8}
+                    mark(ax.axhline(floor, zorder=4.3, **style), "strip")
             _caption_strip(ax, (low, high), (bottom, ceiling), caption)
     return (ceiling - bottom) / (top - bottom)
 
 
-def _pool(spreads: list[Spread], low: float, high: float) -> tuple[np.ndarray, str]:
-    """Return each histogram's bars, the tallest at 1, and a caption for them all."""
+def _pool(
+    spreads: list[Spread], low: float, high: float, split: bool
+) -> tuple[np.ndarray, str]:
+    """Return the bars of each model and outcome, the tallest at 1, and a caption."""
     edges = np.linspace(low, high, _N_BARS + 1)[1:-1]
-    bars, outside, notes = np.empty((len(spreads), _N_BARS)), 0.0, []
-    for heights, (proba, mass) in zip(bars, spreads, strict=True):
+    bars, outside, notes = np.empty((len(spreads), 1 + split, _N_BARS)), 0.0, []
+    for heights, (proba, mass, rate) in zip(bars, spreads, strict=True):
         inside = (proba >= low) & (proba <= high)
         # Closed on the right, like the fine bins that are pooled here.
         index = edges.searchsorted(proba[inside] - 1e-9 * (high - low))
-        heights[:] = np.bincount(index, mass[inside], minlength=_N_BARS)
+        parts = (mass * rate, mass * (1 - rate)) if split else (mass,)
+        for side, part in zip(heights, parts, strict=True):
+            side[:] = np.bincount(index, part[inside], _N_BARS) / (part.sum() or 1)
         outside = max(outside, mass[~inside].sum())
     if bars.max() > _SPIKE:
         bars = np.sqrt(bars)
@@ -179,10 +181,11 @@ def _pool(spreads: list[Spread], low: float, high: float) -> tuple[np.ndarray, s
         share = "up to " * (len(spreads) > 1) + percent(float(f"{outside:.2g}"))
         sides = [f"below {low:g}"] * (low > 0) + [f"above {high:g}"] * (high < 1)
         notes.append(f"{share} {' or '.join(sides)}")
-    peaks = bars.max(axis=1, keepdims=True)
+    peaks = bars.max(axis=2, keepdims=True)
     # A bar that holds any row at all must stay visible.
     bars = np.where(bars > 0, np.maximum(bars / np.where(peaks, peaks, 1), 0.05), 0)
-    return bars, "Predictions" + f" ({'; '.join(notes)})" * bool(notes)
+    subject = "Events up, others down" if split else "Predictions"
+    return bars, subject + f" ({'; '.join(notes)})" * bool(notes)
 
 
 def _caption_strip(

@@ -147,12 +147,12 @@ def estimate_measures(
     measures : str or sequence of str, default=None
         Names such as ``"calibration_slope"``, ``"roc_auc_score"`` or
         ``"brier_score_loss"``. By default the report's, and for a classifier also the
-        ICI and the smooth error.
+        smooth error.
     y_pred, y_std, y_interval, interval_level : default=None
         A regressor's predictions, as in :func:`subgroup_calibration`.
     threshold : float, default=None
-        The risk from which on one would act. It adds the net benefit, sensitivity,
-        specificity and predictive value.
+        The risk from which on one would act. It adds the net benefit and its gain
+        over treating all, sensitivity, specificity and both predictive values.
     confidence_level : float, default=0.9
         The level of each interval.
     n_bins : int, default=15

@@ -12,8 +12,10 @@ from sklearn.metrics import brier_score_loss, roc_auc_score
 
 from skcalib import plot
 from skcalib._measures._decisions import round_up
+from skcalib.datasets import make_binary_predictions
 from skcalib.plot._canvas import thin
 from skcalib.plot._text import as_label, fit_text, from_label
+from skcalib.verification import estimate_measures
 from tests.plot.cases import legend_texts, new_ax, sample
 
 Y, P = sample(3000)
@@ -37,13 +39,33 @@ def test_decision_curve_follows_the_definition_with_text_labels_and_weights(rng)
         np.testing.assert_allclose(line.get_data(), [cuts.ravel(), expected])
 
 
-def test_default_thresholds_suit_the_prevalence():
-    def ends(y_true):
-        display = plot.DecisionCurveDisplay.from_predictions(y_true, P, ax=new_ax())
-        return display.ax_.get_xlim()
+@pytest.mark.parametrize(
+    ("prevalence", "spread", "end"),
+    [(0.5, 1.5, 0.99), (0.11, 0.5, 0.3), (0.1, 2, 0.5), (0.01, 2, 0.08)],
+)
+def test_default_thresholds_end_where_the_curve_goes_flat(prevalence, spread, end):
+    data = make_binary_predictions(
+        20_000, prevalence=prevalence, spread=spread, random_state=0
+    )
+    display = plot.DecisionCurveDisplay.from_predictions(
+        data.y_true, data.y_proba, ax=new_ax()
+    )
+    assert display.ax_.get_xlim() == (0, end)
 
-    assert ends(Y) == (0, 0.99)
-    assert ends(np.arange(3000) < 45) == (0, 0.15)
+
+def test_the_decision_band_is_the_interval_at_each_threshold():
+    options = {"groups": np.arange(len(Y)) // 3, "confidence_level": 0.8}
+    display = plot.DecisionCurveDisplay.from_predictions(Y, P, ax=new_ax(), **options)
+    for step in 10, 50:
+        found = estimate_measures(
+            Y, P, measures="net_benefit", threshold=step / 100, **options
+        )["net_benefit"]
+        assert display.bounds[:, step] == pytest.approx([found.low, found.high])
+    assert set(display.bands_[0].get_paths()[0].vertices[:, 1]) == {
+        *display.bounds.flat
+    }
+    assert "80% pointwise band" in legend_texts(display)
+    assert display.plot(new_ax(), band=False).bands_ == []
 
 
 def test_thinned_selective_curves_lie_on_the_true_ones():

@@ -3,6 +3,7 @@ import pytest
 from matplotlib.figure import Figure
 from scipy.stats import binomtest
 from sklearn.calibration import calibration_curve
+from sklearn.metrics import roc_auc_score
 
 from skcalib.datasets import make_binary_predictions, make_multiclass_predictions
 from skcalib.metrics import reliability_curve
@@ -37,11 +38,10 @@ def test_points_match_scikit_learn_and_error_bars_match_scipy():
 def test_a_curve_and_its_band_are_those_of_the_result(method):
     band = reliability_band(Y, P, method=method, simultaneous=True)
     display = ReliabilityDisplay(band).plot(new_ax())
-    shown = np.isin(band.mean_proba, display.lines_[0].get_xdata())
-    assert band.count[~shown].sum() < (40 if method == "smooth" else 1)
-    assert np.array_equal(display.lines_[0].get_ydata(), band.event_rate[shown])
+    assert np.array_equal(display.lines_[0].get_xdata(), band.mean_proba)
+    assert np.array_equal(display.lines_[0].get_ydata(), band.event_rate)
     outline = display.bands_[0].get_paths()[0].vertices[:, 1]
-    assert set(outline) == {*band.low[shown], *band.high[shown]}
+    assert set(outline) == {*band.low, *band.high}
     assert legend_texts(display)[-1] == "90% simultaneous band"
     assert display.histograms_ == []
 
@@ -149,3 +149,22 @@ def test_results_that_do_not_belong_together_are_refused():
         ReliabilityDisplay(curve, distribution=top).plot(new_ax())
     with pytest.raises(ValueError, match="judge different things"):
         ReliabilityDisplay({"a": curve, "b": top}).plot(new_ax())
+
+
+def test_the_histogram_splits_by_outcome():
+    display = draw(Y, P, histogram="outcome")
+    top, edges, bottom = display.histograms_[0].get_data()
+    middle = (top.max() + bottom.min()) / 2
+    for heights, rows in (top - middle, P[Y == 1]), (middle - bottom, P[Y == 0]):
+        assert np.corrcoef(heights, np.histogram(rows, edges)[0])[0, 1] > 0.99
+
+
+def test_each_model_carries_its_statistics():
+    models = {"$a$": P, "b": P**2}
+    display = draw(Y, models, statistics=True, confidence_level=0.95)
+    for text, (name, proba) in zip(display.texts_, models.items(), strict=True):
+        assert text.get_text().startswith(f"{name}, with 95% intervals")
+        assert f"AUC {roc_auc_score(Y, proba):.3f} (" in text.get_text()
+        assert f"O/E {Y.sum() / proba.sum():.2f} (" in text.get_text()
+    assert draw(Y, P, statistics=["e90"]).texts_[0].get_text().count("\n") == 1
+    assert draw(Y, P).texts_ == []

@@ -97,6 +97,12 @@ def test_the_metrics_give_the_same_values(cohort):
     assert_allclose(found, known + [e["ipcw"] for e in expected["net_benefit"]], 1e-6)
 
 
+def test_the_scaled_brier_score_is_the_ipa(cohort):
+    outcome, risk, expected = cohort
+    found = metrics.scaled_brier_score(outcome(1), risk)
+    assert found == pytest.approx(expected["score"]["ipa"], abs=1e-6)
+
+
 def test_the_ici_is_that_of_lowess_on_pseudo_values(cohort):
     outcome, risk, expected = cohort
     for summary, key in ("mean", "ici"), ("median", "e50"), ("p90", "e90"):

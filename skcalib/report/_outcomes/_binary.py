@@ -136,7 +136,7 @@ class Binary(Classifier):
 
     def add_shared_curves(self, summary: Summary, rows: dict[str, Any]) -> None:
         thresholds = default_thresholds(
-            max(model.counts.observed or 0.0 for model in summary.judged),
+            [known(rows[model.name]).judged() for model in summary.judged],
             reach=1.25 * max(summary.settings.thresholds, default=0),
         )
         for model in summary.judged:

@@ -37,7 +37,7 @@ class Workbook(Grid):
             file.seek(0)
             book = load_workbook(file)
             for title, survey in zip(places, surveys, strict=True):
-                cells = book.get_sheet_by_name(title)
+                cells = book.get_sheet_by_name(title, load_merged_cells=True)
                 top = list(islice(_rows(cells, survey, None), TOP_ROWS))
                 match = find_header(top, names)
                 complete += [title] * match.is_complete

@@ -160,6 +160,14 @@ def _add_report(commands: Any) -> None:
     add = parser.add_argument_group("output").add_argument
     _add_output(add, "PAGE", "write the report: HTML, or by its ending .json or .txt")
     add("--json", action="store_true", help="print JSON instead of text")
+    add("--tables", action=_Once, metavar="FILE", help="write the tables as one .xlsx")
+    add("--figures", action=_Once, metavar="FOLDER", help="write each figure to a file")
+    add(
+        "--figure-format",
+        type=str.lower,
+        choices=["pdf", "svg", "png"],
+        help="of --figures (default: pdf); png has 300 dots per inch",
+    )
     add("--title", metavar="TEXT", help="the heading of the report")
     _add_reading(parser)
 

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,7 @@ from skcalib.cli._tables._labels import (
     read_levels,
     too_many_levels,
 )
+from skcalib.cli._tables._numbers import Numbers
 from skcalib.cli._tables._table import FileTable
 from skcalib.cli._tables._words import counted, listed, quoted
 
@@ -39,6 +40,7 @@ class NamedColumns:
     bands: dict[str, Any]  # cut points, or a number of bands, for some subgroups
     cautions: list[str]
     follow_up: Any = None  # with --time, the outcome by the horizon
+    segments: dict[str, np.ndarray] = field(default_factory=dict)  # numbers, or text
 
     def complete_rows(self, model: str) -> np.ndarray:
         """Mark the rows that have an outcome and a model's prediction."""
@@ -60,7 +62,8 @@ def read_cohort(
     numbers += [arguments.outcome] if is_measured else []
     bands = read_bands(getattr(arguments, "bands", ()), arguments.subgroup)
     features = list(dict.fromkeys([*arguments.subgroup, *bands]))
-    names = [arguments.outcome, *numbers, *features]
+    searched = getattr(arguments, "segments", [])
+    names = [arguments.outcome, *numbers, *features, *searched]
     names += [arguments.group] if arguments.group is not None else []
     with open_table(arguments, names) as (_, table):
         _refuse_repeats(table, models, arguments.outcome)
@@ -100,7 +103,9 @@ def read_cohort(
     weights = _read_weights(table, reader, arguments.weight, used)
     groups = _read_groups(table, arguments.group, used)
     found = NamedColumns(
-        outcome, predictions, classes, subgroups, groups, weights, bands, table.cautions
+        *(outcome, predictions, classes, subgroups, groups, weights, bands),
+        table.cautions,
+        segments={name: _read_uncut(table, reader, name) for name in searched},
     )
     if arguments.time is None:
         return found
@@ -199,6 +204,15 @@ def _read_feature(
     if len(present) > _limits.SUBGROUP_LEVELS:
         raise too_many_levels(column)
     return np.array([*map(int, present), *[None] * (len(levels) - len(present))])[codes]
+
+
+def _read_uncut(table: FileTable, reader: NumberReader, name: str) -> np.ndarray:
+    """Return numbers as floats, with NaN if missing, and anything else as levels."""
+    column = table[name]
+    are_plain = column.labels is None and not Numbers(column).strays().any()
+    if are_plain or is_measurement(column):
+        return reader.numbers(name)
+    return read_levels(column)
 
 
 def _count_left_out(

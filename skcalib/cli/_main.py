@@ -17,6 +17,7 @@ from skcalib.cli._arguments import make_parser
 from skcalib.cli._console import note, showing_progress
 
 _FAILED, _REFUSED, _INTERRUPTED, _PIPE_CLOSED = 1, 2, 130, 141
+_PATHS = {"file", "fix", "output", "catalog", "tables", "figures"}
 _BAD_PATH = FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError
 
 
@@ -33,7 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.print_help(sys.stderr)
         return _REFUSED
     arguments = parser.parse_args(words)
-    for name in vars(arguments).keys() - {"file", "fix", "output", "catalog"}:
+    for name in vars(arguments).keys() - _PATHS:
         setattr(arguments, name, _as_typed(getattr(arguments, name)))
     try:
         with _unwinding_on_signals(), warnings.catch_warnings():

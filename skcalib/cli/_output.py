@@ -19,26 +19,39 @@ class _Rehearsed(Exception):
     """Leaves the output as it was."""
 
 
-def check_output(path: str, endings: Collection[str], *inputs: str) -> None:
+def check_output(
+    path: str, endings: Collection[str], *inputs: str, option: str = "-o"
+) -> None:
     """Raise unless ``path`` is no input, and can be written in its ending's format."""
     if any(_is_same_file(path, other) for other in inputs):
-        raise ValueError(f"-o {path} would replace the input. Name another file.")
+        raise ValueError(f"{option} {path} would replace the input. Name another file.")
     ending = Path(path).suffix.lower()
     if ending in _FORMATS and ending not in endings:
+        writer = "this command" if option == "-o" else "this option"
         raise ValueError(
-            f"-o {path}: this command does not write {ending} files. End the name "
+            f"{option} {path}: {writer} does not write {ending} files. End the name "
             f"with {' or '.join(endings)}."
         )
     if path == "-":
-        raise ValueError("-o needs the name of a file here, not -.")
+        raise ValueError(f"{option} needs the name of a file here, not -.")
     if os.path.exists(path) and not os.access(path, os.W_OK):
-        raise ValueError(f"-o {path} is read-only. Name another file.")
+        raise ValueError(f"{option} {path} is read-only. Name another file.")
     try:
         with suppress(_Rehearsed), replacing(path):
             raise _Rehearsed
     except OSError as error:
         cause = f"Cannot write {path}: {error.strerror}." if error.strerror else error
         raise ValueError(cause) from error
+
+
+def check_folder(path: str, option: str) -> None:
+    """Raise unless ``path`` is a folder to write in, or can become one."""
+    folder = Path(path).absolute()
+    nearest = next(p for p in (folder, *folder.parents) if os.path.lexists(p))
+    if path == "-" or not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise ValueError(f"{option} {path} is no folder to write in. Name another.")
+    if not folder.exists() and folder.suffix.lower() in _FORMATS:
+        raise ValueError(f"{option} takes a folder, and {path} is named like a file.")
 
 
 def _is_same_file(path: str, other: str) -> bool:

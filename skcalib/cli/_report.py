@@ -2,7 +2,7 @@
 
 import sys
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,33 +13,49 @@ from skcalib._inputs._extras import require_extra
 from skcalib.cli._cohort import NamedColumns, read_cohort
 from skcalib.cli._console import note
 from skcalib.cli._models import ModelColumns, name_models
-from skcalib.cli._output import check_output
+from skcalib.cli._output import check_folder, check_output
 
 _ENDINGS = (".html", ".htm", ".json", ".txt")
 
 
 def run(arguments: Namespace, progress: Callable[[str], None]) -> None:
-    """Print the report as text or JSON, and write it to a file if one is named."""
+    """Print the report as text or JSON, and write the files that are named."""
     models = name_models(arguments)
-    is_page = False
-    if arguments.output is not None:
-        check_output(arguments.output, _ENDINGS, arguments.file)
-        is_page = Path(arguments.output).suffix.lower() not in (".json", ".txt")
+    needed = _check_outputs(arguments)
     progress("reading the file")
     cohort = read_cohort(arguments, models)
-    if is_page:
-        require_extra("report", "matplotlib", "jinja2")
+    require_extra("report", *needed)
     report = _analyse(cohort, models[0], arguments, progress)
-    if arguments.output is not None:
-        progress("writing the report")
-        _write(report, arguments.output)
+    written = list(_write(report, arguments, progress))
     if arguments.json:
         sys.stdout.buffer.write(f"{report.to_json().rstrip()}\n".encode())
     else:
         print(report.to_text().rstrip())
     sys.stdout.flush()
+    for path in written:
+        note(f"wrote {path}")
+
+
+def _check_outputs(arguments: Namespace) -> list[str]:
+    """Refuse a bad place for any output, and return the libraries that they need."""
+    needed = []
     if arguments.output is not None:
-        note(f"wrote {arguments.output}")
+        check_output(arguments.output, _ENDINGS, arguments.file)
+        if Path(arguments.output).suffix.lower() not in (".json", ".txt"):
+            needed += ["matplotlib", "jinja2"]
+    if arguments.tables is not None:
+        check_output(arguments.tables, [".xlsx"], arguments.file, option="--tables")
+        needed.append("xlsxwriter")
+    if arguments.figures is not None:
+        check_folder(arguments.figures, "--figures")
+        needed.append("matplotlib")
+    elif arguments.figure_format:
+        raise ValueError("--figure-format needs --figures. Name a folder for them.")
+    given = arguments.output, arguments.tables, arguments.figures
+    places = [Path(path).resolve() for path in given if path is not None]
+    if len(set(places)) < len(places):
+        raise ValueError("-o, --tables and --figures each need a name of their own.")
+    return list(dict.fromkeys(needed))
 
 
 def _analyse(
@@ -97,11 +113,24 @@ def _analyse(
     )
 
 
-def _write(report: Any, path: str) -> None:
-    ending = Path(path).suffix.lower()
-    if ending == ".json":
-        report.to_json(path)
-    elif ending == ".txt":
-        write_text(path, f"{report.to_text().rstrip()}\n")
-    else:
-        report.to_html(path)
+def _write(
+    report: Any, arguments: Namespace, progress: Callable[[str], None]
+) -> Iterator[str | Path]:
+    """Write each file, and yield its name."""
+    if (path := arguments.output) is not None:
+        progress("writing the report")
+        ending = Path(path).suffix.lower()
+        if ending == ".json":
+            report.to_json(path)
+        elif ending == ".txt":
+            write_text(path, f"{report.to_text().rstrip()}\n")
+        else:
+            report.to_html(path)
+        yield path
+    if arguments.tables is not None:
+        report.to_excel(arguments.tables)
+        yield arguments.tables
+    if arguments.figures is not None:
+        progress("writing the figures")
+        format = arguments.figure_format or "pdf"
+        yield from report.save_figures(arguments.figures, format=format)

@@ -97,7 +97,7 @@ def calibration_report(
     Returns
     -------
     CalibrationReport
-        With ``to_html``, ``to_json`` and ``to_text``.
+        With ``to_html``, ``to_json`` and ``to_text``, and its tables and figures.
 
     See Also
     --------
@@ -191,7 +191,7 @@ def regression_report(
     Returns
     -------
     CalibrationReport
-        With ``to_html``, ``to_json`` and ``to_text``.
+        With ``to_html``, ``to_json`` and ``to_text``, and its tables and figures.
 
     Examples
     --------

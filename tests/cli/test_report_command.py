@@ -212,3 +212,29 @@ def test_solar_flares(done, refused, reference, data_folder):
         assert_measures(found[model], rows["rlz.C1"], rows[model])
     # A forecast of only 0 and 1 has no finite log-odds to fit a line to.
     assert found["NICT"]["calibration_slope"]["value"] is None
+
+
+def test_tables_and_figures(done, cohort):
+    cohort["ward"] = ["001", "=1+1"] * 100
+    cohort.to_csv("cohort.csv", index=False)
+    outputs = "--tables tables.xlsx --figures paper --figure-format SVG"
+    result = done(f"{REPORT} --subgroup ward {outputs}")
+    frame = pd.read_excel("tables.xlsx", "subgroups", dtype=object, engine="openpyxl")
+    assert frame["Subgroup"].tolist() == ["001", "=1+1"]
+    assert ">001<" in Path("paper/subgroups.svg").read_text(encoding="utf-8")
+    assert "wrote tables.xlsx" in result.err
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--tables tables.csv", "End the name with .xlsx"),
+        ("--tables cohort.csv", "--tables cohort.csv would replace the input"),
+        ("--figures cohort.csv/paper", "no folder to write in"),
+        ("--figures figure.pdf", "takes a folder"),
+        ("--figure-format png", "needs --figures"),
+        ("--tables out -o out", "a name of their own"),
+    ],
+)
+def test_a_bad_place_for_the_parts_is_refused(refused, options, message):
+    assert message in refused(f"{REPORT} {options}")

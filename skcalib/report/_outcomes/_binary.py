@@ -20,7 +20,7 @@ from skcalib._measures._table import measures_of
 from skcalib.plot import DecisionCurveDisplay
 from skcalib.report._outcomes._classifier import Classifier
 from skcalib.report._outcomes._classifier_verdict import ClassifierWriter
-from skcalib.report._render._figures import SINGLE, Figure, Painter
+from skcalib.report._render._figures import SINGLE, Figure, Painter, Panel
 from skcalib.report._render._phrases import label_text, quoted, series, share
 from skcalib.report._summary import ModelSummary, Settings, Study, Summary
 
@@ -160,7 +160,7 @@ def _decisions(painter: Painter) -> Figure:
     first = next(iter(curves.values())).treat_all
     same_rows = all(np.allclose(first, own.treat_all) for own in curves.values())
     if same_rows and painter.overlaid:
-        panel = painter.panel("", SINGLE, partial(_draw, curves))
+        panel = Panel("", SINGLE, partial(_draw, curves))
         return Figure(caption, "single", [panel])
     if not same_rows:
         caption += (
@@ -168,7 +168,7 @@ def _decisions(painter: Painter) -> Figure:
         )
     layout, size = ("pair", (4.5, 3.6)) if len(curves) == 2 else ("grid", (3.1, 2.8))
     panels = [
-        painter.panel(label_text(name), size, partial(_draw, {None: own}))
+        Panel(label_text(name), size, partial(_draw, {None: own}))
         for name, own in curves.items()
     ]
     return Figure(caption, layout, panels)

@@ -17,8 +17,8 @@ from skcalib._inputs._horizon import is_censored
 from skcalib.report._analysis._cohort import CohortReader, Models
 from skcalib.report._outcomes._binary import Binary, BinaryWriter
 from skcalib.report._outcomes._classifier import read_classifiers
+from skcalib.report._render._cells import Cell, Table, number_cell
 from skcalib.report._render._phrases import label_text, share
-from skcalib.report._render._tables import Cell, Table
 from skcalib.report._summary import Study, Summary
 
 _COUNTS = {
@@ -114,13 +114,13 @@ class Censored(Binary):
             *_COUNTS.values(),
             "Largest weight",
         )
-        table = Table(caption, list(map(Cell, header)))
+        table = Table("follow_up", caption, list(map(Cell, header)))
         for model in summary.models:
             if own := model.follow_up:
-                texts = [_time(own.median), _time(own.longest)]
-                texts += [f"{getattr(own, key):,}" for key in _COUNTS]
-                texts.append(f"{own.largest_weight:,.2f}")
-                table.add(label_text(model.name), list(map(Cell, texts)))
+                cells = [number_cell(t, _time(t)) for t in (own.median, own.longest)]
+                cells += [number_cell(getattr(own, key)) for key in _COUNTS]
+                weight = number_cell(own.largest_weight, f"{own.largest_weight:,.2f}")
+                table.add(label_text(model.name), [*cells, weight])
         return [table] if table.rows else []
 
     def methods(self, summary: Summary) -> list[str]:

@@ -28,7 +28,7 @@ from skcalib.plot import ReliabilityDisplay
 from skcalib.recalibration import AutoRecalibrator
 from skcalib.report._analysis._cohort import CohortReader, Entry, Models
 from skcalib.report._outcome import Outcome
-from skcalib.report._render._figures import Figure, Painter
+from skcalib.report._render._figures import Figure, Painter, Panel
 from skcalib.report._render._methods import decision_rule
 from skcalib.report._render._phrases import label_text, share
 from skcalib.report._summary import Measures, ModelSummary, Settings, Summary
@@ -184,16 +184,14 @@ class Classifier(Outcome):
             }
             layout, how = "pair", f"with pointwise {painter.level} confidence limits"
             panels = [
-                painter.panel(title, SQUARE, partial(draw_reliability, curves, method))
+                Panel(title, SQUARE, partial(draw_reliability, curves, method))
                 for method, title in titles.items()
             ]
         else:
             layout, how = "grid", f"{SMOOTHED}, with pointwise {painter.level} bands"
             draw = partial(draw_reliability, legend=False)
             panels = [
-                painter.panel(
-                    label_text(name), SMALL, partial(draw, {name: own}, "smooth")
-                )
+                Panel(label_text(name), SMALL, partial(draw, {name: own}, "smooth"))
                 for name, own in curves.items()
             ]
         caption = (

@@ -82,7 +82,7 @@ def _classes(painter: Painter) -> list[Figure]:
             draw = partial(draw_reliability, curves, "smooth", legend=legend)
             label = classes[column]
             title = "Class " * (not isinstance(label, str)) + label_text(label)
-            panels.append(painter.panel(title, SMALL, draw))
+            panels.append(Panel(title, SMALL, draw))
         which = "each class"
         if len(columns) < len(classes):
             which = f"the {len(columns)} worst of {len(classes):,} classes, each"

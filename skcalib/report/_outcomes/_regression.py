@@ -21,7 +21,7 @@ from skcalib.plot import CoverageDisplay, VarianceCalibrationDisplay
 from skcalib.recalibration import VarianceScaling
 from skcalib.report._analysis._cohort import CohortReader, Entry, Models
 from skcalib.report._outcome import Outcome
-from skcalib.report._render._figures import Figure, Painter
+from skcalib.report._render._figures import Figure, Painter, Panel
 from skcalib.report._render._methods import decision_rule
 from skcalib.report._render._phrases import share
 from skcalib.report._render._verdict import Writer, are
@@ -222,9 +222,7 @@ class Regression(Outcome):
             for key, (title, display) in _PANELS.items():
                 curves = {m.name: m.curves[key] for m in models if key in m.curves}
                 if curves:
-                    panels.append(
-                        painter.panel(title, (4.5, 4.2), display(curves).plot)
-                    )
+                    panels.append(Panel(title, (4.5, 4.2), display(curves).plot))
             caption = (
                 f"Calibration of the uncertainty{painter.of(models)}. A calibrated "
                 "model follows the diagonal. Standard deviations that are too small "

@@ -5,9 +5,9 @@ from typing import NamedTuple
 from skcalib._inference._wording import count
 from skcalib.report._outcome import Outcome
 from skcalib.report._render import _tables
+from skcalib.report._render._cells import Table
 from skcalib.report._render._methods import methods
 from skcalib.report._render._phrases import label_text, printable, quoted
-from skcalib.report._render._tables import Table
 from skcalib.report._render._verdict import Verdict, compare_in_words, judge
 from skcalib.report._summary import Summary
 
@@ -71,25 +71,36 @@ def _subtitle(summary: Summary, outcome: Outcome) -> str:
     return f"{outcome.subtitle(study, name)} ({models}, {count(study.n_rows, 'row')})"
 
 
-def _sections(summary: Summary, outcome: Outcome) -> list[Section]:
+def whole_tables(summary: Summary, outcome: Outcome) -> list[Table]:
+    """Return the tables, none of them split or cut short to fit a page."""
+    sections = _sections(summary, outcome, whole=True)
+    return [table for section in sections for table in section.tables]
+
+
+def _sections(summary: Summary, outcome: Outcome, whole: bool = False) -> list[Section]:
     data = [_tables.counts_table(summary, outcome), *outcome.data_tables(summary)]
     sections = [Section("data", "Data", [], data)]
 
     def add(key: str, heading: str, tables: list[Table], *paragraphs: str) -> None:
+        if not whole:
+            tables = [part for table in tables for part in table.for_a_page()]
         sections.append(Section(key, heading, list(paragraphs), tables))
 
     if judged := summary.judged:
-        add("performance", "Performance", _tables.measure_tables(summary, outcome))
+        add("performance", "Performance", [_tables.measure_table(summary, outcome)])
         add("calibration", "Calibration curves", [])
         if summary.comparisons:
             add(
-                "comparison", "Comparison of models", _tables.comparison_tables(summary)
+                "comparison",
+                "Comparison of models",
+                [_tables.comparison_table(summary)],
             )
         if "decision" in judged[0].curves:
-            add("utility", "Clinical utility", _tables.threshold_tables(summary))
+            tables = [_tables.threshold_table(summary)] if judged[0].decisions else []
+            add("utility", "Clinical utility", tables)
         for key, noun in ("classes", "Class"), ("subgroups", "Subgroup"):
             tables = [
-                _tables.part_table(model, getattr(model, key), noun, summary)
+                _tables.part_table(model, getattr(model, key), noun, summary, whole)
                 for model in judged
                 if getattr(model, key)
             ]

@@ -3,16 +3,13 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from itertools import count
 from typing import Any, NamedTuple
 
 from skcalib._inference._wording import percent
 from skcalib._measures._subgroup_table import fair_subgroups
-from skcalib.plot import (
-    SubgroupDisplay,
-)
+from skcalib.plot import SubgroupDisplay
+from skcalib.report._outcome import Outcome
 from skcalib.report._render._phrases import quoted
-from skcalib.report._render._svg import draw_svg
 from skcalib.report._summary import ModelSummary, Summary
 
 _MOST_OVERLAID = 3
@@ -20,10 +17,11 @@ SINGLE = (5.8, 3.7)
 
 
 class Panel(NamedTuple):
-    """One drawing, with the title above it."""
+    """One drawing, with the title above it. ``draw`` takes an Axes."""
 
     title: str
-    svg: str
+    size: tuple[float, float]  # in inches, unless the Display has a height of its own
+    draw: Callable[[Any], Any]
 
 
 class Figure(NamedTuple):
@@ -34,17 +32,18 @@ class Figure(NamedTuple):
     panels: list[Panel]
 
 
+def figures_of(summary: Summary, outcome: Outcome) -> dict[str, list[Figure]]:
+    """Return the figures of each section, not yet drawn."""
+    return outcome.figures(Painter(summary)) if summary.judged else {}
+
+
 class Painter:
-    """Draws the figures that an outcome asks for, with ids of their own."""
+    """Says which models share a drawing, and plans the figures that all kinds have."""
 
     def __init__(self, summary: Summary) -> None:
         self.summary, self.models = summary, summary.judged
         self.level = percent(summary.settings.confidence_level)
         self.overlaid = len(self.models) <= _MOST_OVERLAID
-        self._numbers = count()
-
-    def panel(self, title: str, size: tuple, draw: Callable[[Any], Any]) -> Panel:
-        return Panel(title, draw_svg(draw, size, f"panel {next(self._numbers)}"))
 
     def batches(self) -> list[list[ModelSummary]]:
         """Return the models that share a drawing: all of a few, else each alone."""
@@ -75,5 +74,5 @@ class Painter:
                 "together. A hollow marker is no proof of calibration: see how far "
                 "its interval reaches."
             )
-            figures.append(Figure(caption, "single", [self.panel("", SINGLE, draw)]))
+            figures.append(Figure(caption, "single", [Panel("", SINGLE, draw)]))
         return figures

@@ -1,12 +1,14 @@
 """The report as one page that needs no script and no other file."""
 
 import html
+from itertools import count
 
 from skcalib._inputs._extras import require_extra
 from skcalib.report._outcome import Outcome
 from skcalib.report._render._document import compose
-from skcalib.report._render._figures import Painter
+from skcalib.report._render._figures import figures_of
 from skcalib.report._render._phrases import printable
+from skcalib.report._render._svg import draw_svg
 from skcalib.report._summary import Summary
 
 
@@ -24,8 +26,12 @@ def render_html(summary: Summary, outcome: Outcome) -> str:
         keep_trailing_newline=True,
     )
     environment.filters["printable"] = printable
+    numbers = count()
+    environment.filters["svg"] = lambda panel: draw_svg(
+        panel.draw, panel.size, f"panel {next(numbers)}"
+    )
     template = environment.get_template("report.html")
-    figures = outcome.figures(Painter(summary)) if summary.judged else {}
+    figures = figures_of(summary, outcome)
     return template.render(document=compose(summary, outcome), figures=figures)
 
 

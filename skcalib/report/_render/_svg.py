@@ -13,6 +13,7 @@ from skcalib.report._render._phrases import DIRECTION_MARKS
 _STYLE = {
     # Text stays text: it can be searched, and the browser has every script's glyphs.
     "svg.fonttype": "none",
+    "pdf.fonttype": 42,
     "font.size": 10.5,
     "figure.facecolor": "white",
 }
@@ -27,7 +28,7 @@ def draw_svg(draw: Callable[[Any], Any], size: tuple[float, float], salt: str) -
     """
     from matplotlib.figure import Figure
 
-    with _own_style(salt), warnings.catch_warnings():
+    with own_style(salt), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         warnings.filterwarnings("ignore", "Matplotlib currently does not support")
         figure = Figure(figsize=size, layout="constrained")
@@ -39,9 +40,10 @@ def draw_svg(draw: Callable[[Any], Any], size: tuple[float, float], salt: str) -
 
 
 @contextmanager
-def _own_style(salt: str) -> Iterator[None]:
+def own_style(salt: str, kept: tuple[str, ...] = ()) -> Iterator[None]:
     """Borrow matplotlib's settings, which are global, for one thread at a time.
 
+    Those named in ``kept`` stay the user's.
     ``rc_context`` would also undo what another thread sets in the meantime.
     """
     import matplotlib
@@ -49,7 +51,7 @@ def _own_style(salt: str) -> Iterator[None]:
     settings: Any = matplotlib.rcParams
     defaults: Any = matplotlib.rcParamsDefault
     with process_lock("settings"):
-        wanted = {k: v for k, v in defaults.items() if k != "backend"}
+        wanted = {k: v for k, v in defaults.items() if k not in ("backend", *kept)}
         wanted |= _STYLE | {"svg.hashsalt": salt}
         before = {k: settings[k] for k, v in wanted.items() if settings[k] != v}
         settings.update({k: wanted[k] for k in before})

@@ -1,76 +1,19 @@
-"""The report's tables as text cells, which the page and the terminal both lay out."""
+"""The tables that every report has."""
 
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from dataclasses import replace
 
-from skcalib._inference._intervals import Estimate
-from skcalib._inference._wording import CLIPPED, HIDDEN, is_just_above_zero, percent
-from skcalib._measures._format import numbers, value_and_range
+from skcalib._inference._wording import percent
+from skcalib._measures._format import numbers
 from skcalib._measures._subgroup_table import remark, severity
 from skcalib._measures._subgroups import Breakdown, Part
 from skcalib._measures._table import MEASURES
 from skcalib.report._outcome import Outcome
+from skcalib.report._render._cells import Cell, Table, number_cell, size_cell
 from skcalib.report._render._phrases import label_text, quoted
 from skcalib.report._summary import ModelSummary, Summary
 
-MOST_PARTS = 40
-_MOST_COLUMNS = 4
-_DEBIASED = ("calibration_error", "marginal_calibration_error")
+_MOST_PARTS = 40
 _LEFT_OUT = "Leaves out the predictions of exactly 0 or 1, for lack of log-odds."
-
-
-class Cell(NamedTuple):
-    """A text, its interval or other second part, and the marks of its footnotes."""
-
-    text: str
-    detail: str = ""
-    marks: str = ""
-    strong: bool = False
-
-
-class TableRow(NamedTuple):
-    """A row's name and cells. Without cells it heads the rows below it."""
-
-    name: Cell
-    cells: list[Cell]
-
-
-@dataclass
-class Table:
-    """A caption, columns, rows, and footnotes that say why a number is absent."""
-
-    caption: str
-    header: list[Cell]
-    rows: list[TableRow] = field(default_factory=list)
-    footnotes: dict[str, str] = field(default_factory=dict)  # from text to mark
-
-    def add(self, name: str | Cell, cells: list[Cell] | None = None) -> None:
-        """Append a row, or without cells a heading."""
-        self.rows.append(
-            TableRow(Cell(name) if isinstance(name, str) else name, cells or [])
-        )
-
-    def cell(self, key: str, estimate: Estimate, strong: bool = False) -> Cell:
-        """Return an estimate's cell, and note what it has to say below the table."""
-        value, bounds = value_and_range(key, estimate)
-        notes = [estimate.reason, estimate.note]
-        if estimate.value == estimate.low == 0 and key in _DEBIASED:
-            notes.append(f"The estimate was {CLIPPED}.")
-        elif is_just_above_zero(estimate.value or 0) and key in _DEBIASED:
-            notes.append(f"{HIDDEN.capitalize()}.")
-        marks = [self._mark(text) for text in notes if text]
-        return Cell(value or "n/a", bounds and f"({bounds})", ",".join(marks), strong)
-
-    def _mark(self, text: str) -> str:
-        rounds, letter = divmod(len(self.footnotes), 26)
-        return self.footnotes.setdefault(text, chr(ord("a") + letter) * (rounds + 1))
-
-
-def _in_fours(items: list) -> list[list]:
-    """Split columns evenly over as few tables as fit a page."""
-    n_tables = -(-len(items) // _MOST_COLUMNS)
-    size = -(-len(items) // n_tables) if items else 1
-    return [items[start : start + size] for start in range(0, len(items), size)]
 
 
 def _header(first: str, models: list[ModelSummary]) -> list[Cell]:
@@ -100,85 +43,82 @@ def counts_table(summary: Summary, outcome: Outcome) -> Table:
     caption = f"Rows left out and used, of {study.n_rows:,} in all."
     if study.weighted:
         caption += " Counts are unweighted, and everything else is weighted."
-    table = Table(caption, [Cell("Model"), *map(Cell, columns.values())])
+    table = Table("data", caption, [Cell("Model"), *map(Cell, columns.values())])
 
-    def text(key: str, model: ModelSummary) -> str:
-        if (value := getattr(model.counts, key)) is None:
-            return "n/a"
-        if key not in ("observed", "expected"):
-            return f"{value:,.0f}"
+    def cell(key: str, model: ModelSummary) -> Cell:
+        value = getattr(model.counts, key)
+        if value is None or key not in ("observed", "expected"):
+            return number_cell(value)
         both = model.counts.observed or 0.0, model.counts.expected or 0.0
-        return outcome.means(*both)[key == "expected"]
+        return number_cell(value, outcome.means(*both)[key == "expected"])
 
     for model in models:
-        table.add(label_text(model.name), [Cell(text(key, model)) for key in columns])
+        table.add(label_text(model.name), [cell(key, model) for key in columns])
     return table
 
 
-def measure_tables(summary: Summary, outcome: Outcome) -> list[Table]:
+def measure_table(summary: Summary, outcome: Outcome) -> Table:
     """Return the measures of the models that have rows, side by side."""
-    tables, level = [], percent(summary.settings.interval_level)
-    for models in _in_fours(summary.judged):
-        caption = f"Performance, with {_level(summary)} confidence intervals."
-        tables.append(table := Table(caption, _header("Measure", models)))
-        for aspect, heading in outcome.sections:
-            table.add(heading)
-            for key in models[0].measures:
-                if (measure := MEASURES[key]).aspect == aspect:
-                    name = Cell(measure.label, measure.meaning.format(level=level))
-                    table.add(name, [table.cell(key, m.measures[key]) for m in models])
-    return tables
+    models, level = summary.judged, percent(summary.settings.interval_level)
+    caption = f"Performance, with {_level(summary)} confidence intervals."
+    header = _header("Measure", models)
+    table = Table("performance", caption, header, "Aspect", can_split=True)
+    for aspect, heading in outcome.sections:
+        table.add(heading)
+        for key in models[0].measures:
+            if (measure := MEASURES[key]).aspect == aspect:
+                name = Cell(measure.label, measure.meaning.format(level=level))
+                table.add(name, [table.cell(key, m.measures[key]) for m in models])
+    return table
 
 
-def comparison_tables(summary: Summary) -> list[Table]:
+def comparison_table(summary: Summary) -> Table:
     """Return the paired differences, a column for each pair."""
-    tables = []
-    for pairs in _in_fours(summary.comparisons):
-        caption = (
-            f"Paired differences on shared rows, with {_level(summary)} confidence "
-            "intervals. Those in bold exclude 0."
-        )
-        names = [
-            Cell(label_text(pair.model), f"minus {label_text(pair.reference)}")
-            for pair in pairs
-        ]
-        tables.append(table := Table(caption, [Cell("Measure"), *names]))
-        table.add("Shared rows", [Cell(f"{pair.n:,}") for pair in pairs])
-        rows = [
-            (MEASURES[key].label, key, [pair.differences[key] for pair in pairs])
-            for key in pairs[0].differences
-        ] + [
-            (f"Net benefit at {t:g}", "net_benefit", [p.net_benefit[t] for p in pairs])
-            for t in summary.settings.thresholds
-        ]
-        for name, key, found in rows:
-            table.add(name, [table.cell(key, one, one.excludes(0)) for one in found])
-    return tables
+    pairs = summary.comparisons
+    caption = (
+        f"Paired differences on shared rows, with {_level(summary)} confidence "
+        "intervals. Those in bold exclude 0."
+    )
+    names = [
+        Cell(label_text(pair.model), f"minus {label_text(pair.reference)}")
+        for pair in pairs
+    ]
+    table = Table("comparison", caption, [Cell("Measure"), *names], can_split=True)
+    table.add("Shared rows", [number_cell(pair.n) for pair in pairs])
+    rows = [
+        (MEASURES[key].label, key, [pair.differences[key] for pair in pairs])
+        for key in pairs[0].differences
+    ] + [
+        (f"Net benefit at {t:g}", "net_benefit", [p.net_benefit[t] for p in pairs])
+        for t in summary.settings.thresholds
+    ]
+    for name, key, found in rows:
+        table.add(name, [table.cell(key, one, one.excludes(0)) for one in found])
+    return table
 
 
-def threshold_tables(summary: Summary) -> list[Table]:
+def threshold_table(summary: Summary) -> Table:
     """Return what follows from acting at each threshold that was asked for."""
-    tables = []
-    for models in _in_fours(summary.judged if summary.settings.thresholds else []):
-        caption = (
-            "Acting on every prediction at or above a threshold, with "
-            f"{_level(summary)} confidence intervals. Treating none has a net benefit "
-            "of 0."
-        )
-        tables.append(table := Table(caption, _header("Measure", models)))
-        for threshold, keys in models[0].decisions.items():
-            table.add(f"Threshold {threshold:g}")
-            for key in keys:
-                cells = [table.cell(key, m.decisions[threshold][key]) for m in models]
-                table.add(MEASURES[key].label, cells)
-    return tables
+    models = summary.judged
+    caption = (
+        f"Acting on every prediction at or above a threshold, with {_level(summary)} "
+        "confidence intervals. Treating none has a net benefit of 0."
+    )
+    header = _header("Measure", models)
+    table = Table("thresholds", caption, header, "Threshold", can_split=True)
+    for threshold, keys in models[0].decisions.items():
+        table.add(number_cell(threshold, f"Threshold {threshold:g}"))
+        for key in keys:
+            cells = [table.cell(key, m.decisions[threshold][key]) for m in models]
+            table.add(MEASURES[key].label, cells)
+    return table
 
 
 def part_table(
-    model: ModelSummary, breakdown: Breakdown, noun: str, summary: Summary
+    model: ModelSummary, breakdown: Breakdown, noun: str, summary: Summary, whole: bool
 ) -> Table:
-    """Return one model's subgroups or classes; of very many, the worst."""
-    parts = _worst(breakdown.parts)
+    """Return one model's subgroups or classes; unless ``whole``, the worst."""
+    parts = breakdown.parts if whole else _worst(breakdown.parts)
     first, *_ = keys = list(parts[0].measures)
     plural = "classes" if noun == "Class" else "subgroups"
     caption = (
@@ -190,23 +130,25 @@ def part_table(
     if len(parts) < len(breakdown.parts):
         caption += (
             f" These are the {len(parts)} worst of {len(breakdown.parts):,} {plural}; "
-            "the JSON report has all."
+            "the workbook and the JSON have all."
         )
     with_events = parts[0].n_events is not None and "accuracy_score" not in keys
     header = [Cell(noun), Cell("Rows", "(events)" * with_events)]
     header += [Cell(MEASURES[key].short or MEASURES[key].label) for key in keys]
-    table, feature = Table(caption, header), None
+    table = Table(plural, caption, header, "Feature", label_text(model.name))
+    feature = None
     for error, n_events, measures in parts:
         if noun != "Class" and error.feature != feature:
             table.add(label_text(feature := error.feature))
-        cells = [Cell(f"{error.n_rows:,}", f"({n_events:,})" if with_events else "")]
+        cells = [size_cell(error.n_rows, n_events if with_events else None)]
         if (slope := measures.get("calibration_slope")) and slope.note:
             # One footnote for all, not one for each count.
             measures = measures | {"calibration_slope": replace(slope, note=_LEFT_OUT)}
         off = error.miscalibrated and not error.repeats_outcome
         cells += [table.cell(key, measures[key], off and key == first) for key in keys]
-        said = remark(error)
-        table.add(label_text(error.level) + f" ({said})" * bool(said), cells)
+        level, said = label_text(error.level), remark(error)
+        values = {"{}": level, "Finding": said or None}
+        table.add(Cell(level + f" ({said})" * bool(said), values=values), cells)
     return table
 
 
@@ -214,7 +156,7 @@ def _worst(parts: list[Part]) -> list[Part]:
     order = sorted(
         range(len(parts)), key=lambda i: severity(parts[i].error), reverse=True
     )
-    return [parts[index] for index in sorted(order[:MOST_PARTS])]
+    return [parts[index] for index in sorted(order[:_MOST_PARTS])]
 
 
 def gains_table(summary: Summary) -> Table:
@@ -225,13 +167,13 @@ def gains_table(summary: Summary) -> Table:
         "those in bold exclude 0."
     )
     header = ["Measure", "As given", "Recalibrated", "Change"]
-    table = Table(caption, list(map(Cell, header)))
+    table = Table("recalibration", caption, list(map(Cell, header)), "Model")
     for model in summary.judged:
         if len(summary.models) > 1:
             table.add(label_text(model.name))
         for key, (before, after, change) in model.gains.items():
             cells = [
-                Cell("n/a" if loss is None else numbers(key, loss)[0])
+                number_cell(loss, "" if loss is None else numbers(key, loss)[0])
                 for loss in (before, after)
             ]
             cells.append(table.cell(key, change, change.excludes(0)))

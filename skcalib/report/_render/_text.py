@@ -3,9 +3,9 @@
 import textwrap
 import unicodedata
 
+from skcalib.report._render._cells import Cell, Table
 from skcalib.report._render._document import Document
 from skcalib.report._render._phrases import printable
-from skcalib.report._render._tables import Cell, Table
 from skcalib.report._render._verdict import Verdict
 
 _WIDTH, _WIDEST_NAME = 88, 30

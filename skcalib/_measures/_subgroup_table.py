@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
+from skcalib._inference._intervals import LEAST_UNITS
 from skcalib._inference._wording import (
     CLIPPED,
     HIDDEN,
@@ -174,7 +175,7 @@ class SubgroupCalibration:
     def _table(self) -> str:
         shown = list(self.subgroups)
         if len(shown) > _MOST_PRINTED:
-            shown = sorted(shown, key=severity, reverse=True)[:_MOST_PRINTED]
+            shown = sorted(shown, key=prominence, reverse=True)[:_MOST_PRINTED]
         cells = [["", "rows", "observed", "expected", "error", "low", "high", ""]]
         for group in (*shown, self.overall):
             rates = f"{group.observed:.3f}", f"{group.expected:.3f}"
@@ -191,6 +192,12 @@ class SubgroupCalibration:
 def severity(group: SubgroupError) -> tuple[bool, float, float, float]:
     """Return the key by which the worst subgroup comes last."""
     return _is_fair(group), group.low, group.value, -group.pvalue
+
+
+def prominence(group: SubgroupError) -> tuple:
+    """Return the key by which a list is cut short. Tiny subgroups' errors are noise."""
+    is_fair, low, *estimate = severity(group)
+    return is_fair, low, group.n_groups >= LEAST_UNITS, *estimate
 
 
 def fair_subgroups(result: SubgroupCalibration) -> list[SubgroupError]:

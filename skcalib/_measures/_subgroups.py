@@ -67,14 +67,22 @@ class SubgroupJudge:
     simultaneous: bool = True
     measures: tuple[str, ...] = ()
 
-    def by_feature(self, rows: Any, features: dict[Any, Categories]) -> Breakdown:
+    def by_feature(
+        self,
+        rows: Any,
+        features: dict[Any, Categories],
+        unfair: Sequence[Any] | None = None,
+    ) -> Breakdown:
         """Judge each level of each feature.
 
         The features share the level equally, so one of many levels hides no other.
+        ``unfair`` names those that repeat the outcome, if that is already known.
         """
-        strata, unfair = list(strata_of(features)), repeating_the_labels(rows, features)
+        if unfair is None:
+            unfair = repeating_the_labels(rows, features)
+        strata = list(strata_of(features))
         n_levels = Counter(stratum.feature for stratum in strata)
-        n_features = max(len(features) - len(unfair), 1)
+        n_features = max(len(features.keys() - set(unfair)), 1)
         # A bin of one row shows no error, however large.
         parts = (
             (name, level, rows.take(own), max(len(own) // ROWS_PER_BIN, 1))

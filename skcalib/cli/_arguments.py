@@ -168,6 +168,14 @@ def _add_report(commands: Any) -> None:
         choices=["pdf", "svg", "png"],
         help="of --figures (default: pdf); png has 300 dots per inch",
     )
+    add(
+        "--min-cell",
+        action=_Once,
+        type=_count,
+        metavar="N",
+        help="pool subgroups of fewer than N rows, or with --group of fewer than N "
+        "groups, so that no output discloses them",
+    )
     add("--title", metavar="TEXT", help="the heading of the report")
     _add_reading(parser)
 
@@ -366,6 +374,14 @@ def _share(text: str) -> float:
             f"{text!r} does not lie between 0 and 1. Write it like 0.1 or 10%"
         )
     return value
+
+
+def _count(text: str) -> int:
+    if not text.strip().isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not a positive whole number. Write it like 11"
+        )
+    return int(text)
 
 
 def _horizon(text: str) -> float:

@@ -79,6 +79,7 @@ def _analyse(
         "title": arguments.title,
         "outcome_name": arguments.outcome,
         "n_bands": cohort.bands or "auto",
+        "min_cell": arguments.min_cell,
         "cautions": cohort.cautions,
         "progress": progress,
     }

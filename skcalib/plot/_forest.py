@@ -4,8 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from skcalib._inference._intervals import LEAST_UNITS
 from skcalib._inference._wording import interval_texts, percent
-from skcalib._measures._subgroup_table import severity
+from skcalib._measures._subgroup_table import prominence
 from skcalib.plot._canvas import GREY, INK, draw_key, draw_series
 from skcalib.plot._text import LITERAL, fit_text
 from skcalib.verification import SubgroupCalibration, SubgroupError
@@ -13,6 +14,7 @@ from skcalib.verification import SubgroupCalibration, SubgroupError
 Estimate = tuple[float, float, float]  # the value, and its lower and upper bound
 # What a digit of the table takes, as a share of the font's size.
 _DIGIT_WIDTH = 0.6
+_MOST_ROWS = 0.95
 
 
 class Row(NamedTuple):
@@ -31,8 +33,7 @@ def list_rows(results: list[SubgroupCalibration], most: int) -> list[Row]:
             levels = found.setdefault(error.feature, {})
             levels.setdefault(error.level, [None] * len(results))[index] = error
     subgroups = [errors for levels in found.values() for errors in levels.values()]
-    # In the order by which a result names its worst subgroup.
-    subgroups.sort(key=lambda own: max(severity(e) for e in own if e), reverse=True)
+    subgroups.sort(key=lambda own: max(prominence(e) for e in own if e), reverse=True)
     kept = {id(errors) for errors in subgroups[:most]}
     rows = []
     for feature, levels in found.items():
@@ -91,6 +92,33 @@ def draw_model(
     hollow.update_from(line)
     hollow.set(markerfacecolor="white", label="_hollow", zorder=3.1, in_layout=False)
     return line, ax.hlines(y, low, high, color=color, linewidth=1.3, zorder=2.5)
+
+
+def axis_reach(rows: list[Row], show: str, tolerance: float | None) -> float:
+    """Return where to cut the axis, if a few small subgroups would squash the rest."""
+    errors = [error for row in rows for error in row.errors if error]
+    value, low, high = numbers = np.array([estimate(e, show) for e in errors]).T
+    farthest = np.abs(numbers).max(axis=0)
+    sizes = np.array([e.n_rows * (e.n_groups >= LEAST_UNITS) for e in errors])
+    sizes[-len(rows[-1].errors) :] = 0  # all rows together
+    order = farthest.argsort()
+    usual = order[sizes[order].cumsum().searchsorted(_MOST_ROWS * sizes.sum())]
+    shown = np.abs(value[(low > 0) | (high < 0)]).max(initial=tolerance or 0)
+    reach = max(1.5 * farthest[usual], 1.15 * shown)
+    return reach if sizes.any() and 0 < 1.3 * reach < farthest.max() else np.inf
+
+
+def cut_axis(ax: Any, lines: list, intervals: list, reach: float) -> None:
+    """End the axis at its reach, with an arrowhead on each interval that goes on."""
+    least = ax.dataLim.xmin
+    ax.set_xlim(max(min(1.05 * least, -0.04 * reach), -reach), reach)
+    draw_key(ax, "Goes beyond the axis", marker=">")
+    for line, own in zip(lines, intervals, strict=True):
+        ends = np.concatenate(own.get_segments())
+        style = {"color": line.get_color(), "linestyle": "none", "clip_on": False}
+        for side, head in (-1, "<"), (1, ">"):
+            y = np.unique(ends[side * ends[:, 0] > reach, 1])
+            ax.plot([side * reach] * len(y), y, marker=head, markersize=4, **style)
 
 
 def draw_frame(

@@ -13,6 +13,8 @@ from skcalib.plot._canvas import draw_legend, marked
 from skcalib.plot._estimators import EstimatorDisplay, any_forecast
 from skcalib.plot._forest import (
     axis_name,
+    axis_reach,
+    cut_axis,
     draw_frame,
     draw_model,
     draw_table,
@@ -30,7 +32,8 @@ class SubgroupDisplay(EstimatorDisplay):
 
     A filled marker means that the interval excludes 0. A hollow one is no proof of
     calibration: look at how far its interval reaches. The last line judges all rows
-    by ``kind``, or beside three or more classes by the marginal error.
+    by ``kind``, or beside three or more classes by the marginal error. The axis suits
+    the subgroups that hold most rows, and an arrowhead marks an interval that goes on.
 
     Parameters
     ----------
@@ -170,7 +173,8 @@ class SubgroupDisplay(EstimatorDisplay):
         )
         middles = heights.cumsum() - heights / 2
         named = list(results) != [None]
-        n_keys = 2 + (tolerance is not None) + named * len(results)
+        is_cut = math.isfinite(reach := axis_reach(rows, show, tolerance))
+        n_keys = 2 + is_cut + (tolerance is not None) + named * len(results)
         key_lines = math.ceil(n_keys / 2) + sum("\n" in fit_text(n) for n in results)
         depth = heights.sum() + (0.85 * key_lines + 0.7) * bool(legend)
         self.height_ = float(_INCHES_PER_LINE * depth + 0.85)
@@ -190,6 +194,7 @@ class SubgroupDisplay(EstimatorDisplay):
             y = y + 0.8 * (index - (len(results) - 1) / 2)
             estimates = np.array([estimate(error, show) for error in errors])
             style = line_kwargs if named else {"label": "_model"} | line_kwargs
+            style = {"clip_on": is_cut} | style
             line, intervals = draw_model(ax, estimates, y, name, style)
             self.lines_.append(line)
             self.intervals_.append(intervals)
@@ -197,6 +202,8 @@ class SubgroupDisplay(EstimatorDisplay):
 
         ax.set_ylim(depth, 0)
         draw_frame(ax, rows, heights, show, tolerance)
+        if is_cut:
+            cut_axis(ax, self.lines_, self.intervals_, reach)
         ax.set_xlabel(xlabel)
         self.table_ = draw_table(ax, cells) if table else []
         self.legend_ = draw_legend(

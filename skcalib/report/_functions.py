@@ -1,6 +1,7 @@
 """The two ways to a report: from probabilities, and from means with deviations."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,7 @@ def calibration_report(
     missing: str = "raise",
     n_bins: int = 15,
     n_bands: Any = "auto",
+    min_cell: int | None = None,
     title: str | None = None,
     outcome_name: str | None = None,
     cautions: Sequence[str] = (),
@@ -85,6 +87,10 @@ def calibration_report(
     n_bands : int, list of float, "auto", None or dict of those, default="auto"
         How numeric subgroups are cut into bands, as in
         :func:`~skcalib.verification.subgroup_calibration`.
+    min_cell : int, default=None
+        The fewest rows, or with ``groups`` the fewest groups, of any part of the rows
+        that is shown. Smaller parts are pooled, with any others that would give them
+        away by subtraction. All models are then judged on the rows that all have.
     title : str, default=None
         The heading. By default "Calibration report".
     outcome_name : str, default=None
@@ -120,13 +126,15 @@ def calibration_report(
     )
     reader = CohortReader(y_true, sample_weight, groups, missing)
     read = read_censored if isinstance(y_true, HorizonOutcome) else read_classifiers
-    models = read(reader, y_proba, pos_label, labels)
+    read_models = partial(read, reader, y_proba, pos_label, labels)
+    models = reader.read(read_models, alike=min_cell is not None)
     cohort = reader.cohort(models, subgroups, n_bands, outcome_name)
     settings = _read_settings(
         cohort,
         confidence_level,
         tolerance,
         n_bins,
+        min_cell,
         thresholds=_read_thresholds(thresholds),
     )
     if settings.thresholds and cohort.study.classes:
@@ -153,6 +161,7 @@ def regression_report(
     missing: str = "raise",
     n_bins: int = 15,
     n_bands: Any = "auto",
+    min_cell: int | None = None,
     title: str | None = None,
     outcome_name: str | None = None,
     cautions: Sequence[str] = (),
@@ -185,7 +194,7 @@ def regression_report(
         The number of quantile bins of the standard deviation.
     n_bands : int, list of float, "auto", None or dict of those, default="auto"
         As in :func:`calibration_report`.
-    title, outcome_name, cautions, progress : optional
+    min_cell, title, outcome_name, cautions, progress : optional
         Likewise.
 
     Returns
@@ -209,10 +218,11 @@ def regression_report(
     )
     refuse_censored(y_true, "y_true")
     reader = CohortReader(y_true, sample_weight, groups, missing)
-    models = read_regressors(reader, y_pred, y_std)
+    read_models = partial(read_regressors, reader, y_pred, y_std)
+    models = reader.read(read_models, alike=min_cell is not None)
     cohort = reader.cohort(models, subgroups, n_bands, outcome_name)
     settings = _read_settings(
-        cohort, confidence_level, tolerance, n_bins, interval_level=level
+        cohort, confidence_level, tolerance, n_bins, min_cell, interval_level=level
     )
     return CalibrationReport(
         summarize(cohort, outcome_of(cohort.study), settings, title, cautions, progress)
@@ -220,7 +230,12 @@ def regression_report(
 
 
 def _read_settings(
-    cohort: Cohort, level: Any, tolerance: Any, n_bins: Any, **checked: Any
+    cohort: Cohort,
+    level: Any,
+    tolerance: Any,
+    n_bins: Any,
+    min_cell: Any,
+    **checked: Any,
 ) -> Settings:
     if tolerance is not None:
         tolerance = check_number(tolerance, "tolerance", 0, 1)
@@ -229,6 +244,7 @@ def _read_settings(
         task=cohort.study.task,
         tolerance=tolerance,
         n_bins=check_count(n_bins, "n_bins"),
+        min_cell=None if min_cell is None else check_count(min_cell, "min_cell"),
         **checked,
     )
 

@@ -15,6 +15,7 @@ from skcalib._measures._subgroups import Breakdown, Part  # noqa: F401
 from skcalib._measures._table import ideal_of, measures_of
 
 Measures = dict[str, Estimate]
+POOLED = "(pooled)"
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Settings:
     thresholds: tuple[float, ...] = ()
     interval_level: float = 0.95
     n_bins: int = 15
+    min_cell: int | None = None
 
     def assess(self, rows: Any, threshold: float | None = None) -> Assessment:
         """Hand a model's rows to the measures."""
@@ -52,6 +54,11 @@ class Study:
     classes: tuple[Any, ...] = ()
     event: Any = None
     horizon: float | None = None  # of a censored outcome
+
+    @property
+    def unit(self) -> str:
+        """What stands for one patient."""
+        return "group" if self.grouped else "row"
 
 
 @dataclass(frozen=True)
@@ -112,6 +119,18 @@ class Comparison:
     net_benefit: dict[float, Estimate]
 
 
+class SmallCells(NamedTuple):
+    """How many small cells are shown, or what was done to the columns that had any."""
+
+    n_small: int = 0
+    pooled: tuple[Any, ...] = ()
+    hidden: tuple[Any, ...] = ()
+    shared_rows: bool = False  # whether a model lost rows that another one lacks
+
+
+_NO_SMALL_CELLS = SmallCells()
+
+
 @dataclass(frozen=True)
 class Summary:
     """A whole report."""
@@ -123,6 +142,7 @@ class Summary:
     comparisons: list[Comparison]
     cautions: tuple[str, ...] = ()  # the user's own
     revision: int = 1  # of the methods, so that a pickle still describes its own
+    small_cells: SmallCells = _NO_SMALL_CELLS
 
     @property
     def judged(self) -> list[ModelSummary]:

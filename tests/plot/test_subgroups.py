@@ -86,3 +86,16 @@ def test_what_cannot_share_an_axis_is_refused():
     other = subgroup_calibration(Y, P, SITE, confidence_level=0.8)
     with pytest.raises(ValueError, match="same options"):
         SubgroupDisplay({"a": display.result, "b": other}).plot(new_ax())
+
+
+@pytest.mark.parametrize("show", ["error", "bias"])
+def test_tiny_subgroups_neither_squash_the_plot_nor_crowd_out_the_others(show):
+    y, p = sample(6000)
+    site = np.where(np.arange(6000) < 8, 10 + np.arange(6000), np.arange(6000) % 3)
+    result = subgroup_calibration(y, p, site)
+    display = SubgroupDisplay(result).plot(new_ax(), show=show)
+    ends = np.abs(display.intervals_[0].get_segments())[..., 0].max(axis=1)
+    assert ends[:3].max() < display.ax_.get_xlim()[1] < 2 * ends[:3].max() < ends[3]
+    assert "Goes beyond the axis" in [t.get_text() for t in display.legend_.texts]
+    kept = row_names(SubgroupDisplay(result).plot(new_ax(), max_subgroups=3))
+    assert kept[:3] == ["0", "1", "2"]

@@ -30,6 +30,7 @@ from skcalib._inputs._weights import (
     take_rows,
 )
 from skcalib._measures._strata import read_features
+from skcalib.report._analysis._small_cells import CellGuard
 from skcalib.report._render._phrases import without_decimals
 from skcalib.report._summary import Counts, Study
 
@@ -58,6 +59,9 @@ class Cohort:
     study: Study
     entries: dict[str, Entry]
     features: dict[Any, Categories]
+    shared_rows: bool = False  # whether the models were cut down to those
+    unpooled: dict[Any, Categories] | None = None  # the features, if some were pooled
+    guard: CellGuard | None = None  # under min_cell
 
 
 class CohortReader:
@@ -86,6 +90,15 @@ class CohortReader:
             raise ValueError("y_true is missing in every row. Pass the outcomes.")
         filler = y[self._no_outcome.argmin()]
         self.y = self.filled(y, self._no_outcome, filler, "y_true")
+        self._lacking = np.zeros(len(y), bool)  # the prediction of some model
+        self._shared_rows = False
+
+    def read(self, read_models: Callable[[], Models], alike: bool) -> Models:
+        """Read the models; if they must be ``alike``, on the rows that all have."""
+        models = read_models()
+        own = [rows.rows for rows, *_ in models.entries.values() if rows is not None]
+        self._shared_rows = alike and not all(np.array_equal(x, own[0]) for x in own)
+        return read_models() if self._shared_rows else models
 
     def read_each(
         self, models: Any, argument: str, own: Any, read: Callable[[Any], Entry]
@@ -121,7 +134,7 @@ class CohortReader:
             else None,
         )
         if subgroups is None:
-            return Cohort(study, entries, {})
+            return Cohort(study, entries, {}, self._shared_rows)
         # Bands are cut on the rows that count, and every other row gets any level.
         counted = ~self._no_outcome
         if self.weights is not None and (counted & (self.weights > 0)).any():
@@ -134,7 +147,7 @@ class CohortReader:
             levels = np.array(list(map(without_decimals, levels.tolist())), object)
             features[name] = Categories(levels, np.zeros(len(counted), np.intp))
             features[name].codes[kept] = codes
-        return Cohort(study, entries, features)
+        return Cohort(study, entries, features, self._shared_rows)
 
     def filled(
         self, values: np.ndarray, absent: np.ndarray, filler: Any, name: str
@@ -155,6 +168,8 @@ class CohortReader:
 
     def entry(self, rows: Any, absent: np.ndarray) -> Entry:
         """Drop and count the rows that cannot be used; those of weight 0 are gone."""
+        if self._shared_rows:
+            absent = absent | self._lacking
         complete = ~(absent | self._no_outcome)
         usable = complete if self.weights is None else complete & (self.weights > 0)
         kept = np.flatnonzero(usable)
@@ -168,6 +183,7 @@ class CohortReader:
         )
         if not len(kept):
             return Entry(None, counts)
+        self._lacking |= absent
         rows = rows.take(kept if rows.rows is None else rows.rows.searchsorted(kept))
         groups = take_rows(self._groups, kept)
         rows = with_plain_design(replace(rows, groups=groups))

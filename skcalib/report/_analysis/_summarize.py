@@ -8,8 +8,10 @@ import numpy as np
 
 from skcalib._inference._cautions import hidden_weakness
 from skcalib._inference._intervals import Estimate
-from skcalib._measures._subgroups import SubgroupJudge
+from skcalib._inputs._categories import Categories
+from skcalib._measures._subgroups import SubgroupJudge, repeating_the_labels
 from skcalib.report._analysis._cohort import Cohort
+from skcalib.report._analysis._columns import guarded
 from skcalib.report._analysis._comparisons import compare_all
 from skcalib.report._analysis._gains import gains_of
 from skcalib.report._outcome import Outcome
@@ -30,6 +32,7 @@ def summarize(
     if progress is not None and not callable(progress):
         raise TypeError(f"progress must be a function or None; got {progress!r}.")
     tell = progress or (lambda stage: None)
+    cohort, _, small_cells = guarded(cohort, [], settings.min_cell)
     rows = {name: e.rows for name, e in cohort.entries.items() if e.rows is not None}
     title = "Calibration report" if title is None else str(title)
     cautions = _read_cautions(cautions)
@@ -37,7 +40,7 @@ def summarize(
     with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
         models = [_model(n, cohort, outcome, settings, tell) for n in cohort.entries]
         summary = Summary(
-            title, cohort.study, settings, models, [], cautions, revision=2
+            title, cohort.study, settings, models, [], cautions, 2, small_cells
         )
         if rows:
             outcome.add_shared_curves(summary, rows)
@@ -87,8 +90,13 @@ def _model(
         model = replace(model, classes=judge.by_class(rows, cohort.study.classes))
     if cohort.features:
         tell("subgroups")
-        own = {
-            k: f._replace(codes=f.codes[rows.rows]) for k, f in cohort.features.items()
-        }
-        model = replace(model, subgroups=judge.by_feature(rows, own))
+        given = cohort.unpooled or cohort.features
+        # A pool would mix the levels of a feature that repeats the outcome.
+        unfair = repeating_the_labels(rows, _of(rows, given))
+        own = _of(rows, cohort.features)
+        model = replace(model, subgroups=judge.by_feature(rows, own, unfair))
     return model
+
+
+def _of(rows: Any, features: dict[Any, Categories]) -> dict[Any, Categories]:
+    return {k: f._replace(codes=f.codes[rows.rows]) for k, f in features.items()}

@@ -8,6 +8,7 @@ from skcalib.report._render import _tables
 from skcalib.report._render._cells import Table
 from skcalib.report._render._methods import methods
 from skcalib.report._render._phrases import label_text, printable, quoted
+from skcalib.report._render._privacy import on_small_cells
 from skcalib.report._render._verdict import Verdict, compare_in_words, judge
 from skcalib.report._summary import Summary
 
@@ -50,10 +51,15 @@ def compose(summary: Summary, outcome: Outcome) -> Document:
         )
         verdicts = [(name, v._replace(details=[], cautions=[])) for name, v in verdicts]
         comparisons = []
+    cautions, on_cells = list(map(printable, summary.cautions)), on_small_cells(summary)
+    if on_cells and summary.settings.min_cell is None:
+        cautions.append(on_cells)
+    elif on_cells:
+        sections[0].paragraphs.append(on_cells)
     return Document(
         title=printable(summary.title),
         subtitle=_subtitle(summary, outcome),
-        cautions=list(map(printable, summary.cautions)),
+        cautions=cautions,
         verdicts=verdicts,
         comparisons=comparisons,
         scope=(

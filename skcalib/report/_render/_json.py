@@ -13,6 +13,7 @@ from skcalib._inference._intervals import Estimate
 from skcalib._measures._subgroups import Breakdown
 from skcalib.report._outcome import Outcome
 from skcalib.report._render._methods import methods
+from skcalib.report._render._privacy import on_small_cells
 from skcalib.report._render._verdict import compare_in_words, judge
 from skcalib.report._summary import Measures, ModelSummary, Summary
 
@@ -43,6 +44,7 @@ def render_json(summary: Summary, outcome: Outcome) -> str:
         "models": each(lambda m: {"n": m.counts.n} | _measures(m.measures)),
         "title": summary.title,
         "cautions": summary.cautions,
+        "small_cells": on_small_cells(summary),
         "skcalib_version": __version__,
         "study": asdict(summary.study) | settings,
         "verdicts": each(lambda model: judge(model, summary, outcome)._asdict()),

@@ -2,6 +2,7 @@
 
 from skcalib import __version__
 from skcalib._inference._intervals import ROWS_PER_BIN
+from skcalib._inference._wording import count
 from skcalib._measures._folds import N_FOLDS, ROWS_TO_LEARN_FROM
 from skcalib.report._analysis._comparisons import MOST_MODELS_IN_ALL_PAIRS
 from skcalib.report._outcome import Outcome
@@ -60,6 +61,9 @@ def _further(summary: Summary, outcome: Outcome) -> list[str]:
         )
         if _has_small_subgroups(summary):
             found.append(f"Small subgroups had one bin for every {ROWS_PER_BIN} rows.")
+    if summary.small_cells.pooled:
+        least = count(summary.settings.min_cell or 0, summary.study.unit)
+        found.append(f"Subgroups with fewer than {least} were pooled.")
     if summary.comparisons:
         many = len(summary.judged) > MOST_MODELS_IN_ALL_PAIRS
         found.append(

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from skcalib._inference._wording import percent
 from skcalib._measures._format import numbers
-from skcalib._measures._subgroup_table import remark, severity
+from skcalib._measures._subgroup_table import prominence, remark
 from skcalib._measures._subgroups import Breakdown, Part
 from skcalib._measures._table import MEASURES
 from skcalib.report._outcome import Outcome
@@ -154,7 +154,7 @@ def part_table(
 
 def _worst(parts: list[Part]) -> list[Part]:
     order = sorted(
-        range(len(parts)), key=lambda i: severity(parts[i].error), reverse=True
+        range(len(parts)), key=lambda i: prominence(parts[i].error), reverse=True
     )
     return [parts[index] for index in sorted(order[:_MOST_PARTS])]
 

@@ -13,7 +13,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skcalib._censoring._predictions import check_event_labels, warn_if_survival
-from skcalib._inputs._arrays import from_tensor
+from skcalib._inputs._arrays import from_tensor, plain
 from skcalib._inputs._column_names import check_columns, check_input_features
 from skcalib._inputs._horizon import HorizonOutcome, had_event, is_censored
 from skcalib._inputs._lazy import compute_together
@@ -37,7 +37,8 @@ class BaseRecalibrator(
     """A map from a model's scores to calibrated probabilities.
 
     A subclass is only its mathematics: ``_fit`` and ``_calibrate``, which work on
-    checked arrays. Two classes reach them as one column, that of the positive class.
+    checked arrays, and ``_describe``. Two classes reach them as one column, that of
+    the positive class.
     """
 
     input_type: str
@@ -47,7 +48,6 @@ class BaseRecalibrator(
     _fits_each_class = True
     # Logits that are too small to compute with are multiplied by 2 ** _lift.
     _lift = 0
-    _fits_a_scale = True
 
     @abstractmethod
     def _fit(self, sample: Sample) -> None:
@@ -56,6 +56,15 @@ class BaseRecalibrator(
     @abstractmethod
     def _calibrate(self, scores: Scores) -> np.ndarray:
         """Return new probabilities in the shape of ``scores.values``."""
+
+    @abstractmethod
+    def _describe(self) -> list[str]:
+        """Return the fitted map as lines of text, in the symbols of ``_legend``."""
+
+    @property
+    def _fits_a_scale(self) -> bool:
+        """Whether the fit makes up for any factor on the logits."""
+        return True
 
     def _calibrate_columns(self, scores: Scores) -> Iterator[np.ndarray]:
         """Yield each class's new probabilities, before any normalizing of rows."""
@@ -155,6 +164,18 @@ class BaseRecalibrator(
         if is_censored(y):
             return censored_accuracy(y, self.predict_proba(X), sample_weight)
         return super().score(X, y, sample_weight)
+
+    def describe(self) -> str:
+        """Say what the fit does to a prediction, with the equation if there is one.
+
+        Returns
+        -------
+        str
+            Lines for people to read. Programs should use the fitted attributes.
+        """
+        check_is_fitted(self)
+        lifted = [f"The logits are first multiplied by 2 ** {self._lift}."]
+        return "\n".join(lifted * bool(self._lift) + self._describe() + self._legend())
 
     def get_feature_names_out(
         self, input_features: ArrayLike | None = None
@@ -263,6 +284,34 @@ class BaseRecalibrator(
         part.n_features_in_ = self.n_features_in_
         part._fit(sample)
         return part
+
+    def _legend(self) -> list[str]:
+        """Return what the symbols of ``_describe`` stand for."""
+        whose = "a class"
+        if len(self.classes_) == 2:
+            whose = f"the class {plain(self.classes_[self._positive])!r}"
+        if self.input_type == "logit":
+            return [f"z is the model's logit of {whose}, and q the new probability."]
+        return [f"p is the model's probability of {whose}, and q the new one."]
+
+    @property
+    def _log_odds_symbol(self) -> str:
+        if self.input_type == "proba":
+            return "logit(p)"
+        return "z" if len(self.classes_) == 2 else "logit(softmax(z))"
+
+    @property
+    def _column_symbol(self) -> str:
+        return "p" if self.input_type == "proba" else self._log_odds_symbol
+
+    def _describe_clip(self, clip: float) -> list[str]:
+        if self.input_type == "logit":
+            return []
+        return [f"p is first kept {clip:g} away from 0 and 1."]
+
+    def _describe_rows(self) -> list[str]:
+        """Return what follows the fits of each class against the rest."""
+        return ["Each row of q is then divided by its sum."] * (len(self.classes_) > 2)
 
     def _all_classes(self, proba: np.ndarray) -> np.ndarray:
         return proba if proba.ndim == 2 else both_columns(proba, self._positive)

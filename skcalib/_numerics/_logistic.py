@@ -1,6 +1,7 @@
 """Logistic regression on a few features."""
 
 import numpy as np
+from scipy.optimize import brentq
 
 from skcalib._inputs._predictions import Column
 from skcalib._inputs._weights import take_rows, tempered, total_weight
@@ -104,6 +105,28 @@ def _fit_platt(column: Column) -> tuple[float, float]:
     warn_unless_converged(fit.converged, "the logistic curve")
     slope, intercept = fit.point
     return float(slope / scale), float(intercept - slope * center / scale)
+
+
+def fit_shift(column: Column) -> float:
+    """Return the best intercept for float64 logits of slope 1, always finite."""
+    if parts := split_masked(column):
+        column, masked, _ = parts
+        warn_of_contradicted(count_contradicted(masked))
+    logits, events, weights = column._replace(weights=tempered(column.weights))
+    if events.min() == events.max():
+        return _ONE_CLASS_LOG_ODDS * (1 if events[0] else -1)
+
+    def excess(shift: float) -> float:
+        coef = np.array([1.0, shift])
+        return logistic_pass(logits[np.newaxis], events, weights, coef)[1][1]
+
+    # Newton's method is lost where every probability rounds to 0 or 1.
+    if not (side := np.sign(excess(0.0))):
+        return 0.0
+    near, far = 0.0, -side
+    while side * excess(far) > 0:
+        near, far = far, 2 * far
+    return brentq(excess, near, far, xtol=1e-13, maxiter=500)
 
 
 def _center_and_scale(

@@ -41,7 +41,8 @@ def run(arguments: Namespace, progress: Callable[[str], None]) -> None:
             "complete row, so no correction can be learned. Use more rows."
         )
     progress("fitting")
-    recalibrator = _fit(class_name, model, cohort, rows)
+    params = {"fit_slope": False} if arguments.method == "intercept" else {}
+    recalibrator = _fit(class_name, params, model, cohort, rows)
 
     # Imported only now, so that a wrong file is refused without the wait.
     from skcalib.cli._recalibration_file import SavedRecalibrator, save_recalibrator
@@ -55,6 +56,7 @@ def run(arguments: Namespace, progress: Callable[[str], None]) -> None:
     print(f"Fitted {class_name} to {quoted(model.name)} on {n_rows}{within}.")
     if y is not None:
         print(f"It gives risks by the horizon {y.horizon:g}, allowing for censoring.")
+    print(recalibrator.describe())
     if subgroup is None:
         _print_effect(recalibrator, model, cohort.predictions[model.name][rows])
     print("To see whether it helps, apply it to other rows and report on both columns.")
@@ -78,13 +80,17 @@ def _class_name(model: ModelColumns, arguments: Namespace) -> str:
 
 
 def _fit(
-    class_name: str, model: ModelColumns, cohort: NamedColumns, rows: np.ndarray
+    class_name: str,
+    params: dict[str, Any],
+    model: ModelColumns,
+    cohort: NamedColumns,
+    rows: np.ndarray,
 ) -> Any:
     from sklearn.utils.validation import has_fit_parameter
 
     from skcalib import recalibration
 
-    recalibrator = getattr(recalibration, class_name)()
+    recalibrator = getattr(recalibration, class_name)(**params)
     X, y = cohort.predictions[model.name][rows], cohort.outcome[rows]
     options: dict[str, Any] = {}
     for levels in cohort.subgroups.values():
@@ -108,8 +114,6 @@ def _fit(
 
 
 def _print_effect(recalibrator: Any, model: ModelColumns, X: np.ndarray) -> None:
-    if hasattr(recalibrator, "describe"):
-        print(recalibrator.describe())
     if model.kind == "multiclass":
         return
     if model.kind == "binary":

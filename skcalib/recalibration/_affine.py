@@ -9,6 +9,7 @@ from skcalib._inputs._probabilities import ORDINARY_LOGITS
 from skcalib._inputs._scores import Sample, Scores
 from skcalib._kernels._logistic import sigmoid
 from skcalib._kernels._scaling import affine_softmax, centered_logits
+from skcalib._meta._describe import MOST_LISTED, by_class, linear
 from skcalib._meta._recalibrator import BaseRecalibrator
 from skcalib._numerics._logistic import FAINTEST_RANGE
 from skcalib.recalibration._fitting._affine import BLOCKS, fit_affine
@@ -102,6 +103,31 @@ class _BaseAffineScaling(BaseRecalibrator):
             left = np.maximum(proba[rows], np.finfo(proba.dtype).tiny) * ~masked[rows]
             proba[rows] = left / left.sum(axis=1, keepdims=True)
         return proba
+
+    def _describe(self) -> list[str]:
+        clipping = self._describe_clip(self.clip_)
+        if len(self.classes_) == 2:
+            slope = self.coef_.item(), self._log_odds_symbol
+            return [
+                f"logit(q) = {linear(slope, (self.intercept_.item(), ''))}",
+                *clipping,
+            ]
+
+        def equation(row: int) -> str:
+            terms = [(self.coef_[row], f"x[{row}]")]
+            if self.coef_.ndim == 2:
+                terms = [(w, f"x[{k}]") for k, w in enumerate(self.coef_[row]) if w]
+            if len(terms) > MOST_LISTED:
+                return f"u[{row}] = coef_[{row}] @ x + intercept_[{row}]"
+            return f"u[{row}] = {linear(*terms, (self.intercept_[row], ''))}"
+
+        logits = "z" if self.input_type == "logit" else "log(p)"
+        return [
+            f"x = {logits} - mean({logits})",
+            *by_class(self.classes_, map(equation, range(len(self.classes_)))),
+            "q = softmax(u)",
+            *clipping,
+        ]
 
     def _masked(self, scores: Scores) -> np.ndarray | None:
         """Return the logits that the temperature leaves no probability, if any."""

@@ -5,7 +5,6 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils.validation import check_is_fitted
 
 from skcalib._inputs._arrays import plain
 from skcalib._inputs._options import check_count
@@ -167,15 +166,7 @@ class AutoRecalibrator(BaseRecalibrator):
         self._fit(self._read_sample(X, y, sample_weight, classes, groups))
         return self
 
-    def describe(self) -> str:
-        """Say in words what was chosen.
-
-        Returns
-        -------
-        str
-            One line for each step.
-        """
-        check_is_fitted(self)
+    def _describe(self) -> list[str]:
         lines = [f"Floor: {self.clip_:g}" if self.clip_ else "Floor: none"]
         if len(self.classes_) == 2:
             lines.append(
@@ -201,7 +192,10 @@ class AutoRecalibrator(BaseRecalibrator):
             )
         if self.matrix_ is not None:
             lines.append(f"Matrix: kept {self.matrix_share_:.0%} of it and of the bias")
-        return "\n".join(lines)
+        return lines
+
+    def _legend(self) -> list[str]:
+        return []
 
     def _fit(self, sample: Sample) -> None:
         n_folds = check_count(self.cv, "cv", minimum=2)

@@ -7,6 +7,7 @@ import numpy as np
 
 from skcalib._inputs._options import check_clip
 from skcalib._inputs._scores import Sample, Scores
+from skcalib._meta._describe import by_class, linear
 from skcalib._meta._recalibrator import BaseRecalibrator
 from skcalib.recalibration._fitting._beta import beta_curve, fit_beta
 from skcalib.recalibration._one_vs_rest import join_columns, with_events
@@ -68,3 +69,16 @@ class BetaCalibration(BaseRecalibrator):
     def _calibrate_columns(self, scores: Scores) -> Iterator[np.ndarray]:
         log_odds = scores.log_odds(self.clip)
         return map(beta_curve, log_odds, self.a_, self.b_, self.intercept_)
+
+    def _describe(self) -> list[str]:
+        p = "p"
+        if self.input_type == "logit":
+            p = "expit(z)" if len(self.classes_) == 2 else "softmax(z)"
+        equations = (
+            f"logit(q) = {linear((a, f'log({p})'), (-b, f'log(1 - {p})'), (c, ''))}"
+            for a, b, c in zip(self.a_, self.b_, self.intercept_, strict=True)
+        )
+        return by_class(self.classes_, equations) + self._describe_rows()
+
+    def _legend(self) -> list[str]:
+        return super()._legend() + self._describe_clip(self.clip)

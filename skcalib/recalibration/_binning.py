@@ -9,6 +9,7 @@ import numpy as np
 from skcalib._inputs._options import check_count, check_flag
 from skcalib._inputs._scores import Sample, Scores
 from skcalib._kernels._bins import step_function
+from skcalib._meta._describe import indented, spans, table
 from skcalib._meta._recalibrator import BaseRecalibrator
 from skcalib._numerics._binning import Bins, bin_column
 from skcalib.recalibration._one_vs_rest import join_columns, with_events
@@ -44,6 +45,13 @@ class _BaseBinning(BaseRecalibrator):
             step_function, self._columns(scores), self.bin_edges_, self.bin_values_
         )
         return join_columns(columns, scores, self.normalize)
+
+    def _describe_bins(self, binned: str) -> list[str]:
+        if len(self.classes_) > 2:
+            rows = self._describe_rows() if self.normalize else []
+            return spans(self.classes_, self.bin_values_, "bins") + rows
+        edges = np.append(self.bin_edges_[0], np.inf)
+        return table({f"{binned} up to": edges, "q": self.bin_values_[0]})
 
 
 class HistogramBinning(_BaseBinning):
@@ -106,6 +114,12 @@ class HistogramBinning(_BaseBinning):
 
     def _bin_values(self, bins: Bins) -> np.ndarray:
         return bins.event_rate
+
+    def _describe(self) -> list[str]:
+        return [
+            "The event rate of each bin:",
+            *self._describe_bins(self._column_symbol),
+        ]
 
 
 class ScalingBinning(_BaseBinning):
@@ -175,3 +189,18 @@ class ScalingBinning(_BaseBinning):
 
     def _bin_values(self, bins: Bins) -> np.ndarray:
         return bins.mean_score
+
+    @property
+    def _fits_a_scale(self) -> bool:
+        return getattr(self.scaler, "_fits_a_scale", True)
+
+    def _describe(self) -> list[str]:
+        return [
+            f"First {type(self.scaler_).__name__}:",
+            *indented(self.scaler_._describe()),
+            "Then the mean of its output in each bin:",
+            *self._describe_bins("output"),
+        ]
+
+    def _legend(self) -> list[str]:
+        return self.scaler_._legend()

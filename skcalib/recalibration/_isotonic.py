@@ -6,6 +6,7 @@ import numpy as np
 
 from skcalib._inputs._scores import Sample, Scores
 from skcalib._kernels._bins import interpolate
+from skcalib._meta._describe import spans, table
 from skcalib._meta._recalibrator import BaseRecalibrator
 from skcalib._numerics._isotonic import block_corners, fit_isotonic
 from skcalib.recalibration._one_vs_rest import join_columns, with_events
@@ -56,3 +57,15 @@ class IsotonicCalibration(BaseRecalibrator):
     def _calibrate(self, scores: Scores) -> np.ndarray:
         columns = map(interpolate, scores.columns(), self.knots_, self.values_)
         return join_columns(columns, scores)
+
+    def _describe(self) -> list[str]:
+        if len(self.classes_) > 2:
+            return [
+                "For each class, straight lines between corners that never fall:",
+                *spans(self.classes_, self.values_, "corners"),
+                *self._describe_rows(),
+            ]
+        return [
+            "Straight lines between these corners, and level beyond them:",
+            *table({self._column_symbol: self.knots_[0], "q": self.values_[0]}),
+        ]

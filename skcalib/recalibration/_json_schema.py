@@ -186,6 +186,7 @@ def _temperature(fitted: _Fitted) -> None:
 
 def _platt(fitted: _Fitted) -> None:
     check_clip(fitted.estimator.clip)
+    check_flag(fitted.estimator.fit_slope, "fit_slope")
     fitted.array("slope_", (fitted.n_columns,))
     fitted.array("intercept_", (fitted.n_columns,))
 

@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from skcalib._inputs._options import check_clip
+from skcalib._inputs._options import check_clip, check_flag
 from skcalib._inputs._scores import Sample, Scores
 from skcalib._kernels._logistic import sigmoid
+from skcalib._meta._describe import by_class, linear
 from skcalib._meta._recalibrator import BaseRecalibrator
-from skcalib._numerics._logistic import fit_platt
+from skcalib._numerics._logistic import fit_platt, fit_shift
 from skcalib.recalibration._one_vs_rest import join_columns, with_events
 
 
@@ -27,6 +28,9 @@ class PlattScaling(BaseRecalibrator):
 
     Parameters
     ----------
+    fit_slope : bool, default=True
+        With False, :math:`a` stays 1 and only the intercept is updated, so that the
+        mean risk equals the event rate ("recalibration in the large").
     input_type : {"proba", "logit"}, default="proba"
         Whether the scores are probabilities or logits. It is never guessed.
     pos_label : int, bool or str, default=None
@@ -58,18 +62,41 @@ class PlattScaling(BaseRecalibrator):
     >>> scores, y = [0.1, 0.1, 0.1, 0.1, 0.9, 0.9], [0, 0, 0, 1, 0, 1]
     >>> PlattScaling().fit(scores, y).transform([0.1, 0.9]).round(3)
     array([0.25, 0.5 ])
+
+    Risks of one in two, where one row in four has the event, need a third of the odds:
+
+    >>> print(PlattScaling(fit_slope=False).fit([0.5] * 4, [0, 0, 0, 1]).describe())
+    logit(q) = logit(p) - 1.09861
+    p is the model's probability of the class 1, and q the new one.
+    p is first kept 1e-12 away from 0 and 1.
     """
 
+    # Objects that were pickled without it.
+    fit_slope = True
+
     def __init__(
-        self, *, input_type: str = "proba", pos_label: Any = None, clip: float = 1e-12
+        self,
+        *,
+        fit_slope: bool = True,
+        input_type: str = "proba",
+        pos_label: Any = None,
+        clip: float = 1e-12,
     ) -> None:
+        self.fit_slope = fit_slope
         self.input_type = input_type
         self.pos_label = pos_label
         self.clip = clip
 
+    @property
+    def _fits_a_scale(self) -> bool:
+        return check_flag(self.fit_slope, "fit_slope")
+
     def _fit(self, sample: Sample) -> None:
         log_odds = sample.scores.log_odds(check_clip(self.clip))
-        fits = map(fit_platt, with_events(log_odds, sample))
+        fits = (
+            fit_platt(column) if self._fits_a_scale else (1.0, fit_shift(column))
+            for column in with_events(log_odds, sample)
+        )
         self.slope_, self.intercept_ = map(np.array, zip(*fits, strict=True))
 
     def _calibrate(self, scores: Scores) -> np.ndarray:
@@ -77,3 +104,13 @@ class PlattScaling(BaseRecalibrator):
 
     def _calibrate_columns(self, scores: Scores) -> Iterator[np.ndarray]:
         return map(sigmoid, scores.log_odds(self.clip), self.slope_, self.intercept_)
+
+    def _describe(self) -> list[str]:
+        equations = (
+            f"logit(q) = {linear((slope, self._log_odds_symbol), (intercept, ''))}"
+            for slope, intercept in zip(self.slope_, self.intercept_, strict=True)
+        )
+        return by_class(self.classes_, equations) + self._describe_rows()
+
+    def _legend(self) -> list[str]:
+        return super()._legend() + self._describe_clip(self.clip)

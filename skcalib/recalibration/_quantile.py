@@ -7,10 +7,12 @@ import numpy as np
 from scipy.special import ndtri
 
 from skcalib._inputs._regression import GaussianPredictions
+from skcalib._meta._describe import table
 from skcalib._numerics._averages import weighted_mean
 from skcalib.recalibration._regression_base import BaseRegressionRecalibrator
 
 _MAX_KNOTS = 1_000
+_SHOWN_LEVELS = np.array([0.025, 0.05, 0.25, 0.5, 0.75, 0.95, 0.975])
 
 
 class QuantileRecalibrator(BaseRegressionRecalibrator):
@@ -77,3 +79,11 @@ class QuantileRecalibrator(BaseRegressionRecalibrator):
         beyond = normal - normal.clip(self.knots_[0], self.knots_[-1])
         z = np.interp(normal, self.knots_, self.values_) + self.scale_ * beyond
         return np.outer(std, z)
+
+    def _describe(self) -> list[str]:
+        z = self._offsets(np.ones(1), _SHOWN_LEVELS)[0]
+        return [
+            f"new_std = {self.scale_:.6g} * std",
+            "A quantile lies at mean + z * std:",
+            *table({"level": _SHOWN_LEVELS, "normal z": ndtri(_SHOWN_LEVELS), "z": z}),
+        ]

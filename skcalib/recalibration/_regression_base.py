@@ -28,8 +28,8 @@ class BaseRegressionRecalibrator(
 ):
     """A map from a predicted mean and deviation to calibrated uncertainty.
 
-    The mean never changes. A subclass gives ``_fit`` and ``_calibrate``, and
-    ``_offsets`` if its distribution is not normal.
+    The mean never changes. A subclass gives ``_fit``, ``_calibrate`` and
+    ``_describe``, and ``_offsets`` if its distribution is not normal.
     """
 
     __metadata_request__predict: ClassVar = {
@@ -48,6 +48,10 @@ class BaseRegressionRecalibrator(
     @abstractmethod
     def _calibrate(self, std: np.ndarray) -> np.ndarray:
         """Return the root of the expected squared error."""
+
+    @abstractmethod
+    def _describe(self) -> list[str]:
+        """Return the fitted map as lines of text."""
 
     def _offsets(self, std: np.ndarray, quantiles: np.ndarray) -> np.ndarray:
         """Return how far each quantile lies above the mean, shaped (n, quantiles)."""
@@ -170,6 +174,17 @@ class BaseRegressionRecalibrator(
         values = self._offsets(std, levels)
         values += mean[:, np.newaxis]
         return values
+
+    def describe(self) -> str:
+        """Say what the fit does to a prediction, with the equation if there is one.
+
+        Returns
+        -------
+        str
+            Lines for people to read. Programs should use the fitted attributes.
+        """
+        check_is_fitted(self)
+        return "\n".join([*self._describe(), "The mean stays as it is."])
 
     def get_feature_names_out(
         self, input_features: ArrayLike | None = None

@@ -8,12 +8,14 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skcalib._inputs._arrays import plain
 from skcalib._inputs._categories import Categories
 from skcalib._inputs._options import check_count, check_flag, check_number
 from skcalib._inputs._random import read_random_state
 from skcalib._inputs._scores import Sample, Scores
 from skcalib._inputs._subgroups import match_subgroups, read_subgroups
 from skcalib._inputs._weights import effective_size
+from skcalib._meta._describe import MOST_LISTED, and_more, indented
 from skcalib._meta._recalibrator import BaseRecalibrator
 from skcalib._meta._subgroup_source import find_subgroups
 from skcalib._numerics._random_folds import random_folds
@@ -233,6 +235,29 @@ class SubgroupRecalibrator(TakesSubgroups, BaseRecalibrator):
     @property
     def _by_column(self) -> bool:
         return self.subgroup_by is not None and not callable(self.subgroup_by)
+
+    @property
+    def _fits_a_scale(self) -> bool:
+        return getattr(self.recalibrator, "_fits_a_scale", True)
+
+    def _describe(self) -> list[str]:
+        lines = [f"Pooled {type(self.pooled_).__name__}:"]
+        lines += indented(self.pooled_._describe())
+        # The subgroups that move furthest come first.
+        for level in np.argsort(-self.shares_, kind="stable")[:MOST_LISTED]:
+            name, share = plain(self.subgroups_[level]), self.shares_[level]
+            title = "Missing subgroup" if name is None else f"Subgroup {name!r}"
+            if (own := self.recalibrators_[level]) is None:
+                lines.append(f"{title}: the pooled answer")
+            else:
+                lines.append(
+                    f"{title}: {1 - share:.4f} * pooled + {share:.4f} * its own"
+                )
+                lines += indented(own._describe())
+        return lines + and_more(len(self.subgroups_), "subgroups")
+
+    def _legend(self) -> list[str]:
+        return self.pooled_._legend()
 
     def _split(self, X: Any, subgroups: Any) -> tuple[Any, np.ndarray | None]:
         drop = check_flag(self.drop_subgroup, "drop_subgroup") or self._by_column

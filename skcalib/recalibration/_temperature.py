@@ -67,3 +67,12 @@ class TemperatureScaling(BaseRecalibrator):
         if scores.is_binary:
             return sigmoid(next(scores.log_odds(self.clip)), slope)
         return softmax(scores.values, slope, 0 if scores.is_logit else self.clip)
+
+    def _describe(self) -> list[str]:
+        if len(self.classes_) == 2:
+            return [f"logit(q) = {self._log_odds_symbol} / {self.temperature_:.6g}"]
+        logits = "z" if self.input_type == "logit" else "log(p)"
+        return [f"q = softmax({logits} / {self.temperature_:.6g})"]
+
+    def _legend(self) -> list[str]:
+        return super()._legend() + self._describe_clip(self.clip)

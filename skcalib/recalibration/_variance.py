@@ -9,6 +9,7 @@ from scipy.optimize import isotonic_regression
 from skcalib._inputs._options import check_count
 from skcalib._inputs._regression import GaussianPredictions
 from skcalib._kernels._bins import interpolate
+from skcalib._meta._describe import table
 from skcalib._numerics._averages import weighted_mean
 from skcalib._numerics._regression import local_means
 from skcalib.recalibration._regression_base import BaseRegressionRecalibrator
@@ -59,6 +60,9 @@ class VarianceScaling(BaseRegressionRecalibrator):
 
     def _calibrate(self, std: np.ndarray) -> np.ndarray:
         return self.scale_ * std
+
+    def _describe(self) -> list[str]:
+        return [f"new_std = {self.scale_:.6g} * std"]
 
 
 class IsotonicVariance(BaseRegressionRecalibrator):
@@ -115,3 +119,11 @@ class IsotonicVariance(BaseRegressionRecalibrator):
         if len(self.knots_) > 1:
             calibrated *= np.maximum(std / self.knots_[-1], 1)
         return calibrated
+
+    def _describe(self) -> list[str]:
+        if len(self.knots_) == 1:
+            return [f"new_std = {self.values_[0]:.6g}"]
+        return [
+            "Straight lines between these corners; level below, in proportion above:",
+            *table({"std": self.knots_, "new_std": self.values_}),
+        ]

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from skcalib._inputs._scores import Sample, Scores
 from skcalib._kernels._bins import assign_bins
+from skcalib._meta._describe import spans, table
 from skcalib._meta._recalibrator import BaseRecalibrator
 from skcalib.recalibration._fitting._venn_abers import fit_venn_abers
 from skcalib.recalibration._one_vs_rest import join_columns, with_events
@@ -86,10 +87,28 @@ class VennAbers(BaseRecalibrator):
         return join_columns(self._calibrate_columns(scores), scores)
 
     def _calibrate_columns(self, scores: Scores) -> Iterator[np.ndarray]:
-        # Written so that rounding cannot make it decrease.
-        return (1 / (1 + (1 - lower) / upper) for lower, upper in self._pairs(scores))
+        return (_merged(lower, upper) for lower, upper in self._pairs(scores))
+
+    def _describe(self) -> list[str]:
+        lines = ["q = upper / (1 - lower + upper), with a pair for each bin:"]
+        merged = map(_merged, self.lower_, self.upper_)
+        if len(self.classes_) > 2:
+            return lines + spans(self.classes_, merged, "bins") + self._describe_rows()
+        return lines + table(
+            {
+                f"{self._column_symbol} up to": np.append(self.bin_edges_[0], np.inf),
+                "lower": self.lower_[0],
+                "upper": self.upper_[0],
+                "q": next(merged),
+            }
+        )
 
     def _pairs(self, scores: Scores) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         columns = map(assign_bins, scores.columns(), self.bin_edges_)
         for bins, lower, upper in zip(columns, self.lower_, self.upper_, strict=True):
             yield lower[bins], upper[bins]
+
+
+def _merged(lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
+    # Written so that rounding cannot make it decrease.
+    return 1 / (1 + (1 - lower) / upper)

@@ -11,6 +11,7 @@ from skcalib._inputs._column_names import classes_by_name
 from skcalib._inputs._options import check_number
 from skcalib._inputs._probabilities import as_scores
 from skcalib._inputs._scores import Sample, Scores
+from skcalib._meta._describe import by_class, linear
 from skcalib._meta._recalibrator import BaseRecalibrator
 from skcalib._numerics._newton import warn_unless_converged
 from skcalib.shift._prevalence import estimate_prevalence
@@ -168,6 +169,26 @@ class PriorShiftCorrection(BaseRecalibrator):
             return weighted / (weighted + (1 - values))
         weighted /= weighted.sum(axis=1, keepdims=True)
         return weighted
+
+    def _describe(self) -> list[str]:
+        ratios = self.prevalence_ / self.source_prevalence_
+        shares = [
+            f"from a share of {old:.4g} to {new:.4g}"
+            for old, new in zip(self.source_prevalence_, self.prevalence_, strict=True)
+        ]
+        if len(self.classes_) == 2:
+            shift = np.log(ratios[self._positive] / ratios[1 - self._positive])
+            equation = linear((1, self._log_odds_symbol), (shift, ""))
+            return [
+                f"logit(q) = {equation}",
+                f"The class goes {shares[self._positive]}.",
+            ]
+        p = "softmax(z)" if self.input_type == "logit" else "p"
+        lines = (
+            f"q = {linear((ratio, p))}, {move}"
+            for ratio, move in zip(ratios, shares, strict=True)
+        )
+        return by_class(self.classes_, lines) + self._describe_rows()
 
     def _source_shares(self, sample: Sample) -> np.ndarray:
         if self.source_prevalence is not None:

@@ -39,8 +39,11 @@ def applied(done, options=""):
 
 @pytest.mark.parametrize(("method", "name"), PROBABILITY_METHODS.items())
 def test_each_method_is_the_library_s(done, cohort, method, name):
-    done(f"{FIT} --method {method}")
-    expected = getattr(recalibration, name)().fit(RISK, DIED).transform(RISK)
+    printed = done(f"{FIT} --method {method}").out
+    params = {"fit_slope": False} if method == "intercept" else {}
+    fitted = getattr(recalibration, name)(**params).fit(RISK, DIED)
+    assert fitted.describe() in printed
+    expected = fitted.transform(RISK)
     assert_array_equal(load_json("fix.json").transform(RISK), expected)
     pd.testing.assert_frame_equal(
         applied(done), cohort.assign(risk_calibrated=expected)

@@ -67,7 +67,7 @@ def _ratio_interval(assessment: Any) -> Estimate:
     return design.estimate(term.value, bounds, ideal=1)
 
 
-class _FittedLine(NamedTuple):
+class FittedLine(NamedTuple):
     """The slope or the intercept, and the rows of finite log-odds behind it."""
 
     term: Term
@@ -75,7 +75,7 @@ class _FittedLine(NamedTuple):
     variance: float  # of the estimate, if the rows are independent and the line is true
 
 
-def _fit(rows: Predictions, slope: bool) -> _FittedLine:
+def fit_line(rows: Predictions, slope: bool) -> FittedLine:
     """Fit the calibration slope, or the intercept with the slope held at 1."""
     if not has_both((column := rows.judged()).events):
         raise UndefinedError(ONE_OUTCOME)
@@ -104,7 +104,7 @@ def _fit(rows: Predictions, slope: bool) -> _FittedLine:
     )
     value = float(line.slope if slope else line.intercept)
     term = Term(value, influence, leverage=of_rows)
-    return _FittedLine(term, kept, float(shares @ leverage) / information / information)
+    return FittedLine(term, kept, float(shares @ leverage) / information / information)
 
 
 def _line_interval(assessment: Any, slope: bool) -> Estimate:
@@ -113,7 +113,7 @@ def _line_interval(assessment: Any, slope: bool) -> Estimate:
     That interval trusts the fit. The intercept's holds the slope at 1, and is too
     narrow where that is false, so it then takes the sandwich instead.
     """
-    design, fit, note = assessment.design, _fit(assessment.rows, slope), None
+    design, fit, note = assessment.design, fit_line(assessment.rows, slope), None
     if fit.kept is not None:
         n_left_out = count(len(assessment.rows) - len(fit.kept), "prediction")
         note = f"Leaves out {n_left_out} of exactly 0 or 1, for lack of log-odds."
@@ -129,7 +129,7 @@ def _line_interval(assessment: Any, slope: bool) -> Estimate:
     return replace(design.interval(fit.term, float(slope), error), note=note)
 
 
-def _line_error(fit: _FittedLine, design: Design, n_parameters: int) -> StandardError:
+def _line_error(fit: FittedLine, design: Design, n_parameters: int) -> StandardError:
     if design.groups is None and design.weights is None:
         return StandardError(math.sqrt(fit.variance), df=1e9)  # as good as normal
     if design.groups is not None:
@@ -155,7 +155,7 @@ DEFINED = [
     _define(
         *("calibration_intercept", "Calibration intercept"),
         lambda rows: fit_intercept(on_logit_scale(rows.judged(), None)[0]).intercept,
-        lambda rows: _fit(rows, slope=False).term,
+        lambda rows: fit_line(rows, slope=False).term,
         partial(_line_interval, slope=False),
         ideal=0,
         meaning="Ideal 0; above 0, predictions are too low",
@@ -163,7 +163,7 @@ DEFINED = [
     _define(
         *("calibration_slope", "Calibration slope"),
         lambda rows: fit_slope(on_logit_scale(rows.judged(), None)[0]).slope,
-        lambda rows: _fit(rows, slope=True).term,
+        lambda rows: fit_line(rows, slope=True).term,
         partial(_line_interval, slope=True),
         ideal=1,
         tested=True,

@@ -14,11 +14,21 @@ from skcalib.verification._estimates import (
 from skcalib.verification._interval import CalibrationInterval, calibration_interval
 from skcalib.verification._sample_size import required_sample_size
 from skcalib.verification._significance import CalibrationTest, calibration_test
+from skcalib.verification._sites import (
+    PooledEstimate,
+    PooledSites,
+    SiteEstimate,
+    pool_sites,
+)
 from skcalib.verification._small_scale import (
     SmallScaleReliability,
     small_scale_reliability,
 )
 from skcalib.verification._subgroups import subgroup_calibration
+from skcalib.verification._validation_size import (
+    ValidationSampleSize,
+    validation_sample_size,
+)
 
 __all__ = [
     "BootstrapInterval",
@@ -27,19 +37,25 @@ __all__ = [
     "Certificate",
     "MeasureEstimate",
     "MeasureEstimates",
+    "PooledEstimate",
+    "PooledSites",
     "ReliabilityBand",
+    "SiteEstimate",
     "SmallScaleReliability",
     "SubgroupCalibration",
     "SubgroupError",
+    "ValidationSampleSize",
     "bootstrap_interval",
     "calibration_interval",
     "calibration_test",
     "certify",
     "compare_models",
     "estimate_measures",
+    "pool_sites",
     "reliability_band",
     "required_sample_size",
     "small_scale_reliability",
     "subgroup_calibration",
+    "validation_sample_size",
 ]
 share_parameters(globals())

@@ -10,6 +10,7 @@ from skcalib.plot._regression import CoverageDisplay, VarianceCalibrationDisplay
 from skcalib.plot._reliability import ReliabilityDisplay
 from skcalib.plot._selective import AccuracyConfidenceDisplay, RiskCoverageDisplay
 from skcalib.plot._shift import ShiftCurveDisplay
+from skcalib.plot._sites import SiteDisplay
 from skcalib.plot._small_scale import SmallScaleDisplay
 from skcalib.plot._subgroups import SubgroupDisplay
 
@@ -24,6 +25,7 @@ __all__ = [
     "ReliabilityDisplay",
     "RiskCoverageDisplay",
     "ShiftCurveDisplay",
+    "SiteDisplay",
     "SmallScaleDisplay",
     "SubgroupDisplay",
     "VarianceCalibrationDisplay",

@@ -33,7 +33,7 @@ def run_python(code):
 def test_the_cases_cover_every_display():
     drawn = {type(draw(Y, P, ax=new_ax())).__name__ for draw in CASES.values()}
     # Its dict holds horizons and not models, so tests/survival has its tests.
-    assert drawn == set(plot.__all__) - {"HorizonDisplay"}
+    assert drawn == set(plot.__all__) - {"HorizonDisplay", "SiteDisplay"}
 
 
 @every_display

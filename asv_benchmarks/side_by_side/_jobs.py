@@ -17,6 +17,7 @@ from sklearn.metrics import brier_score_loss, log_loss
 from skcalib import metrics, recalibration, verification
 from skcalib.conformal import ConformalRegressor
 from skcalib.datasets import make_binary_predictions, make_multiclass_predictions
+from skcalib.monitoring import CalibrationMonitor
 
 JOBS = {}
 
@@ -311,6 +312,17 @@ def default_many_classes():
         [logits],
         lambda: recalibration.AutoRecalibrator(input_type="logit").fit(logits, y),
         [Peer("scikit-learn's temperature", peer, 3)],
+    )
+
+
+@job("monitor, 10^6 rows")
+def monitor():
+    y, p = binary(10**6)
+    platt = recalibration.PlattScaling()
+    return Job(
+        [y, p],
+        lambda: CalibrationMonitor(planned_rows=10**6).update(y, p),
+        [Peer("our Platt fit", lambda: platt.fit(p, y), Fraction(1, 20))],
     )
 
 

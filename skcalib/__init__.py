@@ -9,8 +9,8 @@ from types import ModuleType
 __version__ = "0.1.0"
 _SUBPACKAGES = (
     *("conformal", "datasets", "ensemble", "linear_model", "metrics"),
-    *("model_selection", "neural_network", "plot", "recalibration", "report"),
-    *("shift", "survival", "verification"),
+    *("model_selection", "monitoring", "neural_network", "plot", "recalibration"),
+    *("report", "shift", "survival", "verification"),
 )
 
 

@@ -5,6 +5,7 @@ from skcalib.plot._decision import DecisionCurveDisplay
 from skcalib.plot._entropy import EntropyDisplay
 from skcalib.plot._horizons import HorizonDisplay
 from skcalib.plot._intervals import LocalCoverageDisplay
+from skcalib.plot._monitor import MonitorDisplay
 from skcalib.plot._pit import PITDisplay
 from skcalib.plot._regression import CoverageDisplay, VarianceCalibrationDisplay
 from skcalib.plot._reliability import ReliabilityDisplay
@@ -21,6 +22,7 @@ __all__ = [
     "EntropyDisplay",
     "HorizonDisplay",
     "LocalCoverageDisplay",
+    "MonitorDisplay",
     "PITDisplay",
     "ReliabilityDisplay",
     "RiskCoverageDisplay",

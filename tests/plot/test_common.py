@@ -32,8 +32,12 @@ def run_python(code):
 
 def test_the_cases_cover_every_display():
     drawn = {type(draw(Y, P, ax=new_ax())).__name__ for draw in CASES.values()}
-    # Its dict holds horizons and not models, so tests/survival has its tests.
-    assert drawn == set(plot.__all__) - {"HorizonDisplay", "SiteDisplay"}
+    # These draw one model, and have their own tests.
+    assert drawn == set(plot.__all__) - {
+        "HorizonDisplay",
+        "MonitorDisplay",
+        "SiteDisplay",
+    }
 
 
 @every_display

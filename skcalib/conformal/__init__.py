@@ -8,12 +8,14 @@ from skcalib.conformal._functions import (
     predict_quantiles,
     predict_set,
 )
+from skcalib.conformal._online import OnlineConformalRegressor
 from skcalib.conformal._regressor import ConformalRegressor
 from skcalib.conformal._selective import SelectiveClassifier, SelectiveRegressor
 
 __all__ = [
     "ConformalClassifier",
     "ConformalRegressor",
+    "OnlineConformalRegressor",
     "SelectiveClassifier",
     "SelectiveRegressor",
     "predict_cdf",

@@ -91,14 +91,7 @@ class CalibratedScores(ConformalWrapper):
     def _fit(self, sample: FitArguments, rng: np.random.Generator) -> None:
         self._bounds, self._side = read_limits(self.bounds), self.side
         self._scaling, y = self._scale_wanted(), sample.training.y
-        outside = np.zeros(len(y), dtype=bool)
-        counted = weighted_rows(sample.training)
-        outside[counted] = y[counted].clip(*self._bounds) != y[counted]
-        if outside.any():
-            raise ValueError(
-                f"y has {first_offender(y, outside)}, outside bounds={self.bounds!r}, "
-                "where no interval could hold it. Widen the bounds, or correct y."
-            )
+        refuse_outside(y, self.bounds, weighted_rows(sample.training))
         if self.method == "quantile":
             self._fit_quantiles(sample, rng)
         else:
@@ -237,6 +230,17 @@ def read_limits(bounds: Any) -> tuple[float, float]:
         "bounds must be a pair (low, high) with low < high, and None for an open end, "
         f"such as (0, None); got {bounds!r}."
     )
+
+
+def refuse_outside(y: np.ndarray, bounds: Any, counted: Any = slice(None)) -> None:
+    """Raise if a target of the rows that count lies outside the bounds."""
+    outside = np.zeros(len(y), dtype=bool)
+    outside[counted] = y[counted].clip(*read_limits(bounds)) != y[counted]
+    if outside.any():
+        raise ValueError(
+            f"y has {first_offender(y, outside)}, outside bounds={bounds!r}, "
+            "where no interval could hold it. Widen the bounds, or correct y."
+        )
 
 
 class _Recipe(NamedTuple):

@@ -55,6 +55,13 @@ def single_split(
     return rows[~held_out[unit]], rows[held_out[unit]]
 
 
+def latest_split(training: Training, calibration_size: Any) -> Fold:
+    """Return the earlier rows, which train, and the last ones, which calibrate."""
+    rows, _, n_rows = _units(training._replace(groups=None))
+    start = n_rows - _count_held_out(calibration_size, n_rows)
+    return rows[:start], rows[start:]
+
+
 def partition(training: Training, cv: Any, seed: int) -> list[Fold]:
     """Return folds that hold out every row once. A number of folds shuffles."""
     if not _is_count(cv):

@@ -161,7 +161,8 @@ class ConformalWrapper(HeldOutWrapper):
     def __sklearn_clone__(self) -> Self:
         twin = super().__sklearn_clone__()
         # It is a given function, which fit never refits, so a search must keep it.
-        twin.density_ratio = self.density_ratio
+        if self.density_ratio is not None:
+            twin.density_ratio = self.density_ratio
         return twin
 
     def _rank(

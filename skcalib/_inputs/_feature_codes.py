@@ -141,7 +141,7 @@ def encode_table(codings: Sequence[Coding], table: Mapping[str, Feature]) -> np.
 def _is_flag(rising: np.ndarray) -> bool:
     if not len(rising) or rising[0] not in (0, 1):
         return False
-    return rising[-1] == rising[0] + 1 and np.isin(rising, rising[[0, -1]]).all()
+    return bool(rising[-1] == rising[0] + 1 and np.isin(rising, rising[[0, -1]]).all())
 
 
 def _common_levels(

@@ -57,7 +57,7 @@ class SiteDisplay(EstimatorDisplay):
     Examples
     --------
     >>> from matplotlib.figure import Figure
-    >>> from skcalib.plot._sites import SiteDisplay
+    >>> from skcalib.plot import SiteDisplay
     >>> y_true, site = [0, 0, 0, 1] * 25 + [1, 1, 1, 0] * 25, ["A"] * 100 + ["B"] * 100
     >>> display = SiteDisplay.from_predictions(
     ...     y_true, [0.5] * 200, site, ax=Figure().subplots(1, 4)

@@ -4,7 +4,7 @@ from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 from sklearn.linear_model import LogisticRegression
 
-from skcalib.plot._sites import SiteDisplay
+from skcalib.plot import SiteDisplay
 from skcalib.verification import pool_sites
 from tests.plot.cases import new_ax, sample, svg
 

@@ -9,6 +9,7 @@ from skcalib.plot._monitor import MonitorDisplay
 from skcalib.plot._pit import PITDisplay
 from skcalib.plot._regression import CoverageDisplay, VarianceCalibrationDisplay
 from skcalib.plot._reliability import ReliabilityDisplay
+from skcalib.plot._segments import SegmentDisplay
 from skcalib.plot._selective import AccuracyConfidenceDisplay, RiskCoverageDisplay
 from skcalib.plot._shift import ShiftCurveDisplay
 from skcalib.plot._sites import SiteDisplay
@@ -26,6 +27,7 @@ __all__ = [
     "PITDisplay",
     "ReliabilityDisplay",
     "RiskCoverageDisplay",
+    "SegmentDisplay",
     "ShiftCurveDisplay",
     "SiteDisplay",
     "SmallScaleDisplay",

@@ -13,6 +13,8 @@ from skcalib.verification._estimates import (
 )
 from skcalib.verification._interval import CalibrationInterval, calibration_interval
 from skcalib.verification._sample_size import required_sample_size
+from skcalib.verification._segment_table import Segment, SegmentSearch
+from skcalib.verification._segments import find_miscalibrated_segments
 from skcalib.verification._significance import CalibrationTest, calibration_test
 from skcalib.verification._sites import (
     PooledEstimate,
@@ -40,6 +42,8 @@ __all__ = [
     "PooledEstimate",
     "PooledSites",
     "ReliabilityBand",
+    "Segment",
+    "SegmentSearch",
     "SiteEstimate",
     "SmallScaleReliability",
     "SubgroupCalibration",
@@ -51,6 +55,7 @@ __all__ = [
     "certify",
     "compare_models",
     "estimate_measures",
+    "find_miscalibrated_segments",
     "pool_sites",
     "reliability_band",
     "required_sample_size",

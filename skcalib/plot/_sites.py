@@ -25,8 +25,8 @@ from skcalib.plot._text import LITERAL, fit_text
 from skcalib.verification import PooledEstimate, PooledSites, SiteEstimate, pool_sites
 
 _INCHES_PER_LINE = 0.2
-# Below the sites, in lines: the diamond and the bar, each with its figures under it.
-_POOLED, _NEW_SITE, _END = 0.6, 2.6, 4.2
+# Below the sites, in lines: the diamond and the bars, each with its figures under it.
+_POOLED, _NEW_SITE, _CAUTIOUS, _END = 0.6, 2.5, 4.1, 5.5
 
 
 class SiteDisplay(EstimatorDisplay):
@@ -34,7 +34,8 @@ class SiteDisplay(EstimatorDisplay):
 
     A marker's area follows its site's weight, and a hollow one was not pooled. The
     diamond is the pooled estimate with its confidence interval, and the bar below it
-    the prediction interval for a new site. An arrow marks what lies out of view.
+    the prediction interval for a new site. The cautious one allows for the uncertainty
+    of the sites' spread. An arrow marks what lies out of view.
 
     Parameters
     ----------
@@ -152,10 +153,12 @@ class SiteDisplay(EstimatorDisplay):
             self.lines_.append(line)
             self.intervals_.append(intervals)
         level = percent(measures[0].confidence_level)
-        ticks = [*range(len(names)), len(names) + _POOLED, len(names) + _NEW_SITE]
+        ticks: list[float] = [*range(len(names))]
+        ticks += [len(names) + y for y in (_POOLED, _NEW_SITE, _CAUTIOUS)]
         names += [f"Pooled, {level} interval", f"New site, {level} interval"]
+        names.append("New site, cautious")
         self.ax_.set_yticks(ticks, names, **LITERAL)
-        for label in self.ax_.get_yticklabels()[-2:]:
+        for label in self.ax_.get_yticklabels()[-3:-1]:
             label.set_fontweight("bold")
         corner = {"textcoords": "offset points", "ha": "right", "fontweight": "bold"}
         heading = "Site (events/rows)", (0, 1), (-4, 6), "axes fraction"
@@ -185,8 +188,8 @@ def _draw_frame(
     seen = seen[np.isfinite(seen)]
     left, right = (seen.min(), seen.max()) if len(seen) else (0.0, 1.0)
     span = right - left or 0.5
-    left = np.fmin(left, np.maximum(pooled.prediction_low, left - span / 2))
-    right = np.fmax(right, np.minimum(pooled.prediction_high, right + span / 2))
+    left = np.fmin(left, np.maximum(pooled.cautious_low, left - span / 2))
+    right = np.fmax(right, np.minimum(pooled.cautious_high, right + span / 2))
     ax.set(xlim=(left - 0.07 * span, right + 0.07 * span), yticks=[])
     ax.set_ylim(n_lines + _END, -0.6)
     ax.grid(False)
@@ -225,12 +228,12 @@ def _draw_sites(
 
 
 def _draw_pool(ax: Any, pooled: PooledEstimate, top: int, color: Any) -> None:
-    y = np.array([top + _POOLED, top + _NEW_SITE])
-    low = np.array([pooled.low, pooled.prediction_low])
-    high = np.array([pooled.high, pooled.prediction_high])
+    y = top + np.array([_POOLED, _NEW_SITE, _CAUTIOUS])
+    low = np.array([pooled.low, pooled.prediction_low, pooled.cautious_low])
+    high = np.array([pooled.high, pooled.prediction_high, pooled.cautious_high])
     corners = np.nan_to_num([low[0], pooled.value, high[0]], nan=pooled.value)
     ax.fill(corners[[0, 1, 2, 1]], y[0] + np.array([0, -0.4, 0, 0.4]), color=color)
-    ax.hlines(y[1], low[1], high[1], color=INK, linewidth=3)
+    ax.hlines(y[1:], low[1:], high[1:], color=INK, linewidth=[3, 1.1])
     ax.vlines(pooled.value, -0.6, y[0], color=color, linewidth=0.8, linestyle=":")
     _draw_arrows(ax, low, high, y, INK)
 
@@ -241,7 +244,8 @@ def _draw_pool(ax: Any, pooled: PooledEstimate, top: int, color: Any) -> None:
 
     value, bounds = texts(0)
     _write(ax, y[0] + 0.95, f"{value} ({bounds})" if bounds else value or "no estimate")
-    _write(ax, y[1] + 0.85, texts(1)[1] or "needs 3 sites")
+    for row in 1, 2:
+        _write(ax, y[row] + 0.7, texts(row)[1] or "needs 3 sites")
 
 
 def _draw_arrows(

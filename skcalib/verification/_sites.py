@@ -13,7 +13,6 @@ from skcalib._censoring._predictions import CensoredPredictions, Risks, read_ris
 from skcalib._censoring._strata import NotFollowedError
 from skcalib._inference._cautions import with_caution
 from skcalib._inference._design import read_tail
-from skcalib._inference._influence import StandardError
 from skcalib._inference._intervals import LEAST_UNITS, Estimate
 from skcalib._inference._wording import columns, count, percent
 from skcalib._inputs._arrays import check_same_length
@@ -23,7 +22,7 @@ from skcalib._inputs._subgroups import read_subgroups
 from skcalib._measures._assessment import Assessment
 from skcalib._meta._rows import GroupIndex
 from skcalib.verification._estimates import MeasureEstimate, MeasureEstimates
-from skcalib.verification._random_effects import fit_random_effects
+from skcalib.verification._random_effects import fit_random_effects, predictive_bounds
 from skcalib.verification._site_effects import OWN_SCALE, Effect, site_effect
 
 _FEW_EVENTS = 10
@@ -78,7 +77,10 @@ class PooledEstimate(MeasureEstimate):
     value, low, high : float
         The pooled estimate and its confidence interval, which needs two sites.
     prediction_low, prediction_high : float
-        The interval for the true value in a new site, which needs three.
+        The usual interval for the true value in a new site, which needs three. It is
+        too narrow on average unless the sites clearly differ.
+    cautious_low, cautious_high : float
+        The same, allowing for the uncertainty of ``tau2``. It errs on the wide side.
     tau2 : float
         The variance of the sites' true values, on the pooled scale.
     i2 : float
@@ -98,19 +100,24 @@ class PooledEstimate(MeasureEstimate):
 
     prediction_low: float
     prediction_high: float
+    cautious_low: float
+    cautious_high: float
     tau2: float
     i2: float
     n_sites: int
     sites: tuple[SiteEstimate, ...] = field(repr=False)
 
     def __str__(self) -> str:
-        text, new = MeasureEstimate.__str__(replace(self, note=None)), self._new_site()
-        text += new and f" In a new site: {new} (I2 = {self.i2:.0%})."
+        text = MeasureEstimate.__str__(replace(self, note=None))
+        usual, cautious = self._new_site()
+        if usual:
+            text += f" In a new site: {usual}, or cautiously {cautious}."
         return with_caution(text, self.note)
 
-    def _new_site(self) -> str:
-        ends = replace(self, low=self.prediction_low, high=self.prediction_high)
-        return ends._texts()[1]
+    def _new_site(self) -> list[str]:
+        usual = replace(self, low=self.prediction_low, high=self.prediction_high)
+        cautious = replace(self, low=self.cautious_low, high=self.cautious_high)
+        return [usual._texts()[1], cautious._texts()[1]]
 
 
 class PooledSites(MeasureEstimates):
@@ -136,11 +143,11 @@ class PooledSites(MeasureEstimates):
         return cast(PooledEstimate, super().__getitem__(name))
 
     def __repr__(self) -> str:
-        cells = [["", "pooled", "interval", "new site", "I2", "sites"]]
+        cells = [["", "pooled", "interval", "new site", "cautious", "I2"]]
         for name in self:
             own = self[name]
             i2 = "" if math.isnan(own.i2) else f"{own.i2:.0%}"
-            cells.append([name, *own._texts(), own._new_site(), i2, f"{own.n_sites:,}"])
+            cells.append([name, *own._texts(), *own._new_site(), i2])
         notes = [f"{name}: {found.note}" for name, found in self.items() if found.note]
         caption = with_caution(self._caption, self.caution)
         return "\n\n".join([caption, columns(cells), "\n".join(notes)]).rstrip()
@@ -163,7 +170,8 @@ def pool_sites(
     The intercept, the slope, the log of observed over expected and the logit of the
     AUC each get a random-effects model, fitted by REML. The confidence interval is
     Hartung and Knapp's. The prediction interval of k sites has k - 2 degrees of
-    freedom.
+    freedom, and takes the variance between them as known. Beside it stands a cautious
+    one, which integrates over that variance, with a flat prior on its root.
 
     Parameters
     ----------
@@ -270,15 +278,19 @@ def _pool(name: str, sites: list[_Site], level: float) -> PooledEstimate:
     values, variances = np.array([effect[:2] for effect in effects]).T
     used = ~np.isnan(values)
     n_used, shares = int(used.sum()), used.astype(float)
-    mean = float(values[used][0]) if n_used else math.nan
-    margin = reach = tau2 = i2 = math.nan
+    ends, tau2, i2 = np.full(7, np.nan), math.nan, math.nan
+    values, variances, tail = values[used], variances[used], read_tail(level)
+    if n_used == 1:
+        ends[0] = values[0]
     if n_used > 1:
-        fit = fit_random_effects(values[used], variances[used])
+        fit = fit_random_effects(values, variances)
         mean, error, tau2, i2, shares[used] = fit
-        margin = _margin(error, level)
-        reach = _margin(fit.new_effect(), level)
+        ends[:3] = mean + error.margin(tail) * np.array([0, -1, 1])
+    if n_used > 2:
+        ends[3:5] = mean + fit.new_effect().margin(tail) * np.array([-1, 1])
+        ends[5:] = predictive_bounds(values, variances, tail)
     with np.errstate(over="ignore"):
-        ends = OWN_SCALE[name](mean + np.array([0, -margin, margin, -reach, reach]))
+        value, low, high, *new_site = OWN_SCALE[name](ends).tolist()
     counts = Counter((_action(one), one.remark) for one in effects if one.remark)
     cases = defaultdict(list)
     for (action, remark), number in sorted(counts.items()):
@@ -286,16 +298,11 @@ def _pool(name: str, sites: list[_Site], level: float) -> PooledEstimate:
     notes = [f"{action}: {', '.join(own)}." for action, own in cases.items()]
     if 0 < n_used < 3:
         notes.append("An interval needs 2 sites, and a prediction interval 3.")
-    value, low, high, *new_site = ends.tolist()
     return PooledEstimate(
         *(name, value, low, high, level, " ".join(notes) or None),
-        *(new_site[0], new_site[1], float(tau2), i2, n_used),
+        *(new_site[0], new_site[1], new_site[2], new_site[3], float(tau2), i2, n_used),
         tuple(map(_site_estimate, sites, [name] * len(sites), shares.tolist())),
     )
-
-
-def _margin(error: StandardError, level: float) -> float:
-    return error.margin(read_tail(level)) if error.df > 0 else math.nan
 
 
 def _action(effect: Effect) -> str:

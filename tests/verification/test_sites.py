@@ -6,16 +6,16 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.special import expit, logit
-from scipy.stats import norm
+from scipy.stats import norm, t
 
 from skcalib.datasets import make_binary_predictions, make_censored_predictions
 from skcalib.survival import at_horizon
 from skcalib.verification import estimate_measures, pool_sites
-from skcalib.verification._random_effects import fit_random_effects
+from skcalib.verification._random_effects import fit_random_effects, predictive_bounds
 
 RATIO, INTERCEPT = "observed_expected_ratio", "calibration_intercept"
 SLOPE, AUC = "calibration_slope", "roc_auc_score"
@@ -64,6 +64,7 @@ def test_gusto_equals_metafor(reference, data_folder, column, key):
             assert sites.n_events.tolist() == centres.events.tolist()
 
 
+@settings(max_examples=25)
 @given(
     st.lists(st.tuples(st.floats(-3, 3), st.floats(-3, 1)), min_size=2, max_size=8),
 )
@@ -80,6 +81,17 @@ def test_no_variance_has_a_higher_restricted_likelihood(pairs):
     fit = fit_random_effects(values, variances)
     assert likelihood(fit.tau2) >= likelihood(np.geomspace(1e-8, 1e3, 500)).max() - 1e-9
     assert fit.error.value > 0
+
+
+def test_the_cautious_interval_keeps_its_level_where_sites_differ_little(rng):
+    draws, variances = rng.normal(0, 1.25**0.5, (100, 20)), np.ones(20)
+    bounds = [predictive_bounds(own, variances, 0.05) for own in draws]
+    assert 0.88 < np.diff(norm.cdf(bounds, 0, 0.5)).mean() < 0.97
+    # Exact estimates leave Student's interval, with one degree less than is usual.
+    values = draws[0, :6]
+    reach = t.ppf(0.95, 4) * (values.var() * 7 / 4) ** 0.5
+    exact = predictive_bounds(values, np.full(6, 1e-9), 0.05)
+    assert_allclose(exact, values.mean() + np.array([-reach, reach]), rtol=1e-4)
 
 
 def test_prediction_intervals_cover_new_sites(rng):

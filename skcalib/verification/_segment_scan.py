@@ -39,7 +39,7 @@ def rows_of(rule: Rule, codes: np.ndarray) -> np.ndarray:
     """Tell which rows meet all conditions."""
     met = np.ones(codes.shape[1], bool)
     for feature, held, _ in rule:
-        met &= held[codes[feature]]
+        met &= held.take(codes[feature])
     return met
 
 
@@ -88,6 +88,7 @@ class Scan:
     ) -> None:
         self.codes, self._min_rows, self._effect = codes, min_rows, design_effect
         self._terms, self._variances = model.terms, model.variances
+        self._weights = model.weights
         self.total = float(model.terms.sum())
         # What one event adds to a sum, and how that skews it.
         self._step = float(np.abs(model.terms) @ model.weights) / (
@@ -113,7 +114,8 @@ class Scan:
             starts += pairs[:_PAIRS_REFINED]
         tried: dict[tuple, tuple[Rule, float]] = {}
         refined = [self._refine(rule, choices, most, tried) for rule, _ in starts]
-        found = [*refined, *starts, *alone[1:3]]
+        found = [(self._widen(rule), score) for rule, score in refined]
+        found += starts + alone[1:3]
         # Of rules on the same features, the best will do.
         found.sort(key=lambda found: found[1])
         own = {frozenset(one.feature for one in rule): (rule, s) for rule, s in found}
@@ -149,6 +151,21 @@ class Scan:
                 return rule, score
             rule, score = moved, new
 
+    def _widen(self, rule: Rule) -> Rule:
+        """Drop a condition if the rows that it shuts out clearly have half the gap.
+
+        The chi-squared alone would keep only a segment's rows of least variance.
+        """
+        met = rows_of(rule, self.codes)
+        gap = (self._terms @ met) / (self._weights @ met)
+        for kept in filter(None, combinations(rule, len(rule) - 1)):
+            out = rows_of(kept, self.codes) & ~met
+            total = self._terms @ out
+            is_clear = total**2 > 9 * self._effect * (self._variances @ out)
+            if is_clear and total * gap > gap**2 * (self._weights @ out) / 2:
+                return self._widen(kept)
+        return rule
+
     def _additions(
         self, rule: Rule, choices: list[Choices]
     ) -> Iterator[tuple[Rule, float]]:
@@ -159,7 +176,7 @@ class Scan:
         for feature, (held, penalty, _, is_ordered) in enumerate(choices):
             if feature in used or not len(held):
                 continue
-            own = self.codes[feature, rows].astype(np.intp)
+            own = self.codes[feature].take(rows).astype(np.intp)
             sums = np.array([np.bincount(own, w, held.shape[1]) for w in per_row])
             if not is_ordered and held.shape[1] > 5:
                 sets, n_choices = _level_sets(*sums)

@@ -51,7 +51,8 @@ class Selector:
     def mask(self, features: Any, y_proba: Any) -> np.ndarray:
         """Tell which rows meet the rule."""
         needed = [coding.name for coding, _ in self.conditions]
-        table = read_table(features, "features", self.names, needed or None)
+        # Without a condition on them, any columns serve to count the rows.
+        table = read_table(features, "features", self.names if needed else None, needed)
         met = np.ones(len(next(iter(table.values())).values), bool)
         for coding, held in self.conditions:
             met &= held[coding.encode(table[coding.name])]

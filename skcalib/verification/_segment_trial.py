@@ -12,6 +12,8 @@ from skcalib._censoring._strata import NotFollowedError
 from skcalib._inference._design import subset
 from skcalib._inference._null import NullModel
 from skcalib._inference._outcome_weights import bounded_logit, event_weight
+from skcalib._inputs._weights import take_rows
+from skcalib._numerics._averages import weighted_mean
 from skcalib._numerics._newton import minimize_newton
 from skcalib.verification._segment_scan import Choices, Rule, Scan, rows_of
 
@@ -73,8 +75,9 @@ class Trial:
         while left and len(kept) < most:
             scan = self._scan(rows, self.codes)
             best = left.pop(int(np.argmax([scan.score(one.rule) for one in left])))
-            if kept and self._one_sided(rows, best.held_out, best.sign) >= (
-                level * best.share
+            if kept and (
+                any(self._is_part(best.rule, one.rule) for one in kept if one.rule)
+                or self._one_sided(rows, best.held_out, best.sign) >= level * best.share
             ):
                 continue
             kept.append(best)
@@ -113,6 +116,16 @@ class Trial:
             for rank, (rule, weight) in enumerate(weighed, 1)
         ]
 
+    def _is_part(self, rule: Rule, whole: Rule) -> bool:
+        """Tell whether a rule lies within another, and has much the same gap."""
+        inner, outer = rows_of(rule, self.codes), rows_of(whole, self.codes)
+        scores, events, weights = self.rows.judged()
+        own, other = (
+            weighted_mean((events - scores)[met], take_rows(weights, met))
+            for met in (inner, outer)
+        )
+        return outer[inner].mean() > 0.9 and abs(own - other) < abs(other) / 2
+
     def _model(self, rows: Any, groups: np.ndarray | None = None) -> NullModel:
         return NullModel(rows.judged(), groups, self.event_weight, efficient=True)
 
@@ -132,15 +145,17 @@ class Trial:
 
 
 def _mended(rows: Any, rules: list[Rule], codes: np.ndarray) -> Any:
-    """Return the rows with a shift of the logit fitted for each rule.
+    """Return the rows with a shift and a slope of the logit fitted for each rule.
 
-    After two rules that name no feature the slope is fitted too, lest a wrong one be
-    mended band by band, at the cost of the features' turn.
+    The slope of all rows waits for two rules that name no feature, which describe it.
     """
     scores, events, weights = rows.judged()
     logits = bounded_logit(scores)
     columns = [rows_of(rule, codes) for rule in rules]
-    if sum(all(c.feature == len(codes) - 1 for c in rule) for rule in rules) > 1:
+    is_plain = [all(c.feature == len(codes) - 1 for c in rule) for rule in rules]
+    pairs = zip(columns, is_plain, strict=True)
+    columns += [met * logits for met, plain in pairs if not plain]
+    if sum(is_plain) > 1:
         columns += [np.ones(len(logits)), logits]
     design = np.array(columns, np.float64)
     weights = np.ones(len(logits)) if weights is None else weights / weights.mean()

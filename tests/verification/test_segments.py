@@ -111,6 +111,15 @@ def test_a_text_with_hundreds_of_levels():
     assert rules(y, P, X.assign(code=code)) == ["code is rare disease"]
 
 
+def test_a_part_of_a_segment_is_listed_only_if_it_is_much_worse():
+    rng = np.random.default_rng(0)
+    a, b = rng.random((2, 60_000)) < 0.3
+    p, luck = expit(rng.normal(-3, 1.2, 60_000)) / 2, rng.random(60_000)
+    assert rules(luck < p + 0.2 * a, p, {"a": a, "b": b}) == ["a is True"]
+    worse = luck < p + 0.1 * a + 0.2 * (a & b)
+    assert rules(worse, p, {"a": a, "b": b})[0] == "a is True and b is True"
+
+
 def test_limits_are_kept():
     assert " and " not in "".join(rules(Y, P, X, max_conditions=1))
     found = find_miscalibrated_segments(Y, P, X, min_rows=400, max_segments=1)

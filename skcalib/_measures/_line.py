@@ -157,6 +157,7 @@ DEFINED = [
         lambda rows: fit_intercept(on_logit_scale(rows.judged(), None)[0]).intercept,
         lambda rows: fit_line(rows, slope=False).term,
         partial(_line_interval, slope=False),
+        short="Intercept",
         ideal=0,
         meaning="Ideal 0; above 0, predictions are too low",
     ),

@@ -23,13 +23,13 @@ def _brier(rows: Predictions) -> Term:
 def scaled_brier(rows: Predictions) -> Term:
     """Return the share of the prevalence's Brier score that the model removes."""
     _, events, weights = rows.judged()
-    if events.min() == events.max():
+    own, rate = _brier(rows), mean_term(events, weights)
+    if (null := rate.value * (1 - rate.value)) < 1e-150:
         raise UndefinedError(
             ONE_OUTCOME,
-            "y_true has one class only, which its prevalence predicts without error.",
+            "The rows that weigh anything have one class only, which their prevalence "
+            "predicts without error.",
         )
-    own, rate = _brier(rows), mean_term(events, weights)
-    null = rate.value * (1 - rate.value)
     influence = own.value / null * (1 - 2 * rate.value) * rate.influence - own.influence
     return Term(1 - own.value / null, influence / null, most=1.0)
 

@@ -28,7 +28,6 @@ def draw_statistics(
         ends = (None if math.isnan(x) else x for x in (one.value, one.low, one.high))
         value, bounds = value_and_range(key, Estimate(*ends))  # type: ignore[arg-type]
         label = MEASURES[key].short or MEASURES[key].label
-        label = label.replace("Calibration intercept", "Intercept")
         lines.append(f"{label} {value or 'n/a'}" + f" ({bounds})" * bool(bounds))
     place = {"xy": (0.02, 1), "xycoords": "axes fraction"}
     if earlier := marked(ax, "statistics"):

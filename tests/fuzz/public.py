@@ -18,6 +18,8 @@ from skcalib import (
     conformal,
     ensemble,
     metrics,
+    model_selection,
+    monitoring,
     plot,
     recalibration,
     shift,
@@ -38,6 +40,8 @@ WITHOUT_ROWS = {
     "model_selection.refit_best_calibrated",
     "report.CalibrationReport",
     "verification.MeasureEstimates",
+    "verification.PooledSites",
+    "model_selection.InternalValidation",
 }
 
 
@@ -209,6 +213,55 @@ def predict_by_horizon(data):
     return model.predict_proba(later(data, "X"))
 
 
+def design(data):
+    """Return the keywords of a function that judges one class against the rest."""
+    given = {key: data[key] for key in ("groups", "sample_weight")}
+    if "labels" in data["options"]:
+        given["labels"] = data["options"]["labels"]
+    return given | {"pos_label": data["classes"][1]}
+
+
+def by_site(pool, data, **more):
+    arrays = data["y_true"], data["y_proba"], data["subgroups"]
+    return pool(*arrays, **design(data), **more)
+
+
+def pooled(data):
+    return [one.value for one in by_site(verification.pool_sites, data).values()]
+
+
+def draw_sites(data):
+    ax = Figure().subplots(1, 4)
+    drawn = by_site(plot.SiteDisplay.from_predictions, data, ax=ax)
+    return [line.get_xydata() for line in drawn.lines_]
+
+
+def features(data):
+    return {"features": {"site": data["subgroups"], "marker": data["y_std"]}}
+
+
+def monitor(data):
+    watching = monitoring.CalibrationMonitor(labels=data["options"].get("labels"))
+    return call(watching.update, data).evidence
+
+
+def validate(data):
+    given = design(data)
+    given.pop("labels", None)
+    found = model_selection.internal_validation(
+        *(LogisticRegression(), data["X"], data["y_true"]),
+        **{"cv": 2, "n_resamples": 2, "random_state": 0} | given,
+        measures="brier_score_loss",
+    )
+    return found["brier_score_loss"].value
+
+
+def adapt(data):
+    model = conformal.OnlineConformalRegressor(Ridge()).fit(data["X"], data["target"])
+    model.partial_fit(data["X"], data["target"])
+    return model.predict_interval(later(data, "X"))
+
+
 def corrupt(kind, data):
     return kind.fit(data["X"]).transform(later(data, "X"))
 
@@ -271,6 +324,23 @@ _SPECIAL = {
     "at_horizon": judge_censored,
     "HorizonClassifier": predict_by_horizon,
     "HorizonDisplay": draw_horizons,
+    "pool_sites": pooled,
+    "scaled_brier_score": lambda data: call(
+        metrics.scaled_brier_score, data, pos_label=data["classes"][1]
+    ),
+    "validation_sample_size": lambda data: float(
+        verification.validation_sample_size(
+            prevalence=0.5, auc=0.7, y_proba=data["y_std"]
+        ).n_rows
+    ),
+    "SiteDisplay": draw_sites,
+    "find_miscalibrated_segments": lambda data: call(
+        verification.find_miscalibrated_segments, data, **features(data)
+    ),
+    "SegmentDisplay": lambda data: draw(plot.SegmentDisplay, data, **features(data)),
+    "CalibrationMonitor": monitor,
+    "internal_validation": validate,
+    "OnlineConformalRegressor": adapt,
     "decompose_uncertainty": lambda data: metrics.decompose_uncertainty(
         data["members"]
     ),

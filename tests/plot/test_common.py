@@ -32,9 +32,10 @@ def run_python(code):
 
 def test_the_cases_cover_every_display():
     drawn = {type(draw(Y, P, ax=new_ax())).__name__ for draw in CASES.values()}
-    # These draw one model, and have their own tests.
+    # These take other arguments, and have their own tests.
     assert drawn == set(plot.__all__) - {
         "HorizonDisplay",
+        "SegmentDisplay",
         "MonitorDisplay",
         "SiteDisplay",
     }

@@ -5,8 +5,10 @@ from scipy.special import rel_entr
 
 from skcalib.monitoring._results import Alarm
 
-_SHIFTS = (0.15, 0.3, 0.5, 0.85, 1.5)
-_SLOPES = (2**0.25, 2**0.5, 2.0)
+# Each size with its weight. Middling ones weigh most: small changes matter less, and
+# large ones soon make up for their weight.
+_SHIFTS = {0.2: 1, 0.35: 2, 0.5: 3, 0.75: 2, 1.3: 1}
+_SLOPES = {2**0.25: 1, 2**0.5: 2, 2.0: 1}
 # Rare and common events: a slope can change about these logits and keep the mean risk.
 _PIVOTS = (-3.5, -1.5, 1.5, 3.5)
 # The likelihood ratio by which a slope must beat every shift to be named.
@@ -16,12 +18,15 @@ _CLEARLY = 5.0
 def _grid() -> np.ndarray:
     """Return the kernel's 32 alternatives: the move at logit 0, its slope, a weight."""
     signs = (1, -1)
-    shifts = [(sign * shift, 0.0) for shift in _SHIFTS for sign in signs]
-    slopes = [(0.0, slope**sign - 1) for slope in _SLOPES for sign in signs]
-    turns = [(-at * extra, extra) for at in _PIVOTS for _, extra in slopes[2:]]
-    families = (shifts, 0.65), (slopes, 0.2), (turns, 0.15)
-    grid = [(*move, share / len(moves)) for moves, share in families for move in moves]
-    return np.array(grid).T.copy()
+    shifts = [(sign * a, 0, weight) for a, weight in _SHIFTS.items() for sign in signs]
+    slopes = [
+        (0, b**sign - 1, weight) for b, weight in _SLOPES.items() for sign in signs
+    ]
+    turns = [(-at * b, b, weight) for at in _PIVOTS for _, b, weight in slopes[2:]]
+    families = [np.array(family, float).T for family in (shifts, slopes, turns)]
+    for family, share in zip(families, (0.7, 0.2, 0.1), strict=True):
+        family[2] *= share / family[2].sum()
+    return np.ascontiguousarray(np.hstack(families))
 
 
 ALTERNATIVES = _grid()

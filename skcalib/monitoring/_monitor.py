@@ -181,10 +181,9 @@ class CalibrationMonitor:
             options = self.pos_label, self.labels, self._meaning
             batch = read_batch(y_true, y_proba, subgroups, groups, *options)
             was_planned = self._spent <= 1
-            if len(batch.rows):
-                streams = self._streams_of(batch)
+            streams = self._streams_of(batch) if len(batch.rows) else None
             self._widen_windows(self.n_rows + batch.n_rows)
-            if len(batch.rows):
+            if streams is not None:
                 self._add(batch, streams)
             self._meaning = batch.meaning
             self.n_rows += batch.n_rows
@@ -301,11 +300,13 @@ class CalibrationMonitor:
             shares *= (1 - self.false_alarm_rate) / 2
         limits = np.full(len(self._streams), 1 / self.false_alarm_rate)
         limits[[self._streams[a.feature, a.subgroup] for a in self.alarms]] = np.inf
-        columns, alarms = (proba, events, rows, stakes, unspent, streams), []
+        columns = proba, events, rows, stakes, unspent, streams
+        alarms: list[Alarm] = []
         fixed = shares, ALTERNATIVES, self.tolerance, track.state, limits, self._peaks
         at = 0
         while True:
-            at += watch(*(c[at:] for c in columns), *fixed, self._window_bits)
+            arguments: Any = *(c[at:] for c in columns), *fixed, self._window_bits
+            at += watch(*arguments)
             if at == len(rows):
                 return alarms
             own, names = streams[at], list(self._streams)

@@ -32,7 +32,8 @@ class Track:
 
     def stretches(self, patients: list[Any]) -> Iterator[np.ndarray]:
         """Yield the positions of first rows, and start anew between two yields."""
-        seen, first = self.patients, []
+        seen = self.patients
+        first: list[int] = []
         for position, patient in enumerate(patients):
             stale = self.n_stretch >= max(2 * len(seen), _SHORTEST_STRETCH)
             if len(seen) == MOST_PATIENTS or (self.renews and stale):

@@ -154,18 +154,20 @@ class MonitorDisplay(Display):
                 f"row {end:,}" if dates is None else str(end.astype("datetime64[D]"))
                 for end in ends
             )
-            label = f"Risks {alarm.direction} since about {since}"
+            label = f"Risks {alarm.direction}\nsince about {since}"
             ax.axvspan(*ends, color=GREY, alpha=0.2, lw=0, label=label)
             dot = {"marker": "o", "markersize": 6, "color": INK}
             ax.plot(ends[1:], [threshold], zorder=4, **dot)
             draw_key(ax, f"Alarm: {at}", **dot)
-        ax.set_yscale("log")
-        ax.set_ylim(max(min(ax.dataLim.ymin, 0.5), 1e-3), threshold * _HEADROOM)
+        ax.set_yscale("symlog", linthresh=1, linscale=0.5)
+        ax.set_ylim(0, threshold * _HEADROOM)
         ax.yaxis.set_major_formatter("{x:,g}")
         ax.minorticks_off()
         _format_time(ax, dates is not None)
         label_axes(ax, "Row" if dates is None else "Date", "Evidence of miscalibration")
-        self.legend_ = draw_legend(ax, legend)
+        is_early = alarm is not None and alarm.row < rows[-1] / 2
+        place = "upper right" if is_early else "upper left"
+        self.legend_ = draw_legend(ax, legend, loc=place)
         return self
 
 
@@ -205,5 +207,8 @@ def _read_dates(dates: Any, n_rows: int) -> np.ndarray | None:
 def _format_time(ax: Any, is_dated: bool) -> None:
     from matplotlib.dates import ConciseDateFormatter
 
-    dated = is_dated and ConciseDateFormatter(ax.xaxis.get_major_locator())
-    ax.xaxis.set_major_formatter(dated or "{x:,.0f}")
+    if is_dated:
+        ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator()))
+    else:
+        ax.xaxis.set_major_formatter("{x:,.0f}")
+        ax.locator_params("x", nbins=6, integer=True)

@@ -1,0 +1,142 @@
+"""The models inside a RecalibratedClassifier, converted by skl2onnx."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from sklearn.compose import ColumnTransformer
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.frozen import FrozenEstimator
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import Pipeline
+from sklearn.svm import LinearSVC
+
+from skcalib._inputs._arrays import is_missing
+from skcalib._meta._parts import is_sampler, is_search, is_thresholded
+from skcalib.export._formulas import ROUNDING, calibrated
+from skcalib.export._functions import softmax
+from skcalib.export._graph import OPSETS, Tensor
+from skcalib.export._inputs import Inputs
+
+# ONNX defines these operators' parameters and results in single precision.
+_SINGLE = ("TreeEnsemble", "SVM", "LinearClassifier")
+_ROUNDING_TREES = (
+    *("sklearn.tree", "sklearn.ensemble._forest", "sklearn.ensemble._gb", "xgboost"),
+)
+
+
+def recalibrated(model: Any, inputs: Inputs) -> Tensor:
+    """Return ``model.predict_proba`` of the inputs."""
+    recalibrator, total = model.recalibrator_, None
+    is_margin = model._response_method == "decision_function"
+    for fold, fitted in enumerate(model._models):
+        scores, rounding = _scores(fitted, inputs, is_margin)
+        scores = _aligned(scores, fitted.classes_, model.classes_, is_margin)
+        if model._drift is not None and hasattr(model, "estimators_"):
+            logits = scores if is_margin else scores.at_least(1e-12).log()
+            scores = logits - model._drift[fold]
+            if not is_margin:
+                scores = scores.graph.op("Round", softmax(scores) * 1e12) / 1e12
+        if recalibrator.input_type == "logit" and not is_margin:
+            clip = getattr(recalibrator, "clip", "auto")
+            scores = scores.at_least(1e-12 if isinstance(clip, str) else clip).log()
+        if recalibrator.n_features_in_ == 1:  # as a stored one may be
+            scores = scores.columns([1])
+        proba = calibrated(recalibrator, scores, rounding, is_exact=False)
+        total = proba if total is None else total + proba
+    assert total is not None
+    return total / len(model._models)
+
+
+def _steps(model: Any) -> list[Any]:
+    """Return the fitted transformers and the classifier, without their wrappers."""
+    if isinstance(model, Pipeline):
+        steps = (step for _, step in model.steps if step not in (None, "passthrough"))
+        # A sampler acts only in fit.
+        return [s for step in steps if not is_sampler(step) for s in _steps(step)]
+    if isinstance(model, FrozenEstimator):
+        return _steps(model.estimator)
+    if is_thresholded(model):
+        return _steps(getattr(model, "estimator_", model.estimator))
+    return _steps(model.best_estimator_) if is_search(model) else [model]
+
+
+def _scores(model: Any, inputs: Inputs, is_margin: bool) -> tuple[Tensor, float]:
+    """Return a column of scores for each of the model's classes, and their rounding."""
+    steps = _steps(model)
+    tensors, types = inputs.for_model(isinstance(steps[0], ColumnTransformer))
+    # skl2onnx doubles the log-odds of a binary discriminant's probabilities.
+    is_raw = is_margin or isinstance(steps[-1], LinearDiscriminantAnalysis)
+    converted = _converted(steps, types, is_raw)
+    if converted is None:
+        # Log-probabilities differ from the margins by a constant in each row.
+        converted, is_raw = _converted(steps, types, False), False
+    scores = tensors[0].graph.inline(converted, tensors).cast()
+    if is_raw and len(model.classes_) == 2:
+        margin = scores.columns([-1])
+        scores = (margin - margin).beside(margin)
+    if is_raw != is_margin:
+        scores = softmax(scores) if is_raw else scores.at_least(1e-300).log()
+    is_single = any(node.op_type.startswith(_SINGLE) for node in converted.graph.node)
+    return scores, ROUNDING[np.float32 if is_single else inputs.precision]
+
+
+def _converted(steps: list[Any], types: list[tuple[str, Any]], is_raw: bool) -> Any:
+    """Return the steps as an ONNX model, or None if it cannot give raw scores."""
+    from skl2onnx import convert_sklearn
+    from skl2onnx.sklapi import CastTransformer
+
+    # These trees round their input, which decides a row that lies on a split.
+    if type(steps[-1]).__module__.startswith(_ROUNDING_TREES):
+        steps = [*steps[:-1], CastTransformer(dtype=np.float32), steps[-1]]
+    options = {"raw_scores": True} if is_raw else {}
+    if not isinstance(steps[-1], LinearSVC):
+        options["zipmap"] = False
+    try:
+        # skl2onnx reads deprecated attributes, which no user can mend.
+        with warnings.catch_warnings(action="ignore", category=FutureWarning):
+            return convert_sklearn(
+                Pipeline([(f"step{i}", step) for i, step in enumerate(steps)]),
+                initial_types=types,
+                options={id(steps[-1]): options},
+                target_opset=dict(OPSETS),
+                custom_conversion_functions={SimpleImputer: _convert_imputer},
+            )
+    except Exception as error:  # skl2onnx raises many kinds
+        if is_raw and "Option 'raw_scores'" in str(error):
+            return None
+        names = ", ".join(type(step).__name__ for step in steps)
+        raise TypeError(
+            f"skl2onnx cannot convert the model ({names}): {str(error)[:500]}\n"
+            "A model from another library, such as LightGBM, needs "
+            "skl2onnx.update_registered_converter first. Or export recalibrator_ "
+            "alone, and give it the model's scores."
+        ) from error
+
+
+def _convert_imputer(scope: Any, operator: Any, container: Any) -> None:
+    """Fill NaN in float64, for which ONNX Runtime has no Imputer."""
+    from onnx import TensorProto
+    from skl2onnx.common.data_types import DoubleTensorType
+    from skl2onnx.operator_converters.imputer_op import convert_sklearn_imputer
+
+    imputer, given = operator.raw_operator, operator.inputs
+    is_double = all(isinstance(each.type, DoubleTensorType) for each in given)
+    if not (is_double and is_missing(imputer.missing_values)):
+        return convert_sklearn_imputer(scope, operator, container)
+    x, gaps, fill = map(scope.get_unique_variable_name, ("x", "gaps", "fill"))
+    values = imputer.statistics_.tolist()
+    container.add_initializer(fill, TensorProto.DOUBLE, [len(values)], values)
+    container.add_node("Concat", operator.input_full_names, x, axis=1)
+    container.add_node("IsNaN", x, gaps)
+    container.add_node("Where", [gaps, fill, x], operator.output_full_names)
+
+
+def _aligned(scores: Tensor, known: Any, classes: Any, is_margin: bool) -> Tensor:
+    """Return scores for all classes, of which a fold's model may know fewer."""
+    known, wanted = np.asarray(known).tolist(), classes.tolist()
+    if known == wanted:
+        return scores
+    unseen = -(-scores).row_max() - 30 if is_margin else scores.columns([0]) * 0
+    positions = [known.index(c) if c in known else len(known) for c in wanted]
+    return scores.beside(unseen).columns(positions)

@@ -8,7 +8,7 @@ from types import ModuleType
 
 __version__ = "0.1.0"
 _SUBPACKAGES = (
-    *("conformal", "datasets", "ensemble", "linear_model", "metrics"),
+    *("conformal", "datasets", "ensemble", "export", "linear_model", "metrics"),
     *("model_selection", "monitoring", "neural_network", "plot", "recalibration"),
     *("report", "shift", "survival", "verification"),
 )

@@ -94,6 +94,7 @@ def test_asks_where_the_year_could_come_first():
         (["21/03/2024", "22/03/2024", "03/23/2024"], None, "line 4.*in the order dmy"),
         (["21/03/2024"], "mdy", "line 2.*in the order mdy"),
         (["2024-02-28", "2024-02-30"], None, "line 3.*not a date"),
+        (["28/02/24", "30/02/24"], None, "line 3.*not a date"),
         (["2024-02-28", "soon"], None, "--missing day=soon"),
         (["2024-02-28", "9999-12-31"], None, "--missing day=9999-12-31"),
         (["45356"], None, "count of days"),

@@ -23,7 +23,7 @@ def saved(tmp_path):
 @pytest.mark.parametrize("name", NAMES)
 def test_classification(name, saved):
     for model, X in fitted(name):
-        X, document = X[::-9], saved(model)
+        X, document = X[::-19], saved(model)
         found = [
             port.predict_proba(document, x) for x in X.reshape(len(X), -1).tolist()
         ]

@@ -64,7 +64,8 @@ def read_dates(column: FileColumn, order: str | None = None) -> np.ndarray:
         )
         for name in ([order] if order else DATE_ORDERS)
     }
-    fewest = min(dates.null_count() for dates in readings.values())
+    # The year comes first only if asked for: else 30/02/24 would pass as 2030-02-24.
+    fewest = min(dates.null_count() for dates in list(readings.values())[:2])
     best = {name: d for name, d in readings.items() if d.null_count() == fewest}
     (name, dates), *others = best.items()
     if not present.any():
@@ -100,7 +101,7 @@ def _span(dates: pl.Series) -> int:
 
 def _not_a_date(column: FileColumn, wrong: pl.Series, order: str, is_open: bool) -> str:
     cell = column.first(wrong)
-    remedy = "Write it as in 2024-03-31."
+    remedy = "Write it as in 2024-03-31, or name its order with --date-order."
     if cell.replace(".", "", 1).isdigit() and 10_000 < float(cell) < 100_000:
         remedy = "If it is a spreadsheet's count of days, format the column as dates."
     return (

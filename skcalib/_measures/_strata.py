@@ -14,7 +14,7 @@ from skcalib._inputs._weights import take_rows
 from skcalib._measures._subgroup_table import MANY_VALUES
 from skcalib._numerics._binning import quantile_edges
 
-_MOST_LEVELS = 10_000
+MOST_LEVELS = 10_000
 _AUTO_BANDS = 4
 
 
@@ -64,9 +64,9 @@ def read_features(
             features[name] = _at_cuts(feature, bands, argument)
         else:
             features[name] = _into_bands(feature, bands, weights)
-        if len(features[name].levels) > _MOST_LEVELS:
+        if len(features[name].levels) > MOST_LEVELS:
             raise ValueError(
-                f"{argument} has {len(levels):,} levels, more than {_MOST_LEVELS:,}. "
+                f"{argument} has {len(levels):,} levels, more than {MOST_LEVELS:,}. "
                 "Pass n_bands to cut numbers into bands; patients belong in groups."
             )
     return features
@@ -103,9 +103,9 @@ def _banded(feature: Categories, band: np.ndarray, names: list[str]) -> Categori
 def _at_cuts(feature: Categories, cuts: Any, argument: str) -> Categories:
     """Cut a numeric feature so that each cut point begins a band."""
     cuts = sorted({check_number(cut, "A cut point in n_bands") for cut in cuts})
-    if not 0 < len(cuts) < _MOST_LEVELS:
+    if not 0 < len(cuts) < MOST_LEVELS:
         raise ValueError(
-            f"n_bands needs 1 to {_MOST_LEVELS - 1:,} cut points for {argument}; got "
+            f"n_bands needs 1 to {MOST_LEVELS - 1:,} cut points for {argument}; got "
             f"{len(cuts):,}. None leaves a feature uncut."
         )
     if (values := _amounts(feature)) is None:

@@ -51,6 +51,11 @@ examples:
   A five-year risk, where status 0 is censored and 2 a competing event:
     skcalib report cohort.csv --outcome status --positive 1 --competing 2 \\
         --time days --horizon 1826 --prediction risk
+
+  For a paper, by hospital, with no cell under 11 patients:
+    skcalib report cohort.csv --outcome died --prediction risk --site hospital \\
+        --min-cell 11 --tables tables.xlsx --figures figures
+
   Three classes:
     skcalib report pets.csv --outcome pet --probabilities p_cat p_dog p_fish
 
@@ -157,6 +162,7 @@ def _add_report(commands: Any) -> None:
         metavar="LEVEL",
         help="with --std: of the prediction intervals that are judged (default: 0.95)",
     )
+    _add_sections(parser)
     add = parser.add_argument_group("output").add_argument
     _add_output(add, "PAGE", "write the report: HTML, or by its ending .json or .txt")
     add("--json", action="store_true", help="print JSON instead of text")
@@ -178,6 +184,33 @@ def _add_report(commands: Any) -> None:
     )
     add("--title", metavar="TEXT", help="the heading of the report")
     _add_reading(parser)
+
+
+def _add_sections(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("further sections, for one event").add_argument
+    once: dict[str, Any] = {"action": _Once, "metavar": "COLUMN"}
+    add("--site", **once, help="pool the hospitals or regions, and predict a new one")
+    add(
+        "--segments",
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="COLUMN",
+        help="search these columns for the patients that the model fails",
+    )
+    add("--date", **once, help="follow the calibration over time, with a monitor")
+    add(
+        "--period",
+        type=str.lower,
+        choices=["month", "quarter", "year"],
+        help="of --date (default: by the number of dates)",
+    )
+    add(
+        "--date-order",
+        type=str.lower,
+        choices=["dmy", "mdy", "ymd"],
+        help="of day, month and year, where 03/04/05 could be read in several ways",
+    )
 
 
 def _add_fit(commands: Any) -> None:

@@ -12,6 +12,7 @@ from skcalib.cli._bands import read_bands
 from skcalib.cli._console import note
 from skcalib.cli._follow_up import follow_up
 from skcalib.cli._models import ModelColumns, NumberReader, open_table, shared_ends
+from skcalib.cli._tables._dates import read_dates
 from skcalib.cli._tables._labels import (
     holds_any,
     is_measurement,
@@ -41,6 +42,8 @@ class NamedColumns:
     cautions: list[str]
     follow_up: Any = None  # with --time, the outcome by the horizon
     segments: dict[str, np.ndarray] = field(default_factory=dict)  # numbers, or text
+    sites: np.ndarray | None = None
+    dates: np.ndarray | None = None
 
     def complete_rows(self, model: str) -> np.ndarray:
         """Mark the rows that have an outcome and a model's prediction."""
@@ -64,7 +67,8 @@ def read_cohort(
     features = list(dict.fromkeys([*arguments.subgroup, *bands]))
     searched = getattr(arguments, "segments", [])
     names = [arguments.outcome, *numbers, *features, *searched]
-    names += [arguments.group] if arguments.group is not None else []
+    site, date = (getattr(arguments, option, None) for option in ("site", "date"))
+    names += [name for name in (arguments.group, site, date) if name is not None]
     with open_table(arguments, names) as (_, table):
         _refuse_repeats(table, models, arguments.outcome)
     reader, classes = NumberReader(table, numbers, arguments), None
@@ -106,6 +110,8 @@ def read_cohort(
         *(outcome, predictions, classes, subgroups, groups, weights, bands),
         table.cautions,
         segments={name: _read_uncut(table, reader, name) for name in searched},
+        sites=None if site is None else read_levels(table[site], as_integers=True),
+        dates=None if date is None else read_dates(table[date], arguments.date_order),
     )
     if arguments.time is None:
         return found

@@ -20,6 +20,7 @@ from skcalib.cli._tables._table import FileTable
 from skcalib.cli._tables._words import counted, fold, listed, quoted
 
 Kind = Literal["binary", "multiclass", "regression"]
+_FOR_EVENTS = ["threshold", "site", "date"]
 
 
 class ModelColumns(NamedTuple):
@@ -43,14 +44,14 @@ def name_models(arguments: Namespace) -> list[ModelColumns]:
         )
     if stds:
         models = _regression_models(predictions, stds)
-        unfit = ["positive", "negative", "classes", "logits", "percent", "threshold"]
+        unfit = ["positive", "negative", "classes", "logits", "percent", *_FOR_EVENTS]
     elif predictions:
         models = [ModelColumns(name, "binary", [name], logits) for name in predictions]
         unfit = ["classes", "interval-level"]
     else:
         models = _multiclass_models(arguments.probabilities, logits)
         unfit = ["positive", "negative", "interval-level"]
-        unfit += ["threshold"] if len(models[0].columns) > 2 else []
+        unfit += _FOR_EVENTS if len(models[0].columns) > 2 else []
     for option in unfit:
         if getattr(arguments, option.replace("-", "_"), None):
             raise ValueError(

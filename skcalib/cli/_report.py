@@ -21,6 +21,7 @@ _ENDINGS = (".html", ".htm", ".json", ".txt")
 def run(arguments: Namespace, progress: Callable[[str], None]) -> None:
     """Print the report as text or JSON, and write the files that are named."""
     models = name_models(arguments)
+    _check_sections(arguments, models[0])
     needed = _check_outputs(arguments)
     progress("reading the file")
     cohort = read_cohort(arguments, models)
@@ -34,6 +35,15 @@ def run(arguments: Namespace, progress: Callable[[str], None]) -> None:
     sys.stdout.flush()
     for path in written:
         note(f"wrote {path}")
+
+
+def _check_sections(arguments: Namespace, model: ModelColumns) -> None:
+    if arguments.segments and (model.kind == "regression" or len(model.columns) > 2):
+        raise ValueError(
+            f"--segments is not for {model.kind} predictions. Leave it out."
+        )
+    if arguments.date is None and (arguments.period or arguments.date_order):
+        raise ValueError("--period and --date-order need --date. Name the column.")
 
 
 def _check_outputs(arguments: Namespace) -> list[str]:
@@ -109,6 +119,8 @@ def _analyse(
         options["labels"] = classes
         if len(classes) == 2:
             options["pos_label"] = classes[1]
+    options |= {"sites": cohort.sites, "segments": cohort.segments or None}
+    options |= {"dates": cohort.dates, "period": arguments.period or "auto"}
     return calibration_report(
         outcome, predictions, thresholds=arguments.threshold, **options
     )

@@ -14,7 +14,7 @@ from skcalib.verification import SubgroupCalibration, SubgroupError
 Estimate = tuple[float, float, float]  # the value, and its lower and upper bound
 # What a digit of the table takes, as a share of the font's size.
 _DIGIT_WIDTH = 0.6
-_MOST_ROWS = 0.95
+_MOST_ROWS = 0.8
 
 
 class Row(NamedTuple):
@@ -104,7 +104,7 @@ def axis_reach(rows: list[Row], show: str, tolerance: float | None) -> float:
     order = farthest.argsort()
     usual = order[sizes[order].cumsum().searchsorted(_MOST_ROWS * sizes.sum())]
     shown = np.abs(value[(low > 0) | (high < 0)]).max(initial=tolerance or 0)
-    reach = max(1.5 * farthest[usual], 1.15 * shown)
+    reach = max(2 * farthest[usual], 1.15 * shown)
     return reach if sizes.any() and 0 < 1.3 * reach < farthest.max() else np.inf
 
 

@@ -19,6 +19,11 @@ from skcalib.report._outcomes._classifier import read_classifiers
 from skcalib.report._outcomes._regression import read_regressors
 from skcalib.report._report import CalibrationReport
 from skcalib.report._summary import Settings
+from skcalib.report._topic import Request
+from skcalib.report._topics._internal_validation import ask_internal_validation
+from skcalib.report._topics._periods import ask_periods
+from skcalib.report._topics._segments import ask_segments
+from skcalib.report._topics._sites import ask_sites
 
 
 def calibration_report(
@@ -33,6 +38,11 @@ def calibration_report(
     confidence_level: float = 0.95,
     tolerance: float | None = None,
     thresholds: ArrayLike | None = None,
+    sites: ArrayLike | None = None,
+    dates: ArrayLike | None = None,
+    period: str = "auto",
+    segments: Any = None,
+    internal_validation: Any = None,
     missing: str = "raise",
     n_bins: int = 15,
     n_bands: Any = "auto",
@@ -77,8 +87,21 @@ def calibration_report(
         The largest acceptable calibration error, for
         :func:`~skcalib.verification.certify` to decide on.
     thresholds : float or array-like, default=None
-        Risks in [0, 1) from which on one would act. Each gets its net benefit,
-        sensitivity, specificity and predictive value. They need a single event.
+        Risks in [0, 1) from which on one would act. Each gets its counts, sensitivity,
+        specificity, predictive values and net benefit. They need a single event, as do
+        the next five, which add sections.
+    sites : array-like of shape (n_samples,), default=None
+        Each row's hospital or region, for :func:`~skcalib.verification.pool_sites`.
+    dates : array-like of shape (n_samples,), default=None
+        Each row's date, also as text such as "2024-03-31", for observed over expected
+        in each period and a :class:`~skcalib.monitoring.CalibrationMonitor`.
+    period : {"auto", "month", "quarter", "year"}, default="auto"
+        "auto" takes the shortest that gives at most 24 periods, of 100 rows on average.
+    segments : data frame or dict of columns, default=None
+        Features for :func:`~skcalib.verification.find_miscalibrated_segments`.
+    internal_validation : InternalValidation or dict of them, default=None
+        From :func:`~skcalib.model_selection.internal_validation`; of several models, by
+        name. With it, the rows may be those that the model was fitted on.
     missing : {"raise", "omit"}, default="raise"
         Whether a missing outcome or prediction is an error, or its row is left out
         and counted, model by model. Comparisons use the rows that both models have.
@@ -121,9 +144,8 @@ def calibration_report(
     ...
       - The predictions are too extreme: they vary more than the observed rates do ...
     """
-    y_true, y_proba, subgroups, groups, sample_weight = compute_together(
-        y_true, y_proba, subgroups, groups, sample_weight
-    )
+    given = y_true, y_proba, subgroups, groups, sample_weight, sites, dates, segments
+    y_true, y_proba, subgroups, groups, sample_weight, *asked = compute_together(*given)
     reader = CohortReader(y_true, sample_weight, groups, missing)
     read = read_censored if isinstance(y_true, HorizonOutcome) else read_classifiers
     read_models = partial(read, reader, y_proba, pos_label, labels)
@@ -137,13 +159,16 @@ def calibration_report(
         min_cell,
         thresholds=_read_thresholds(thresholds),
     )
-    if settings.thresholds and cohort.study.classes:
+    requests = _read_requests(cohort, internal_validation, period, *asked)
+    needing = ["thresholds"] * bool(settings.thresholds) + [r.name for r in requests]
+    if needing and cohort.study.classes:
         raise ValueError(
-            f"thresholds need one event, but y_proba has {len(cohort.study.classes)} "
+            f"{needing[0]} need one event, but y_proba has {len(cohort.study.classes)} "
             "classes. Pass pos_label to judge that class against the rest."
         )
+    outcome = outcome_of(cohort.study)
     return CalibrationReport(
-        summarize(cohort, outcome_of(cohort.study), settings, title, cautions, progress)
+        summarize(cohort, outcome, settings, title, cautions, progress, requests)
     )
 
 
@@ -247,6 +272,24 @@ def _read_settings(
         min_cell=None if min_cell is None else check_count(min_cell, "min_cell"),
         **checked,
     )
+
+
+def _read_requests(
+    cohort: Cohort, validation: Any, period: Any, sites: Any, dates: Any, segments: Any
+) -> list[Request]:
+    """Check what each further section needs, in the order of the report."""
+    requests, n_rows = [], cohort.study.n_rows
+    if validation is not None:
+        requests.append(ask_internal_validation(validation, list(cohort.entries)))
+    if sites is not None:
+        requests.append(ask_sites(sites, n_rows))
+    if dates is not None:
+        requests.append(ask_periods(dates, period, n_rows))
+    elif period != "auto":
+        raise ValueError(f"period={period!r} needs dates. Pass each row's date.")
+    if segments is not None:
+        requests.append(ask_segments(segments, n_rows))
+    return requests
 
 
 def _read_thresholds(thresholds: Any) -> tuple[float, ...]:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -23,6 +23,7 @@ class Outcome(ABC):
     unused_setting: str
     recalibrator: str  # in words
     subgroup_error: str  # likewise
+    updates: ClassVar[dict[str, str]] = {}  # simpler recalibrators, each with its label
 
     def reported(self, task: str) -> list[Measure]:
         """Return a model's measures, in the order of the report."""
@@ -43,8 +44,13 @@ class Outcome(ABC):
         """Add the curves whose thresholds or classes all models must share."""
 
     @abstractmethod
-    def recalibrated(self, rows: Any, splits: Iterable[tuple[Any, np.ndarray]]) -> Any:
-        """Return the rows as fits on others correct them; a split has both."""
+    def recalibrated(
+        self, rows: Any, splits: Iterable[tuple[Any, np.ndarray]], update: str | None
+    ) -> Any:
+        """Return the rows as fits on others correct them; a split has both.
+
+        Without an ``update``, the fits are those of the default recalibrator.
+        """
 
     def data_tables(self, summary: Summary) -> list[Any]:
         """Return the tables that describe the rows, beyond their counts."""

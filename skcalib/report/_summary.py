@@ -78,6 +78,13 @@ class Counts:
     n_certain_and_wrong: int | None = None
 
 
+class Band(NamedTuple):
+    """Pointwise bounds on a curve."""
+
+    low: Any
+    high: Any
+
+
 class Gain(NamedTuple):
     """A loss before and after cross-validated recalibration."""
 
@@ -103,6 +110,8 @@ class ModelSummary:
     subgroups_repeat_outcome: bool = False
     follow_up: FollowUp | None = None
     sampling_caution: str | None = None  # of a weakness that the counts do not show
+    updates: dict[str, dict[str, Gain]] | None = None  # the gains of simpler fits
+    decision_counts: dict[float, dict[str, float]] | None = None
 
 
 Model = ModelSummary  # its name in pickles of the first release
@@ -125,6 +134,7 @@ class SmallCells(NamedTuple):
     n_small: int = 0
     pooled: tuple[Any, ...] = ()
     hidden: tuple[Any, ...] = ()
+    thresholds: tuple[float, ...] = ()  # that set only a few rows apart
     shared_rows: bool = False  # whether a model lost rows that another one lacks
 
 
@@ -143,6 +153,7 @@ class Summary:
     cautions: tuple[str, ...] = ()  # the user's own
     revision: int = 1  # of the methods, so that a pickle still describes its own
     small_cells: SmallCells = _NO_SMALL_CELLS
+    topics: tuple[Any, ...] = ()  # each a Topic
 
     @property
     def judged(self) -> list[ModelSummary]:

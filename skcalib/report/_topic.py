@@ -15,6 +15,7 @@ class Remark(NamedTuple):
     finding: str | None = None  # if it shows a fault, which the headline then tells
     headline: str = ""
     cautions: tuple[str, ...] = ()
+    leads: bool = False  # the model was fitted on these rows, so this comes first
 
 
 class Topic(ABC):
@@ -22,6 +23,7 @@ class Topic(ABC):
 
     key: ClassVar[str]  # of its section, its figures and its entry in the JSON
     heading: ClassVar[str]
+    checklist: ClassVar[str] = ""  # the items of TRIPOD+AI that it answers
 
     @abstractmethod
     def remark(self, model: ModelSummary, summary: Summary) -> Remark:

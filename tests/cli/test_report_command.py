@@ -238,3 +238,27 @@ def test_tables_and_figures(done, cohort):
 )
 def test_a_bad_place_for_the_parts_is_refused(refused, options, message):
     assert message in refused(f"{REPORT} {options}")
+
+
+def test_further_sections_reach_the_report(done, refused, cohort):
+    cohort["site"] = ["01", "02", "03", "04"] * 49 + ["05"] * 4
+    cohort["seen"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(cohort.id % 12, "D")
+    cohort.to_csv("cohort.csv", index=False, date_format="%d/%m/%Y")
+    asked = "--site site --date seen --period year --segments id site --min-cell 11"
+    assert "--date-order dmy" in refused(f"{REPORT} {asked}")
+    found = json.loads(done(f"{REPORT} {asked} --date-order dmy --json").out)
+    expected = calibration_report(
+        *(cohort.died, {"risk": cohort.risk}),
+        sites=cohort.site,
+        dates=cohort.seen,
+        period="year",
+        segments=cohort[["id", "site"]],
+        min_cell=11,
+    )
+    assert found == json.loads(expected.to_json())
+    assert [site["site"] for site in found["sites"]["risk"]["sites"]] == [
+        *("02", "03", "04", "(pooled)")
+    ]
+    assert "--site is not for regression" in refused(f"{REPORT} --std id --site site")
+    assert "need --date" in refused(f"{REPORT} --period year")
+    assert "whole number" in refused(f"{REPORT} --min-cell 0")

@@ -8,7 +8,9 @@ from pathlib import Path
 import numpy as np
 from pytest import approx  # noqa: PT013
 from scipy.special import expit, softmax
+from sklearn.naive_bayes import GaussianNB
 
+from skcalib.model_selection import internal_validation
 from skcalib.report import calibration_report, regression_report
 from skcalib.survival import at_horizon
 
@@ -66,6 +68,16 @@ def _cases():
             thresholds=0.2,
             **asked,
             **design,
+        ),
+        "binary, further sections": lambda: calibration_report(
+            *(y, p),
+            sites=features["site"],
+            dates=np.datetime64("2024-01-01") + np.arange(n),
+            segments=features,
+            internal_validation=internal_validation(
+                GaussianNB(), Z + z[:, None], y, cv=3, n_resamples=3, random_state=0
+            ),
+            min_cell=30,
         ),
         "multiclass": binary(grade, P),
         "multiclass, weighted groups": binary(

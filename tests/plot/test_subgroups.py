@@ -95,7 +95,7 @@ def test_tiny_subgroups_neither_squash_the_plot_nor_crowd_out_the_others(show):
     result = subgroup_calibration(y, p, site)
     display = SubgroupDisplay(result).plot(new_ax(), show=show)
     ends = np.abs(display.intervals_[0].get_segments())[..., 0].max(axis=1)
-    assert ends[:3].max() < display.ax_.get_xlim()[1] < 2 * ends[:3].max() < ends[3]
+    assert ends[:3].max() < display.ax_.get_xlim()[1] < 3 * ends[:3].max() < ends[3]
     assert "Goes beyond the axis" in [t.get_text() for t in display.legend_.texts]
     kept = row_names(SubgroupDisplay(result).plot(new_ax(), max_subgroups=3))
     assert kept[:3] == ["0", "1", "2"]

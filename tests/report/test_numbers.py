@@ -295,3 +295,30 @@ def test_recalibration_is_judged_on_patients_it_has_not_seen(rng):
         return gains["brier_score_loss"]["change"]
 
     assert change()["high"] < 0 <= change(groups=patient)["high"]
+
+
+@pytest.mark.parametrize(("slope", "is_enough"), [(1, True), (0.5, False)])
+def test_each_update_mends_only_what_it_can(slope, is_enough):
+    data = make_binary_predictions(6000, slope=slope, intercept=0.6, random_state=0)
+    y, p = data.y_true, data.y_proba
+    updates = parse(calibration_report(y, p))["updates"]["model"]
+    after = {key: own["log_loss"]["after"] for key, own in updates.items()}
+    shifted = sm.GLM(y, np.ones(6000), sm.families.Binomial(), offset=logit(p)).fit()
+    assert 0 < after["intercept"] + shifted.llf / 6000 < 1e-3  # held out, so worse
+    best = approx(sk.log_loss(y, data.true_proba), abs=1e-3)
+    assert after["intercept_and_slope"] == best
+    assert (after["intercept"] == best) == is_enough
+
+
+def test_counts_at_a_threshold_and_the_reviewers_measures():
+    data = make_binary_predictions(500, slope=0.6, random_state=0)
+    y, p = data.y_true, data.y_proba
+    report = calibration_report(y, p, thresholds=0.3)
+    found = report.to_frames()["thresholds"].set_index("Measure")["model"]
+    tn, fp, fn, tp = sk.confusion_matrix(y, p >= 0.3).ravel()
+    assert found[:4].tolist() == approx([tp, fp, fn, tn])
+    assert found["Negative predictive value"] == approx(tn / (tn + fn))
+    assert found["Gain over treating all"] == approx((tn * 3 / 7 - fn) / 500)
+    own = parse(report)["models"]["model"]
+    assert own["scaled_brier_score"]["value"] == approx(sk.r2_score(y, p))
+    assert own["e50"]["value"] < own["e90"]["value"]

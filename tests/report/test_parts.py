@@ -86,10 +86,14 @@ def test_svg_files_keep_names_as_text(report, tmp_path):
     assert {"$new_$", *LEVELS} <= texts["subgroups"]
 
 
-def test_a_censored_outcome_in_pdf_and_png(tmp_path):
+def test_the_follow_up_is_a_frame():
     data = make_censored_predictions(200, random_state=0)
     report = calibration_report(data.y_true, data.y_proba)
     assert report.to_frames()["follow_up"]["Censored"][0] > 0
+
+
+def test_pdf_and_png(tmp_path):
+    report = regression_report(P, Y, P)
     assert b"/FontFile2" in report.save_figures(tmp_path)[0].read_bytes()  # not Type 3
     with Image.open(report.save_figures(tmp_path, format="png")[0]) as image:
         assert (image.width, round(image.info["dpi"][0])) == (9 * 300, 300)

@@ -63,6 +63,11 @@ class Cohort:
     unpooled: dict[Any, Categories] | None = None  # the features, if some were pooled
     guard: CellGuard | None = None  # under min_cell
 
+    @property
+    def rows(self) -> dict[str, Any]:
+        """Those of each model that has any."""
+        return {name: e.rows for name, e in self.entries.items() if e.rows is not None}
+
 
 class CohortReader:
     """Reads what all models share, and then each of them.
@@ -144,8 +149,9 @@ class CohortReader:
         weights = weights if weights is not None and weights.any() else None
         found = read_features(subgroups, n_bands, len(counted), kept, weights)
         for name, (levels, codes) in found.items():
-            levels = np.array(list(map(without_decimals, levels.tolist())), object)
-            features[name] = Categories(levels, np.zeros(len(counted), np.intp))
+            features[name] = Categories(
+                plain_levels(levels), np.zeros(len(counted), np.intp)
+            )
             features[name].codes[kept] = codes
         return Cohort(study, entries, features, self._shared_rows)
 
@@ -193,6 +199,16 @@ class CohortReader:
             effective_size=effective_size(rows.weights, len(kept)),
         )
         return Entry(rows, counts)
+
+
+def plain_levels(levels: np.ndarray) -> np.ndarray:
+    """Return levels as Python's own objects, and whole numbers as integers."""
+    return np.array(list(map(without_decimals, levels.tolist())), object)
+
+
+def features_of(rows: Any, features: dict[Any, Categories]) -> dict[Any, Categories]:
+    """Return the features of one model's rows."""
+    return {k: f._replace(codes=f.codes[rows.rows]) for k, f in features.items()}
 
 
 def _own_name(values: Any) -> str | None:

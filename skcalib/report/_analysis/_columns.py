@@ -1,19 +1,21 @@
 """The columns that split a cohort's rows, as the report may show them."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from skcalib._inference._intervals import LEAST_UNITS
 from skcalib._inference._wording import count
 from skcalib.report._analysis._cohort import Cohort
 from skcalib.report._analysis._small_cells import CellGuard
-from skcalib.report._summary import SmallCells
+from skcalib.report._summary import Settings, SmallCells
 from skcalib.report._topic import Request
 
 
 def guarded(
-    cohort: Cohort, requests: list[Request], min_cell: int | None
-) -> tuple[Cohort, list[Request], SmallCells]:
+    cohort: Cohort, requests: Sequence[Request], settings: Settings
+) -> tuple[Cohort, Sequence[Request], SmallCells]:
     """Pool the small cells of subgroups and topics, or else count them."""
+    min_cell = settings.min_cell
     split = [request for request in requests if request.cells is not None]
     names = [*cohort.features, *(request.name for request in split)]
     columns = [*cohort.features.values(), *(r.cells for r in split if r.cells)]
@@ -37,6 +39,11 @@ def guarded(
     found = SmallCells(
         pooled=tuple(name for name, old, new in pairs if new and new is not old),
         hidden=tuple(name for name, _, new in pairs if new is None),
+        thresholds=tuple(
+            threshold
+            for threshold in settings.thresholds
+            if any(guards[0].is_few(own.proba >= threshold) for own, *_ in judged)
+        ),
         shared_rows=cohort.shared_rows,
     )
     features = {k: new for k, new in zip(cohort.features, shown, strict=False) if new}

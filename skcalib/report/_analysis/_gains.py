@@ -18,8 +18,10 @@ from skcalib.report._summary import Gain
 _LEAST_ROWS = 30
 
 
-def gains_of(before: Assessment, outcome: Outcome) -> dict[str, Gain]:
-    """Cross-validate the outcome's recalibrator."""
+def gains_of(
+    before: Assessment, outcome: Outcome, update: str | None = None
+) -> dict[str, Gain]:
+    """Cross-validate the outcome's recalibrator, or a simpler update."""
     after: Assessment | str
     try:
         if before.design.obstacle or len(before.rows) < _LEAST_ROWS:
@@ -29,7 +31,9 @@ def gains_of(before: Assessment, outcome: Outcome) -> dict[str, Gain]:
             )
         # A fold may lack a class, say. What that costs shows in the held-out loss.
         with process_lock("settings"), warnings.catch_warnings(action="ignore"):
-            after = before.of(outcome.recalibrated(before.rows, _splits(before)))
+            after = before.of(
+                outcome.recalibrated(before.rows, _splits(before), update)
+            )
     except UndefinedError as error:
         after = error.reason
     return {

@@ -44,12 +44,16 @@ class CellGuard:
             for column, codes, pool in zip(columns, given, pools, strict=True)
         ]
 
+    def is_few(self, inside: np.ndarray) -> bool:
+        """Tell whether some of the guard's rows, or all the others, are too few."""
+        return self._sizes(inside)[1].min() < self._least
+
     def admit(self, inside: np.ndarray) -> bool:
         """Tell whether some of the guard's rows may be shown too, and note it if so."""
         codes = inside.astype(np.intp)
-        if self._sizes(codes)[1].min() < self._least:
-            return False
-        if any(self._small_cut(codes, other) for other in self._shown):
+        if self.is_few(codes) or any(
+            self._small_cut(codes, other) for other in self._shown
+        ):
             return False
         self._shown.append(codes)
         return True

@@ -1,6 +1,6 @@
 """From a cohort to its summary, one model after another."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,14 +8,14 @@ import numpy as np
 
 from skcalib._inference._cautions import hidden_weakness
 from skcalib._inference._intervals import Estimate
-from skcalib._inputs._categories import Categories
 from skcalib._measures._subgroups import SubgroupJudge, repeating_the_labels
-from skcalib.report._analysis._cohort import Cohort
+from skcalib.report._analysis._cohort import Cohort, features_of
 from skcalib.report._analysis._columns import guarded
 from skcalib.report._analysis._comparisons import compare_all
 from skcalib.report._analysis._gains import gains_of
 from skcalib.report._outcome import Outcome
 from skcalib.report._summary import Gain, ModelSummary, Settings, Summary
+from skcalib.report._topic import Request
 
 Progress = Callable[[str], Any]
 
@@ -27,23 +27,30 @@ def summarize(
     title: Any,
     cautions: Any,
     progress: Progress | None,
+    requests: Sequence[Request] = (),
 ) -> Summary:
-    """Judge every model, and compare them."""
+    """Judge every model, answer the requests, and compare the models."""
     if progress is not None and not callable(progress):
         raise TypeError(f"progress must be a function or None; got {progress!r}.")
     tell = progress or (lambda stage: None)
-    cohort, _, small_cells = guarded(cohort, [], settings.min_cell)
-    rows = {name: e.rows for name, e in cohort.entries.items() if e.rows is not None}
+    cohort, requests, small_cells = guarded(cohort, requests, settings)
+    kept = (t for t in settings.thresholds if t not in small_cells.thresholds)
+    settings = replace(settings, thresholds=tuple(kept))
+    rows = cohort.rows
     title = "Calibration report" if title is None else str(title)
     cautions = _read_cautions(cautions)
     # An overflow ends as a reason in its measure's place, not as a warning.
     with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
         models = [_model(n, cohort, outcome, settings, tell) for n in cohort.entries]
         summary = Summary(
-            title, cohort.study, settings, models, [], cautions, 2, small_cells
+            title, cohort.study, settings, models, [], cautions, 3, small_cells
         )
         if rows:
             outcome.add_shared_curves(summary, rows)
+        for request in requests if rows else ():
+            tell(request.name)
+            topic = request.answer(cohort, settings, request.cells)
+            summary = replace(summary, topics=(*summary.topics, topic))
         if len(rows) > 1:
             tell("comparisons")
         return replace(summary, comparisons=compare_all(rows, outcome, settings))
@@ -81,6 +88,8 @@ def _model(
     model = outcome.describe(model, found, settings)
     tell("recalibration")
     model = replace(model, gains=gains_of(found.known(), outcome), follow_up=follow_up)
+    updates = {key: gains_of(found.known(), outcome, key) for key in outcome.updates}
+    model = replace(model, updates=updates)
     judge = SubgroupJudge(
         *(settings.confidence_level, settings.n_bins, settings.interval_level),
         measures=outcome.subgroup_measures,
@@ -92,11 +101,7 @@ def _model(
         tell("subgroups")
         given = cohort.unpooled or cohort.features
         # A pool would mix the levels of a feature that repeats the outcome.
-        unfair = repeating_the_labels(rows, _of(rows, given))
-        own = _of(rows, cohort.features)
+        unfair = repeating_the_labels(rows, features_of(rows, given))
+        own = features_of(rows, cohort.features)
         model = replace(model, subgroups=judge.by_feature(rows, own, unfair))
     return model
-
-
-def _of(rows: Any, features: dict[Any, Categories]) -> dict[Any, Categories]:
-    return {k: f._replace(codes=f.codes[rows.rows]) for k, f in features.items()}

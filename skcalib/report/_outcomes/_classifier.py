@@ -25,7 +25,7 @@ from skcalib._measures._table import paired_measures
 from skcalib._numerics._averages import weighted_mean
 from skcalib.metrics import reliability_curve
 from skcalib.plot import ReliabilityDisplay
-from skcalib.recalibration import AutoRecalibrator
+from skcalib.recalibration import AutoRecalibrator, PlattScaling
 from skcalib.report._analysis._cohort import CohortReader, Entry, Models
 from skcalib.report._outcome import Outcome
 from skcalib.report._render._figures import Figure, Painter, Panel
@@ -114,12 +114,16 @@ class Classifier(Outcome):
         model = replace(model, counts=counts, curves=curves, certificates=tuple(bounds))
         return replace(model, measures=_tested(model.measures, found))
 
-    def recalibrated(self, rows: Any, splits: Iterable[tuple[Any, np.ndarray]]) -> Any:
+    def recalibrated(
+        self, rows: Any, splits: Iterable[tuple[Any, np.ndarray]], update: str | None
+    ) -> Any:
         proba = np.empty_like(rows.proba)
         for train, test in splits:
-            fit = AutoRecalibrator().fit(
-                train.proba, train.codes, train.weights, rows.classes, train.groups
-            )
+            given = train.proba, train.codes, train.weights, rows.classes
+            if update is None:
+                fit = AutoRecalibrator().fit(*given, train.groups)
+            else:
+                fit = PlattScaling(fit_slope=update != "intercept").fit(*given)
             proba[test] = fit.transform(rows.proba[test])
         return replace(rows, proba=proba, maxima=None)
 
@@ -128,16 +132,23 @@ class Classifier(Outcome):
 
     def methods(self, summary: Summary) -> list[str]:
         settings = summary.settings
+        smoother = "local logistic fits" if summary.revision > 2 else "local means"
         found = [
             self.discrimination,
             "Calibration was assessed with calibration curves, both binned and "
-            "smoothed (local means under a Gaussian kernel of adaptive width), the "
+            f"smoothed ({smoother} under a Gaussian kernel of adaptive width), the "
             "ratio of observed to expected events, the calibration intercept (with the "
             "slope fixed at 1) and slope from logistic regression on the log-odds of "
             "the predictions, and the debiased root mean squared calibration error in "
             f"up to {settings.n_bins} quantile bins (Kumar, Liang and Ma, 2019), which "
             "estimates a lower bound on the true error.",
         ]
+        if "e90" in summary.models[0].measures:
+            found.append(
+                "The distances from the predictions to a lowess curve were summarized "
+                "by their mean (ICI), median (E50) and 90th percentile (E90), with "
+                "conservative intervals."
+            )
         if any(model.counts.n_certain for model in summary.models):
             found.append(
                 "Predictions of exactly 0 or 1 were excluded from the intercept and "
@@ -174,6 +185,10 @@ class Classifier(Outcome):
             "if the slope differed from 1)"
         )
 
+    def extras(self, painter: Painter, method: str) -> dict[str, Any]:
+        """Return what else a panel of overlaid curves shows."""
+        return {}
+
     def figures(self, painter: Painter) -> dict[str, list[Figure]]:
         forests = painter.forests("error", "Calibration error")
         curves = {model.name: model.curves for model in painter.models}
@@ -184,7 +199,13 @@ class Classifier(Outcome):
             }
             layout, how = "pair", f"with pointwise {painter.level} confidence limits"
             panels = [
-                Panel(title, SQUARE, partial(draw_reliability, curves, method))
+                Panel(
+                    title,
+                    SQUARE,
+                    partial(
+                        draw_reliability, curves, method, **self.extras(painter, method)
+                    ),
+                )
                 for method, title in titles.items()
             ]
         else:
@@ -246,9 +267,12 @@ def reliability(rows: Risks, settings: Settings) -> dict[str, Any]:
     }
 
 
-def draw_reliability(curves: dict, method: str, ax: Any, **options: Any) -> Any:
+def draw_reliability(
+    curves: dict, method: str, ax: Any, statistics: Any = None, **options: Any
+) -> Any:
     """Draw each model's curve of one method."""
     return ReliabilityDisplay(
         {name: own[method] for name, own in curves.items()},
         distribution={name: own["distribution"] for name, own in curves.items()},
+        statistics=statistics,
     ).plot(ax, **options)

@@ -169,7 +169,9 @@ class Regression(Outcome):
         counts = replace(model.counts, observed=observed, expected=expected)
         return replace(model, counts=counts)
 
-    def recalibrated(self, rows: Any, splits: Iterable[tuple[Any, np.ndarray]]) -> Any:
+    def recalibrated(
+        self, rows: Any, splits: Iterable[tuple[Any, np.ndarray]], update: str | None
+    ) -> Any:
         std = require_spread(rows).std.copy()
         for train, test in splits:
             if not train.residuals().any():

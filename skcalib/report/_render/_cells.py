@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 from skcalib._inference._intervals import Estimate
 from skcalib._inference._wording import CLIPPED, HIDDEN, is_just_above_zero
 from skcalib._measures._format import value_and_range
+from skcalib._measures._subgroup_table import SubgroupError, remark
+from skcalib.report._render._phrases import label_text, share
 
 _MOST_COLUMNS = 4
 _DEBIASED = ("calibration_error", "marginal_calibration_error")
@@ -30,7 +32,21 @@ def number_cell(value: float | None, text: str = "") -> Cell:
     """Return the cell of one number, which by default is written as a count."""
     if value is None:
         return Cell(text or "n/a", values={"{}": math.nan})
+    if not math.isfinite(value):
+        return number_cell(None)
     return Cell(text or f"{value:,.0f}", values={"{}": value})
+
+
+def share_cell(value: float) -> Cell:
+    """Return the cell of a share, which the page has in per cent."""
+    return number_cell(value, share(value) if math.isfinite(value) else "")
+
+
+def level_cell(error: SubgroupError) -> Cell:
+    """Return the name of a subgroup, with the word on how it errs."""
+    level, said = label_text(error.level), remark(error)
+    values = {"{}": level, "Finding": said or None}
+    return Cell(level + f" ({said})" * bool(said), values=values)
 
 
 def size_cell(n_rows: int, n_events: int | None) -> Cell:

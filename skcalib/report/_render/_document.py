@@ -112,10 +112,13 @@ def _sections(summary: Summary, outcome: Outcome, whole: bool = False) -> list[S
             ]
             if tables:
                 add(key, key.capitalize(), tables)
+        for topic in summary.topics:
+            if tables := topic.tables(summary, whole):
+                add(topic.key, topic.heading, tables)
         add(
             "recalibration",
             "What recalibration would gain",
-            [_tables.gains_table(summary)],
+            [_tables.gains_table(summary, outcome)],
         )
     add("methods", "Methods", [], methods(summary, outcome))
     if judged:
@@ -136,6 +139,7 @@ def _tripod(summary: Summary) -> str:
             if has_subgroups
             else "; that item also asks for key subgroups, and none were given. "
         )
+        + "".join(f"{topic.checklist} " for topic in summary.topics if topic.checklist)
         + "The gain from recalibration bears on model updating (24). The source of the "
         "data, the sample size's rationale and the other items are the authors' to "
         "report."

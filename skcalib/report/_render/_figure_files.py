@@ -16,7 +16,7 @@ FORMATS: dict[str, dict[str, None]] = {
     "png": {},
 }
 _DOTS_PER_INCH = 300
-_COLUMNS = {"single": 1, "pair": 2, "grid": 3}
+_COLUMNS = {"pair": 2, "grid": 3}
 _TITLE_INCHES, _LETTERS_PER_INCH = 0.3, 10
 _USERS_OWN = ("font.family", "font.sans-serif", "font.serif")
 
@@ -35,7 +35,7 @@ def _drawn(figure: Figure, format: str) -> bytes:
     import matplotlib.figure
 
     panels, stream = figure.panels, io.BytesIO()
-    n_columns = min(_COLUMNS[figure.layout], len(panels))
+    n_columns = min(_COLUMNS.get(figure.layout, 1), len(panels))
     n_rows = math.ceil(len(panels) / n_columns)
     width, height = panels[0].size
     height += _TITLE_INCHES * bool(panels[0].title)
@@ -52,6 +52,6 @@ def _drawn(figure: Figure, format: str) -> bytes:
                 style = {"fontsize": "medium", "fontweight": "bold", "ha": "left"}
                 place.suptitle(title, x=0.02, parse_math=False, **style)
         canvas.set_figheight(getattr(display, "height_", height) * n_rows)
-        options = {"dpi": _DOTS_PER_INCH, "metadata": FORMATS[format]}
-        canvas.savefig(stream, format=format, **options)
+        metadata = FORMATS[format]
+        canvas.savefig(stream, format=format, dpi=_DOTS_PER_INCH, metadata=metadata)
     return stream.getvalue()

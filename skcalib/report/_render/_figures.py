@@ -25,16 +25,20 @@ class Panel(NamedTuple):
 
 
 class Figure(NamedTuple):
-    """Panels under one caption. ``layout`` is "pair", "grid" or "single"."""
+    """Panels under one caption."""
 
     caption: str
-    layout: str
+    layout: str  # "pair" or "grid"; or one column that is "narrow", "single" or "wide"
     panels: list[Panel]
 
 
 def figures_of(summary: Summary, outcome: Outcome) -> dict[str, list[Figure]]:
     """Return the figures of each section, not yet drawn."""
-    return outcome.figures(Painter(summary)) if summary.judged else {}
+    if not summary.judged:
+        return {}
+    painter = Painter(summary)
+    asked = {topic.key: topic.figures(painter) for topic in summary.topics}
+    return outcome.figures(painter) | asked
 
 
 class Painter:

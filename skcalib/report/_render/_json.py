@@ -15,7 +15,7 @@ from skcalib.report._outcome import Outcome
 from skcalib.report._render._methods import methods
 from skcalib.report._render._privacy import on_small_cells
 from skcalib.report._render._verdict import compare_in_words, judge
-from skcalib.report._summary import Measures, ModelSummary, Summary
+from skcalib.report._summary import Gain, Measures, ModelSummary, Summary
 
 FORMAT_VERSION = 1
 # A curve takes one line, not one for each point. No string holds a raw line end.
@@ -25,6 +25,7 @@ _CURVES = {
     "smooth": _BAND,
     "binned": _BAND,
     "decision": ("thresholds", "net_benefit", "treat_all"),
+    "decision_band": ("low", "high"),
     "coverage": ("level", "coverage"),
     "variance": ("root_mean_variance", "rmse", "count"),
 }
@@ -58,16 +59,18 @@ def render_json(summary: Summary, outcome: Outcome) -> str:
                 "verdict": compare_in_words(pair, summary, outcome),
                 "differences": _measures(pair.differences),
                 "net_benefit": [
-                    {"threshold": threshold} | _estimate(found)
+                    {"threshold": threshold} | estimate_entry(found)
                     for threshold, found in pair.net_benefit.items()
                 ],
             }
             for pair in summary.comparisons
         ],
         "thresholds": each(_decisions),
-        "subgroups": each(lambda model: _parts(model.subgroups)),
-        "classes": each(lambda model: _parts(model.classes)),
-        "recalibration": each(_gains),
+        "subgroups": each(lambda model: part_entries(model.subgroups)),
+        "classes": each(lambda model: part_entries(model.classes)),
+        **{topic.key: topic.content() for topic in summary.topics},
+        "recalibration": each(lambda model: _gains(model.gains)),
+        "updates": each(lambda m: {k: _gains(g) for k, g in (m.updates or {}).items()}),
         "curves": each(lambda model: _curves(model.curves, summary.study.classes)),
         "methods": methods(summary, outcome),
     }
@@ -78,21 +81,27 @@ def render_json(summary: Summary, outcome: Outcome) -> str:
     )
 
 
-def _estimate(found: Estimate) -> dict[str, Any]:
+def estimate_entry(found: Estimate) -> dict[str, Any]:
+    """Return an estimate, with its words if it has any."""
     words = {"reason": found.reason, "note": found.note}
     numbers = {"value": found.value, "low": found.low, "high": found.high}
     return numbers | {key: text for key, text in words.items() if text}
 
 
 def _measures(measures: Measures) -> dict[str, Any]:
-    return {name: _estimate(found) for name, found in measures.items()}
+    return {name: estimate_entry(found) for name, found in measures.items()}
 
 
 def _decisions(model: ModelSummary) -> list[dict[str, Any]]:
-    return [{"threshold": t} | _measures(found) for t, found in model.decisions.items()]
+    return [
+        {"threshold": t, "counts": (model.decision_counts or {}).get(t)}
+        | _measures(found)
+        for t, found in model.decisions.items()
+    ]
 
 
-def _parts(breakdown: Breakdown | None) -> list[dict[str, Any]]:
+def part_entries(breakdown: Breakdown | None) -> list[dict[str, Any]]:
+    """Return an entry for each subgroup or class."""
     return [
         {
             "feature": error.feature,
@@ -110,10 +119,10 @@ def _parts(breakdown: Breakdown | None) -> list[dict[str, Any]]:
     ]
 
 
-def _gains(model: ModelSummary) -> dict[str, Any]:
+def _gains(gains: dict[str, Gain]) -> dict[str, Any]:
     return {
-        name: {"before": before, "after": after, "change": _estimate(change)}
-        for name, (before, after, change) in model.gains.items()
+        name: {"before": before, "after": after, "change": estimate_entry(change)}
+        for name, (before, after, change) in gains.items()
     }
 
 

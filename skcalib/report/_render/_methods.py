@@ -12,6 +12,7 @@ from skcalib.report._summary import Summary
 def methods(summary: Summary, outcome: Outcome) -> str:
     """Return the paragraph."""
     sentences = outcome.methods(summary) + _design(summary) + _further(summary, outcome)
+    sentences += [topic.methods(summary) for topic in summary.topics]
     return " ".join([*sentences, f"Analyses used skcalib {__version__}."])
 
 
@@ -77,4 +78,9 @@ def _further(summary: Summary, outcome: Outcome) -> list[str]:
             f"The gain from recalibration was estimated by {N_FOLDS}-fold "
             f"cross-validation of {outcome.recalibrator}{fitted}."
         )
+        if any(model.updates for model in summary.models):
+            found.append(
+                "On the same folds it was compared with logistic updates of the "
+                "intercept alone, and of the intercept and the slope."
+            )
     return found

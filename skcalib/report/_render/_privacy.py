@@ -27,6 +27,10 @@ def on_small_cells(summary: Summary) -> str | None:
         )
     if cells.hidden:
         found.append(f"Nothing was left to show of {_named(cells.hidden)}.")
+    found += [
+        f"The threshold {threshold:g} is left out, as it sets fewer than that apart."
+        for threshold in cells.thresholds
+    ]
     if cells.shared_rows:
         found.append(
             "All models were judged on the rows that all have, as the difference "

@@ -1,14 +1,21 @@
 """The tables that every report has."""
 
+import math
 from dataclasses import replace
 
 from skcalib._inference._wording import percent
 from skcalib._measures._format import numbers
-from skcalib._measures._subgroup_table import prominence, remark
+from skcalib._measures._subgroup_table import prominence
 from skcalib._measures._subgroups import Breakdown, Part
 from skcalib._measures._table import MEASURES
 from skcalib.report._outcome import Outcome
-from skcalib.report._render._cells import Cell, Table, number_cell, size_cell
+from skcalib.report._render._cells import (
+    Cell,
+    Table,
+    level_cell,
+    number_cell,
+    size_cell,
+)
 from skcalib.report._render._phrases import label_text, quoted
 from skcalib.report._summary import ModelSummary, Summary
 
@@ -64,11 +71,11 @@ def measure_table(summary: Summary, outcome: Outcome) -> Table:
     header = _header("Measure", models)
     table = Table("performance", caption, header, "Aspect", can_split=True)
     for aspect, heading in outcome.sections:
-        table.add(heading)
-        for key in models[0].measures:
-            if (measure := MEASURES[key]).aspect == aspect:
-                name = Cell(measure.label, measure.meaning.format(level=level))
-                table.add(name, [table.cell(key, m.measures[key]) for m in models])
+        if keys := [k for k in models[0].measures if MEASURES[k].aspect == aspect]:
+            table.add(heading)
+        for key in keys:
+            name = Cell(MEASURES[key].label, MEASURES[key].meaning.format(level=level))
+            table.add(name, [table.cell(key, m.measures[key]) for m in models])
     return table
 
 
@@ -104,10 +111,16 @@ def threshold_table(summary: Summary) -> Table:
         f"Acting on every prediction at or above a threshold, with {_level(summary)} "
         "confidence intervals. Treating none has a net benefit of 0."
     )
+    counts = [model.decision_counts or {} for model in models]
+    if counts[0] and (summary.study.weighted or summary.study.horizon is not None):
+        caption += " The counts are weighted, and add up to the number of rows."
     header = _header("Measure", models)
     table = Table("thresholds", caption, header, "Threshold", can_split=True)
     for threshold, keys in models[0].decisions.items():
         table.add(number_cell(threshold, f"Threshold {threshold:g}"))
+        for key in counts[0].get(threshold, ()):
+            cells = [number_cell(own[threshold][key]) for own in counts]
+            table.add(key.replace("_", " ").capitalize(), cells)
         for key in keys:
             cells = [table.cell(key, m.decisions[threshold][key]) for m in models]
             table.add(MEASURES[key].label, cells)
@@ -146,9 +159,7 @@ def part_table(
             measures = measures | {"calibration_slope": replace(slope, note=_LEFT_OUT)}
         off = error.miscalibrated and not error.repeats_outcome
         cells += [table.cell(key, measures[key], off and key == first) for key in keys]
-        level, said = label_text(error.level), remark(error)
-        values = {"{}": level, "Finding": said or None}
-        table.add(Cell(level + f" ({said})" * bool(said), values=values), cells)
+        table.add(level_cell(error), cells)
     return table
 
 
@@ -159,23 +170,36 @@ def _worst(parts: list[Part]) -> list[Part]:
     return [parts[index] for index in sorted(order[:_MOST_PARTS])]
 
 
-def gains_table(summary: Summary) -> Table:
-    """Return each model's losses before and after recalibration."""
+def gains_table(summary: Summary, outcome: Outcome) -> Table:
+    """Return each model's losses as given, and after each kind of recalibration."""
     caption = (
         "Losses as given and after cross-validated recalibration, with "
         f"{_level(summary)} confidence intervals. A negative change is a gain, and "
         "those in bold exclude 0."
     )
-    header = ["Measure", "As given", "Recalibrated", "Change"]
-    table = Table("recalibration", caption, list(map(Cell, header)), "Model")
+    header = [Cell("Update")]
+    for label in (MEASURES[key].label for key in outcome.losses):
+        header += [Cell(label), Cell("Change", f"({label})")]
+    table = Table("recalibration", caption, header, "Model")
+
     for model in summary.judged:
         if len(summary.models) > 1:
             table.add(label_text(model.name))
-        for key, (before, after, change) in model.gains.items():
-            cells = [
-                number_cell(loss, "" if loss is None else numbers(key, loss)[0])
-                for loss in (before, after)
-            ]
-            cells.append(table.cell(key, change, change.excludes(0)))
-            table.add(MEASURES[key].label, cells)
+        updates = {outcome.updates[k]: own for k, own in (model.updates or {}).items()}
+        updates["Default recalibrator"] = model.gains
+        columns = []
+        for key, gain in model.gains.items():
+            own = [gains[key] for gains in updates.values()]
+            changes = [table.cell(key, g.change, g.change.excludes(0)) for g in own]
+            columns.append(_loss_cells(key, [gain.before, *(g.after for g in own)]))
+            columns.append([Cell("", values={"{}": math.nan}), *changes])
+        for name, *cells in zip(["No update", *updates], *columns, strict=True):
+            table.add(name, cells)
     return table
+
+
+def _loss_cells(key: str, losses: list[float | None]) -> list[Cell]:
+    """Write losses with enough digits to tell them apart."""
+    known = [loss for loss in losses if loss is not None]
+    texts = dict(zip(known, numbers(key, *known) if known else (), strict=True))
+    return [number_cell(x, "" if x is None else texts[x]) for x in losses]

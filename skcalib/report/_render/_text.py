@@ -25,7 +25,7 @@ def render_text(document: Document) -> str:
             blocks.append(_heading(section.heading))
             blocks += [_verdict(name, verdict) for name, verdict in section.verdicts]
             blocks += [*map(_wrap, section.paragraphs), *map(_table, section.tables)]
-    return "\n\n".join(blocks).translate(_PLAIN) + "\n"
+    return "\n\n".join(blocks).translate(_PLAIN).replace("I²", "I2") + "\n"
 
 
 def _verdict(name: str, verdict: Verdict) -> str:

@@ -18,6 +18,7 @@ from skcalib.report._render._phrases import (
 from skcalib.report._summary import Comparison, ModelSummary, Summary
 
 _USUAL_GROUPS = 30
+_OPEN = ("doubtful", "not shown", "too few")
 HEADLINES = {
     "miscalibrated": "The predictions are miscalibrated.",
     "certain misses": "The one clear fault: some predictions of certainty were wrong.",
@@ -91,6 +92,7 @@ class Writer(ABC):
             if parts and fair_subgroups(parts.result)
         ]
         self.flawed = next((parts for parts in self.parts if parts.off), None)
+        self.remarks = [topic.remark(model, summary) for topic in summary.topics]
 
     def verdict(self) -> Verdict:
         finding = self.finding()
@@ -100,13 +102,13 @@ class Writer(ABC):
         whole = [*self.details(), *on_tolerance]
         parts = [sentence for parts in self.parts for sentence in parts.details()]
         details = parts + whole if finding == "subgroups" else whole + parts
+        finding, headline, details = self.with_remarks(finding, details)
         details += self.on_recalibration()
         if self.counts.n_groups < self.counts.n:
             details.append(
                 "These figures are for rows, not patients: a group with more rows "
                 "counts for more."
             )
-        headline = self.headline(finding)
         if decision is not None and self.settings.tolerance is not None:
             stem = {
                 "certified": "The {} is shown to be within",
@@ -121,6 +123,30 @@ class Writer(ABC):
             else:
                 headline = f"{headline} {on_limit}"
         return Verdict(finding, headline, details, self.cautions(), decision)
+
+    def with_remarks(
+        self, finding: str, details: list[str]
+    ) -> tuple[str, str, list[str]]:
+        """Return the finding, headline and details, once the topics have spoken.
+
+        The first fault that a topic shows decides, unless the rows show one anyway.
+        """
+        faults = [r for r in self.remarks if r.finding and finding in _OPEN][:1]
+        first = [r for r in self.remarks if r.leads or r in faults]
+        headlines = [remark.headline for remark in first]
+        if first and finding in _OPEN:
+            finding = (faults and faults[0].finding) or "apparent"
+            headlines.append(self.warning())
+        else:
+            own = f"{self.headline(finding)} {self.warning()}"
+            headlines.append("On these rows: " * bool(first) + own)
+        rest = [remark for remark in self.remarks if remark not in first]
+        before, after = ([s for r in own for s in r.details] for own in (first, rest))
+        return finding, " ".join(headlines).rstrip(), before + details + after
+
+    def warning(self) -> str:
+        """Return what the headline must tell, whatever the finding."""
+        return ""
 
     def finding(self) -> str:
         looks = [
@@ -191,7 +217,8 @@ class Writer(ABC):
             )
         if self.model.sampling_caution:
             found.append(self.model.sampling_caution)
-        return found + subgroup_cautions(self.model)
+        found += subgroup_cautions(self.model)
+        return found + [text for remark in self.remarks for text in remark.cautions]
 
 
 def are(found: Estimate) -> str:

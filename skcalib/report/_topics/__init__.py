@@ -1,0 +1,1 @@
+"""The sections that appear only when they are asked for."""

@@ -1,0 +1,64 @@
+"""Estimates that were pooled over sites: as a sentence, a table and JSON."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from skcalib._inference._intervals import Estimate
+from skcalib._inference._wording import percent
+from skcalib._measures._format import value_and_range
+from skcalib._measures._table import MEASURES
+from skcalib.report._render._cells import Cell, Table, number_cell
+from skcalib.report._render._json import estimate_entry
+from skcalib.report._render._phrases import label_text, quoted, series
+from skcalib.report._topics._shared import RATIO, SLOPE, as_estimate
+
+_SPREAD = ("prediction_low", "prediction_high", "tau2", "i2", "n_sites")
+_NOUNS = {RATIO: "observed/expected", SLOPE: "the slope", "roc_auc_score": "the AUC"}
+
+
+def _new_site(pooled: Any) -> str:
+    ends = pooled.value, pooled.prediction_low, pooled.prediction_high
+    if not all(map(math.isfinite, ends)):
+        return ""
+    return value_and_range(pooled.name, Estimate(*ends))[1]
+
+
+def on_new_site(pooled: Mapping[str, Any]) -> list[str]:
+    """Say what a new site may expect, if there are enough sites to tell."""
+    known = [one for key, one in pooled.items() if key in _NOUNS and _new_site(one)]
+    if not known:
+        return []
+    ranges = series([f"{_NOUNS[one.name]} from {_new_site(one)}" for one in known])
+    level = percent(known[0].confidence_level)
+    return [f"In a new site, expect {ranges} ({level} prediction intervals)."]
+
+
+def pooled_table(key: str, model: str, pooled: Mapping[str, Any]) -> Table:
+    """Return a row for each measure."""
+    level = percent(next(iter(pooled.values())).confidence_level)
+    caption = (
+        f"Performance of {quoted(model)} pooled over sites, with {level} confidence "
+        "intervals, and prediction intervals for a new site. I² is the share of the "
+        "sites' differences that is not chance."
+    )
+    header = list(map(Cell, ("Measure", "Pooled", "New site", "I²", "Sites")))
+    table = Table(key, caption, header, model=label_text(model))
+    for name, one in pooled.items():
+        ends = {"{} low": one.prediction_low, "{} high": one.prediction_high}
+        cells = [
+            table.cell(name, as_estimate(one)),
+            Cell(_new_site(one) or "n/a", values=ends),
+            number_cell(one.i2, f"{one.i2:.0%}")._replace(values={"I2": one.i2}),
+            number_cell(one.n_sites),
+        ]
+        table.add(MEASURES[name].label, cells)
+    return table
+
+
+def pooled_entry(pooled: Mapping[str, Any]) -> dict[str, Any]:
+    """Return each measure's entry in the JSON."""
+    return {
+        name: estimate_entry(as_estimate(one)) | {k: getattr(one, k) for k in _SPREAD}
+        for name, one in pooled.items()
+    }

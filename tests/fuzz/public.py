@@ -30,12 +30,14 @@ from skcalib.linear_model import LaplaceLogisticRegression
 from tests.compatibility.signatures import public_objects
 from tests.recalibration.instances import RECALIBRATORS
 
-# These take no rows of data, or are only ever returned.
+# These take no rows of data, or only their types, or are only ever returned.
 WITHOUT_ROWS = {
     "datasets.make_binary_predictions",
     "datasets.make_censored_predictions",
     "datasets.make_multiclass_predictions",
     "datasets.make_regression_predictions",
+    "export.to_onnx",
+    "export.to_table",
     "metrics.get_scorer_names",
     "model_selection.refit_best_calibrated",
     "report.CalibrationReport",

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 from sklearn.utils.parallel import delayed
 
 from skcalib._censoring._strata import NotFollowedError
@@ -81,27 +82,51 @@ def cross_validated(
         found.append([assessment.estimate(name) for name in judge.names])
         curves.append(judge.curve(rows, risks))
     next(answers, None)  # lets the workers go
-    averages = map(_average, zip(*found, strict=True))
-    estimates = dict(zip(judge.names, averages, strict=True))
+    estimates = {
+        name: _average(own, n_fits / len(repeats), assessment, name)
+        for name, own in zip(judge.names, zip(*found, strict=True), strict=True)
+    }
     at = curves[0].mean_proba
     gaps = np.mean([_gaps(curve, at) for curve in curves], axis=0)
     return Correction(estimates, _with_gaps(curves[0], gaps)), rows, risks
 
 
-def _average(repeats: tuple[Estimate, ...]) -> tuple[Estimate, float]:
+def _average(
+    repeats: tuple[Estimate, ...], n_folds: float, last: Assessment, name: str
+) -> tuple[Estimate, float]:
+    """Average the repeats, and widen their interval by what the folds' models share.
+
+    A repeat's interval takes its rows as independent, but two rows each help to predict
+    the other. Each repeat lacks that covariance for the pairs within a fold, 1 in
+    ``n_folds``, so the variance between repeats tells the size of it.
+    """
     defined = [one for one in repeats if one.value is not None]
     if 2 * len(defined) <= len(repeats):
         return next(one for one in repeats if one.value is None), math.nan
     numbers = np.array([(one.value, one.low, one.high) for one in defined], float)
-    bounded = numbers[~np.isnan(numbers[:, 1])]
-    value = float(numbers[:, 0].mean())
-    found = Estimate(value, reason=defined[0].reason)
-    if len(bounded):
-        low, high = value + (bounded[:, 1:] - bounded[:, :1]).mean(axis=0)
-        found = Estimate(value, low, high)
+    value, error = float(numbers[:, 0].mean()), _monte_carlo_error(numbers[:, 0])
     notes = defined[0].note, _left_out(len(defined), len(repeats), "repeats")
     note = " ".join(filter(None, notes)) or None
-    return replace(found, note=note), _monte_carlo_error(numbers[:, 0])
+    if not len(bounded := numbers[~np.isnan(numbers[:, 1])]):
+        return Estimate(value, reason=defined[0].reason, note=note), error
+    shared = np.nan_to_num(error) * math.sqrt(1 + len(defined) * (n_folds - 1) / 2)
+    own = (bounded[:, 1:] - bounded[:, :1]).mean(axis=0)
+    reach = np.hypot(own, shared * ndtri(last.design.tail)) * [-1, 1]
+    low, high = np.clip(value + reach, *_range(last, name))
+    return Estimate(value, low, high, note=note), error
+
+
+def _range(found: Assessment, name: str) -> tuple[float, float]:
+    """Return the least and the most that a measure can be."""
+    if MEASURES[name].term is None:
+        return 0.0, math.inf
+    try:
+        term = found.term(name)
+    except UndefinedError:
+        return -math.inf, math.inf
+    # The terms of the shares at a threshold state no range.
+    is_share = MEASURES[name].aspect == "decision" and MEASURES[name].interval
+    return (0.0, 1.0) if is_share else (term.least, term.most)
 
 
 def bootstrapped(
@@ -174,15 +199,15 @@ def _less_optimism(
     if 2 * len(defined) <= len(gaps):
         reason = f"Undefined in {len(gaps) - len(defined)} of {len(gaps)} resamples."
         return Estimate(reason=reason), math.nan
-    term = apparent.term(name) if MEASURES[name].term else Term(0.0, np.empty(0), 0.0)
-    value = float(np.clip(own.value - defined.mean(), term.least, term.most))
+    least, most = _range(apparent, name)
+    value = float(np.clip(own.value - defined.mean(), least, most))
     note = _left_out(len(defined), len(gaps), "resamples")
     error, design = _monte_carlo_error(defined), apparent.design
     if design.obstacle:
         return Estimate(value, reason=design.obstacle, note=note), error
     df = min(len(defined), design.n_units) - 1
     margin = StandardError(error * math.sqrt(len(defined) + 1), df).margin(design.tail)
-    low, high = term_bounds(term._replace(value=value), margin)
+    low, high = term_bounds(Term(value, np.empty(0), least, most), margin)
     return Estimate(value, low, high, note=note), error
 
 

@@ -37,12 +37,6 @@ class Development(EstimatorWrapper):
                 "A FrozenEstimator is not refitted, so it would show no optimism. "
                 "Pass the estimator itself, or judge new rows with estimate_measures."
             )
-        if not hasattr(self.estimator, "predict_proba"):
-            raise TypeError(
-                f"{type(self.estimator).__name__} has no predict_proba. Wrap a "
-                "classifier in RecalibratedClassifier, or a survival model in "
-                "HorizonClassifier."
-            )
         self.training = self._read_class_training(X, y, sample_weight, groups, params)
         weights, self.groups = self.training.weights, read_groups(groups)
         n_rows = len(self.training.y)
@@ -78,6 +72,12 @@ class Development(EstimatorWrapper):
             select_features(model, data.X, own, train) for own in (train, asked)
         )
         model.fit(X, data.target[train], **params)
+        if not hasattr(model, "predict_proba"):  # a stack knows only once fitted
+            raise TypeError(
+                f"{type(model).__name__} has no predict_proba. Wrap a "
+                "classifier in RecalibratedClassifier, or a survival model in "
+                "HorizonClassifier."
+            )
         both = aligned_scores(
             model, new_X, method="predict_proba", classes=self.classes
         )

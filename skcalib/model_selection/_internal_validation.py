@@ -114,7 +114,8 @@ def internal_validation(
     Notes
     -----
     Cross-validation judges all of a repeat's held-out predictions together, and
-    averages the estimates and intervals of the repeats.
+    averages the repeats. The interval is theirs, widened by the variance between them,
+    which shows how much the rows depend on each other through the fits.
 
     The bootstrap subtracts the optimism: a refit's score on its resample less that on
     all rows. The interval comes from the spread of that between resamples. An inner

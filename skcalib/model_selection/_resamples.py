@@ -4,6 +4,7 @@ from numbers import Number
 from typing import Any
 
 import numpy as np
+from sklearn.base import is_classifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.metadata_routing import get_routing_for_object
 
@@ -96,9 +97,8 @@ def keep_copies_together(model: Any, rows: np.ndarray) -> None:
         if isinstance(part, FrozenEstimator | type) or not hasattr(part, "get_params"):
             continue
         cv = part.get_params(deep=False).get("cv", "none")
-        # Some transformers take only a number of folds.
-        takes_splitter = is_search(part) or hasattr(part, "predict_proba")
         is_count = cv is None or isinstance(cv, Number)
         is_splitter = hasattr(cv, "get_n_splits") and not isinstance(cv, CopiesTogether)
-        if is_splitter or (is_count and takes_splitter):
+        # Some transformers take only a number of folds.
+        if is_splitter or (is_count and (is_search(part) or is_classifier(part))):
             part.set_params(cv=CopiesTogether(cv, rows))

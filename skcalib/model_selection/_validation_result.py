@@ -57,7 +57,9 @@ class CorrectedEstimate(MeasureEstimate):
         if math.isnan(self.apparent):
             return "n/a"
         # A fit's own intercept is 0 but for its solver's tolerance.
-        text = numbers(self.name, round(self.apparent, 4))[0]
+        is_intercept = self.name == "calibration_intercept"
+        value = round(self.apparent, 2) if is_intercept else self.apparent
+        text = numbers(self.name, value)[0]
         return text.replace("\N{MINUS SIGN}", "-")
 
 

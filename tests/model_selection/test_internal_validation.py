@@ -13,7 +13,7 @@ from scipy.special import expit
 from sklearn import config_context
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import RandomForestClassifier, StackingClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss, roc_auc_score
@@ -126,6 +126,22 @@ def test_corrected_values_are_those_of_fresh_data(model, method, n_features):
     limits = [0.12, 0.03, 0.011]
     assert np.all(corrected < limits)
     assert np.all(apparent > limits)
+
+
+def test_intervals_allow_for_rows_that_predict_each_other(rng):
+    class MeanDifference(DummyClassifier):
+        def fit(self, X, y):
+            self.coef_ = X[y == 1].mean(axis=0) - X[y == 0].mean(axis=0)
+            return super().fit(X, y)
+
+        def predict_proba(self, X):
+            return expit(np.outer(X @ self.coef_, [-1, 1]))
+
+    # Without signal the AUC has twice the variance that its rows alone would show.
+    noise, options = rng.standard_normal((200, 30)), {"measures": AUC, "cv": 5}
+    own = validate(MeanDifference(), noise, n_resamples=100, **options)[AUC]
+    alone = (1 / Y.sum() + 1 / (200 - Y.sum())) / 12
+    assert ((own.high - own.low) / 3.29) ** 2 / alone == pytest.approx(2, abs=0.6)
 
 
 def test_a_splitter_gives_the_mean_of_its_repeats():
@@ -256,7 +272,7 @@ def test_a_survival_model_is_judged_at_its_horizon(rng, method):
     assert result[BRIER].optimism < 0 < result[SLOPE].optimism
 
 
-def test_a_kernel_and_one_of_three_classes_are_served():
+def test_a_kernel_a_stack_and_one_of_three_classes_are_served():
     kernel, linear = (
         RecalibratedClassifier(SVC(kernel=name), PlattScaling(input_type="logit"), cv=2)
         for name in ("precomputed", "linear")
@@ -266,6 +282,7 @@ def test_a_kernel_and_one_of_three_classes_are_served():
         table(validate(linear, method="bootstrap")),
         atol=0.01,
     )
+    assert validate(StackingClassifier([("a", LOGISTIC)], cv=2))[AUC].value > 0.6
     three = np.where(Y, 0, 1 + (X[:, 5] > 0))
     assert validate(y=three, pos_label=0).n_events == Y.sum()
 

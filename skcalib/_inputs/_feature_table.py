@@ -121,7 +121,9 @@ def _read_column(column: Any, name: str) -> Feature:
         return Feature("date" if is_date else "number", days)
     if array.dtype.kind == "b":
         return Feature("text", array.astype(np.intp), ["False", "True"])
-    if array.dtype.kind in "fiu":
+    if array.dtype.kind == "f" or (
+        array.dtype.kind in "iu" and all(map(_is_amount, (array.min(), array.max())))
+    ):
         kept = np.float32 if array.dtype == np.float32 else np.float64
         found = Feature("number", array.astype(kept, copy=False))
         return found.as_text() if is_category else found
@@ -150,7 +152,9 @@ def _read_objects(entries: list[Any], name: str, is_category: bool) -> Feature:
 
 
 def _is_amount(entry: Any) -> bool:
-    return isinstance(entry, numbers.Real | Decimal) and not isinstance(entry, bool)
+    if isinstance(entry, numbers.Integral):  # one that no float holds is a code
+        return not isinstance(entry, bool) and abs(int(entry)) <= 2**53
+    return isinstance(entry, numbers.Real | Decimal)
 
 
 def _days(date: datetime.date) -> float:

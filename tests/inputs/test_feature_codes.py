@@ -80,6 +80,13 @@ def test_new_rows_may_be_unseen_all_missing_or_spelled_otherwise():
         encode(age, ["old"])
 
 
+@pytest.mark.parametrize("dtype", [object, "uint64", "UInt64", "category"])
+def test_integers_too_large_for_a_float_stay_apart(dtype):
+    (coding,), codes = coded(pd.Series([2**63 - 1, 2**63] * 10).astype(dtype))
+    assert coding.marks == [str(2**63 - 1), str(2**63)]
+    assert_array_equal(codes[0, :2], [1, 2])
+
+
 def test_identifiers_get_no_code_and_codes_fit_in_a_byte():
     patient = np.arange(3000) // 10
     features = {"patient": patient.astype(str)}

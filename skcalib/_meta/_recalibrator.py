@@ -271,6 +271,17 @@ class BaseRecalibrator(
         scores = read_scores(values, self.input_type, self._positive)
         return scores.lifted(self._lift) if self._lift else scores, np.shape(X)
 
+    def _inner(self, recalibrator: Any) -> Any:
+        """Return the parameter ``recalibrator``, unless it reads X in another way."""
+        for name, default in ("input_type", "proba"), ("pos_label", None):
+            inner, outer = getattr(recalibrator, name, default), type(self).__name__
+            if inner not in (default, getattr(self, name)):
+                raise ValueError(
+                    f"recalibrator has {name}={inner!r}, but the {outer} has "
+                    f"{getattr(self, name)!r}. Set it on the {outer}."
+                )
+        return recalibrator
+
     def _fit_part(self, part: Any, name: str, sample: Sample) -> "BaseRecalibrator":
         """Fit a clone of another recalibrator on rows that are already checked."""
         if not isinstance(part, BaseRecalibrator):

@@ -14,6 +14,7 @@ from sklearn.base import is_regressor
 
 from skcalib._files import replacing
 from skcalib._inputs._extras import require_extra
+from skcalib._meta._subgroup_source import crossed, uncrossed
 from skcalib.cli._cohort import has_prediction
 from skcalib.cli._console import note
 from skcalib.cli._models import (
@@ -43,17 +44,25 @@ def run(arguments: Namespace, progress: Callable[[str], None]) -> None:
     if output != "-":
         _check_output(arguments, ending)
     saved = load_recalibrator(arguments.fix)
-    model, subgroup = _model(saved, arguments), _subgroup(saved, arguments)
+    model, subgroups = _model(saved, arguments), _subgroups(saved, arguments)
+    segments = _segments(saved.recalibrator, arguments)
     check_percent_columns(arguments, [model])
     changed = model.columns[1:] if model.kind == "regression" else model.columns
     new_names = [f"{name}_calibrated" for name in changed]
     progress("reading the file")
-    names = [*model.columns, *([] if subgroup is None else [subgroup])]
+    names = [*model.columns, *subgroups, *segments]
     with open_table(arguments, names) as (source, table):
         _refuse_taken_names(source, new_names)
         reader = NumberReader(table, model.columns, arguments)
         scores = reader.predictions(model)
-        calibrated = _calibrate(saved.recalibrator, scores, table, subgroup)
+        rows, recalibrator = has_prediction(scores), saved.recalibrator
+        options: dict[str, Any] = {}
+        if subgroups:
+            options["subgroups"] = _read_subgroups(recalibrator, table, subgroups)[rows]
+        if segments:
+            features = _read_features(recalibrator, table, segments, arguments, model)
+            options["features"] = {name: column[rows] for name, column in features}
+        calibrated = _calibrate(recalibrator, scores, table, options)
         new = NewColumns(new_names, calibrated[:, -len(new_names) :], table.lines)
         progress("writing the table")
         with _writing(output) as stream:
@@ -66,8 +75,8 @@ def run(arguments: Namespace, progress: Callable[[str], None]) -> None:
             note(loss)
     if output != "-":
         unit = "" if model.kind == "regression" else " from 0 to 1"
-        rows = counted(len(table), "row")
-        note(f"wrote {output}: {rows}, with {listed(new_names)}{unit}")
+        n_rows = counted(len(table), "row")
+        note(f"wrote {output}: {n_rows}, with {listed(new_names)}{unit}")
     _note_unit(model, reader, table, new_names)
 
 
@@ -132,19 +141,80 @@ def _model(saved: SavedRecalibrator, arguments: Namespace) -> ModelColumns:
     return ModelColumns(names[0], kind, names, logits)
 
 
-def _subgroup(saved: SavedRecalibrator, arguments: Namespace) -> str | None:
+def _subgroups(saved: SavedRecalibrator, arguments: Namespace) -> list[str]:
     if getattr(saved.recalibrator, "subgroup_by", None) is not None:
         raise ValueError(
             f"{arguments.fix} was fitted with subgroup_by, which apply does not take. "
             "Fit it with subgroups=, or with `skcalib fit --subgroup`."
         )
-    name = arguments.subgroup or saved.subgroup
+    names = list(arguments.subgroup or saved.subgroups)
     has_subgroups = len(getattr(saved.recalibrator, "subgroups_", ())) > 0
-    if has_subgroups and name is None:
+    if has_subgroups and not names:
         raise ValueError(f"{arguments.fix} corrects by subgroup. Pass --subgroup.")
-    if name is not None and not has_subgroups:
+    if names and not has_subgroups:
         raise ValueError(f"{arguments.fix} has no subgroups. Leave --subgroup out.")
-    return name
+    if saved.subgroups and len(names) != len(saved.subgroups):
+        raise ValueError(
+            f"{arguments.fix} corrects by {listed(saved.subgroups)}. Pass one "
+            "--subgroup for each, in that order."
+        )
+    return names
+
+
+def _segments(recalibrator: Any, arguments: Namespace) -> list[str]:
+    fitted = list(getattr(recalibrator, "features_", ()))
+    if arguments.segments and not fitted:
+        raise ValueError(f"{arguments.fix} has no features. Leave --segments out.")
+    if arguments.segments and len(arguments.segments) != len(fitted):
+        raise ValueError(
+            f"{arguments.fix} corrects from {listed(fitted)}. Name one column for each "
+            "after --segments, in that order."
+        )
+    # The same names in another order are still the same columns.
+    same = set(map(fold, arguments.segments)) <= set(map(fold, fitted))
+    return fitted if same else arguments.segments
+
+
+def _read_subgroups(
+    recalibrator: Any, table: FileTable, names: list[str]
+) -> np.ndarray:
+    # A file's levels are text, also where a fit in Python had numbers.
+    levels = [
+        level if level is None else str(level)
+        for level in recalibrator.subgroups_.tolist()
+    ]
+    recalibrator.subgroups_ = np.array(levels, dtype=object)
+    known = [level for level in levels if level is not None]
+    spellings = uncrossed(known) if len(names) > 1 else [known]
+    if len(spellings) != len(names):
+        raise ValueError(
+            f"The subgroups, such as {quoted(known[0])}, are not of {len(names)} "
+            "columns. Pass one --subgroup for each column of the fit."
+        )
+    return crossed(list(map(read_levels, [table[name] for name in names], spellings)))
+
+
+def _read_features(
+    recalibrator: Any,
+    table: FileTable,
+    names: list[str],
+    arguments: Namespace,
+    model: ModelColumns,
+) -> Iterator[tuple[str, np.ndarray]]:
+    """Yield each feature under its name in the fit, and of the kind that it was."""
+    codings = list(zip(names, recalibrator._codings, strict=False))
+    numbers = [name for name, (_, kind, _) in codings if kind == "number"]
+    reader = NumberReader(table, [*model.columns, *numbers], arguments)
+    for name, (fitted_name, kind, marks) in codings:
+        if kind == "number":
+            yield fitted_name, reader.numbers(name)
+        elif kind == "text":
+            yield fitted_name, read_levels(table[name], marks.tolist())
+        else:
+            raise ValueError(
+                f"The feature {quoted(fitted_name)} holds dates, which apply does not "
+                "read. Fit with a number in its place, such as the year."
+            )
 
 
 def _refuse_taken_names(source: Source, new_names: list[str]) -> None:
@@ -158,20 +228,10 @@ def _refuse_taken_names(source: Source, new_names: list[str]) -> None:
 
 
 def _calibrate(
-    recalibrator: Any, scores: np.ndarray, table: FileTable, subgroup: str | None
+    recalibrator: Any, scores: np.ndarray, table: FileTable, options: dict[str, Any]
 ) -> np.ndarray:
     """Return (n, columns) new values, with NaN where the prediction is missing."""
     rows = has_prediction(scores)
-    options = {}
-    if subgroup is not None:
-        # A file's levels are text, also where a fit in Python had numbers.
-        levels = [
-            level if level is None else str(level)
-            for level in recalibrator.subgroups_.tolist()
-        ]
-        recalibrator.subgroups_ = np.array(levels, dtype=object)
-        known = [level for level in levels if level is not None]
-        options["subgroups"] = read_levels(table[subgroup], known)[rows]
     calibrated = np.full(scores.shape, np.nan)
     if rows.any():
         calibrated[rows] = recalibrator.transform(scores[rows], **options)

@@ -268,7 +268,8 @@ def _add_apply(commands: Any) -> None:
     add("--prediction", action=_Once, metavar="COLUMN")
     add("--probabilities", action=_Once, nargs="+", metavar="COLUMN")
     add("--std", action=_Once, metavar="COLUMN")
-    add("--subgroup", action=_Once, metavar="COLUMN")
+    add("--subgroup", action="append", default=[], metavar="COLUMN")
+    add("--segments", action="extend", nargs="+", default=[], metavar="COLUMN")
     _add_reading(parser)
 
 

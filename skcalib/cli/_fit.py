@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from skcalib.cli import _limits
 from skcalib.cli._arguments import PROBABILITY_METHODS, REGRESSION_METHODS
 from skcalib.cli._cohort import NamedColumns, read_cohort
 from skcalib.cli._console import note
 from skcalib.cli._models import ModelColumns, name_models
 from skcalib.cli._output import check_output
-from skcalib.cli._tables._words import counted, quoted
+from skcalib.cli._tables._words import counted, fold, listed, quoted
 
 _SHOWN_QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 
@@ -19,10 +20,9 @@ _SHOWN_QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 def run(arguments: Namespace, progress: Callable[[str], None]) -> None:
     """Fit one recalibrator, save it, and say what it does."""
     model, *others = name_models(arguments)
-    if others or len(arguments.subgroup) > 1:
-        raise ValueError(
-            "fit takes one model and at most one --subgroup. Run it once for each."
-        )
+    if others:
+        raise ValueError("fit takes one model. Run it once for each.")
+    _check_features(model, arguments)
     class_name = _class_name(model, arguments)
     check_output(arguments.output, [".json"], arguments.file)
     progress("reading the file")
@@ -47,20 +47,43 @@ def run(arguments: Namespace, progress: Callable[[str], None]) -> None:
     # Imported only now, so that a wrong file is refused without the wait.
     from skcalib.cli._recalibration_file import SavedRecalibrator, save_recalibrator
 
-    subgroup = next(iter(cohort.subgroups), None)
+    subgroups = list(cohort.subgroups)
     save_recalibrator(
-        SavedRecalibrator(recalibrator, model.columns, subgroup), arguments.output
+        SavedRecalibrator(recalibrator, model.columns, subgroups), arguments.output
     )
-    within = "" if subgroup is None else f", within each level of {quoted(subgroup)}"
+    within = ""
+    if subgroups:
+        each = "level" if len(subgroups) == 1 else "combination"
+        within = f", within each {each} of {listed(subgroups)}"
+    elif cohort.segments:
+        within = f", with a correction from {counted(len(cohort.segments), 'column')}"
     n_rows = counted(int(rows.sum()), "row")
     print(f"Fitted {class_name} to {quoted(model.name)} on {n_rows}{within}.")
     if y is not None:
         print(f"It gives risks by the horizon {y.horizon:g}, allowing for censoring.")
     print(recalibrator.describe())
-    if subgroup is None:
+    if not subgroups and not cohort.segments:
         _print_effect(recalibrator, model, cohort.predictions[model.name][rows])
     print("To see whether it helps, apply it to other rows and report on both columns.")
     print(f"Wrote {arguments.output}")
+
+
+def _check_features(model: ModelColumns, arguments: Namespace) -> None:
+    if arguments.subgroup and arguments.segments:
+        raise ValueError(
+            "fit takes --subgroup or --segments, not both. Name all the columns after "
+            "--segments."
+        )
+    option = "--segments" if arguments.segments else "--subgroup"
+    names = arguments.segments or arguments.subgroup
+    if names and model.kind == "regression":
+        raise ValueError(f"fit takes {option} only for probabilities. Leave it out.")
+    for name in filter(None, (arguments.outcome, arguments.time)):
+        if fold(name) in map(fold, names):
+            raise ValueError(
+                f"{quoted(name)} is not known when predicting, so it cannot follow "
+                f"{option}. Leave it out."
+            )
 
 
 def _class_name(model: ModelColumns, arguments: Namespace) -> str:
@@ -74,8 +97,6 @@ def _class_name(model: ModelColumns, arguments: Namespace) -> str:
             f"--method {method} is not for {model.kind} predictions. Choose from "
             f"{', '.join(methods)}."
         )
-    if is_regression and arguments.subgroup:
-        raise ValueError("fit takes --subgroup only for probabilities. Leave it out.")
     return methods[method]
 
 
@@ -89,13 +110,25 @@ def _fit(
     from sklearn.utils.validation import has_fit_parameter
 
     from skcalib import recalibration
+    from skcalib._meta._subgroup_source import crossed
 
     recalibrator = getattr(recalibration, class_name)(**params)
     X, y = cohort.predictions[model.name][rows], cohort.outcome[rows]
     options: dict[str, Any] = {}
-    for levels in cohort.subgroups.values():
+    if cohort.subgroups:
         recalibrator = recalibration.SubgroupRecalibrator(recalibrator)
-        options["subgroups"] = levels[rows]
+        cells = crossed([levels[rows] for levels in cohort.subgroups.values()])
+        if len(set(cells)) > _limits.SUBGROUP_LEVELS + 1:  # one may be missing
+            raise _limits.past(
+                f"Crossing {listed(list(cohort.subgroups))}",
+                _limits.SUBGROUP_LEVELS,
+                "subgroups",
+                "Name the columns after --segments instead.",
+            )
+        options["subgroups"] = cells
+    if cohort.segments:
+        recalibrator = recalibration.Multicalibrator(recalibrator)
+        options["features"] = {k: v[rows] for k, v in cohort.segments.items()}
     if model.logits:
         recalibrator.set_params(input_type="logit")
     if cohort.classes:

@@ -14,7 +14,7 @@ class SavedRecalibrator(NamedTuple):
 
     recalibrator: Any
     scores: Sequence[str]
-    subgroup: str | None
+    subgroups: Sequence[str]
 
 
 def save_recalibrator(saved: SavedRecalibrator, path: str) -> None:
@@ -23,7 +23,9 @@ def save_recalibrator(saved: SavedRecalibrator, path: str) -> None:
         save_json(saved.recalibrator, temporary)
         document = json.loads(temporary.read_bytes())
         recalibrator = document.pop("recalibrator")
-        document["columns"] = {"scores": saved.scores, "subgroup": saved.subgroup}
+        names = saved.subgroups
+        subgroup = names if len(names) > 1 else next(iter(names), None)
+        document["columns"] = {"scores": saved.scores, "subgroup": subgroup}
         document["recalibrator"] = recalibrator
         temporary.write_bytes(f"{json.dumps(document, indent=1)}\n".encode())
 
@@ -42,9 +44,10 @@ def load_recalibrator(path: str) -> SavedRecalibrator:
     fitted_names = vars(recalibrator).pop("feature_names_in_", ())
     match document.get("columns"):
         case None:
-            return SavedRecalibrator(recalibrator, list(fitted_names), None)
-        case {"scores": list(scores), "subgroup": str() | None as subgroup} if all(
-            isinstance(name, str) for name in scores
-        ):
-            return SavedRecalibrator(recalibrator, scores, subgroup)
+            return SavedRecalibrator(recalibrator, list(fitted_names), [])
+        case {"scores": list(scores), "subgroup": subgroup}:
+            names = subgroup if isinstance(subgroup, list) else [subgroup]
+            names = [] if subgroup is None else names
+            if all(isinstance(name, str) for name in scores + names):
+                return SavedRecalibrator(recalibrator, scores, names)
     raise ValueError(f'{path} is damaged: "columns" does not hold names. Fit it again.')

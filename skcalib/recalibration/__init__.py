@@ -8,6 +8,7 @@ from skcalib.recalibration._binning import HistogramBinning, ScalingBinning
 from skcalib.recalibration._classifier_scores import ClassifierScores
 from skcalib.recalibration._isotonic import IsotonicCalibration
 from skcalib.recalibration._json import load_json, save_json
+from skcalib.recalibration._multicalibrator import Multicalibrator
 from skcalib.recalibration._platt import PlattScaling
 from skcalib.recalibration._quantile import QuantileRecalibrator
 from skcalib.recalibration._recalibrated_classifier import RecalibratedClassifier
@@ -25,6 +26,7 @@ __all__ = [
     "IsotonicCalibration",
     "IsotonicVariance",
     "MatrixScaling",
+    "Multicalibrator",
     "PlattScaling",
     "QuantileRecalibrator",
     "RecalibratedClassifier",

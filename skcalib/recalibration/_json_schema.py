@@ -17,6 +17,11 @@ from skcalib.recalibration._auto import AutoRecalibrator
 from skcalib.recalibration._beta import BetaCalibration
 from skcalib.recalibration._binning import HistogramBinning, ScalingBinning
 from skcalib.recalibration._isotonic import IsotonicCalibration
+from skcalib.recalibration._multicalibrator import (
+    MAX_DEPTH,
+    PREDICTIONS,
+    Multicalibrator,
+)
 from skcalib.recalibration._platt import PlattScaling
 from skcalib.recalibration._quantile import QuantileRecalibrator
 from skcalib.recalibration._subgroup import SubgroupRecalibrator
@@ -83,7 +88,7 @@ class _Fitted:
     def array(
         self, name: str, shape: tuple[int, ...], bounds: tuple[float, float] = _ANY
     ) -> np.ndarray:
-        values = self._floats(name, self.take(name), bounds)
+        values = self.floats(name, self.take(name), bounds)
         self.require(values.shape == shape, f"{name} must have shape {shape}")
         return values
 
@@ -111,14 +116,14 @@ class _Fitted:
             for name in (edges_name, *height_names)
         )
         for column in edges:
-            values = self._floats(edges_name, column, _ANY)
+            values = self.floats(edges_name, column, _ANY)
             self.require(
                 values.ndim == 1 and (values[1:] > values[:-1]).all(),
                 f"{edges_name} must be sorted and distinct",
             )
         for name, columns in zip(height_names, heights, strict=True):
             for column, its_edges in zip(columns, edges, strict=True):
-                values = self._floats(name, column, bounds)
+                values = self.floats(name, column, bounds)
                 self.require(
                     values.size and values.shape == (len(its_edges) + steps,),
                     f"{name} does not match {edges_name} in length",
@@ -149,9 +154,7 @@ class _Fitted:
         self.integer("n_features_in_", self.n_columns, self.n_classes)
         self.integer("_positive", 0, 1)
 
-    def _floats(
-        self, name: str, values: Any, bounds: tuple[float, float]
-    ) -> np.ndarray:
+    def floats(self, name: str, values: Any, bounds: tuple[float, float]) -> np.ndarray:
         self.require(
             isinstance(values, np.ndarray) and values.dtype == np.float64,
             f"{name} must be an array of float64",
@@ -267,6 +270,69 @@ def _subgroup(fitted: _Fitted) -> None:
             fitted.part("each of recalibrators_", own)
 
 
+def _multicalibrator(fitted: _Fitted) -> None:
+    fitted.part("recalibrator_", fitted.take("recalibrator_"))
+    names, offered = fitted.labels("features_"), fitted.take("_offered", list)
+    texts = [*names, *offered, *fitted.take("_changes", list)]
+    fitted.require(
+        all(isinstance(text, str) for text in texts) and set(names) <= set(offered),
+        "the features' names and the changes must be text",
+    )
+    fitted.number("gain_")
+    fitted.number("gain_std_", _NOT_NEGATIVE)
+    fitted.number("share_", _UNIT)
+    fitted.array("feature_importances_", (len(names),), _UNIT)
+    names += PREDICTIONS[fitted.n_classes > 2] if names else []
+    codings = zip(names, fitted.entries("_codings", len(names)), strict=True)
+    n_codes = sum(_coding(fitted, name, coding) for name, coding in codings)
+    if correction := fitted.take("_correction", list):
+        _correction(fitted, correction, len(names), n_codes)
+
+
+def _coding(fitted: _Fitted, name: str, coding: Any) -> int:
+    """Check how a feature is coded, and return its number of codes."""
+    fitted.require(
+        isinstance(coding, list)
+        and len(coding) == 3
+        and coding[0] == name
+        and isinstance(marks := coding[2], np.ndarray)
+        and marks.ndim == 1
+        and len(marks) <= 254,
+        f"the coding of {name!r} must be its name, its kind and up to 254 marks",
+    )
+    if (
+        check_choice(coding[1], "a feature's kind", ("number", "date", "text"))
+        == "text"
+    ):
+        is_sound = all(isinstance(level, str) for level in marks)
+    else:
+        is_sound = all(np.diff(fitted.floats("codings", marks, _ANY)) > 0)
+    fitted.require(is_sound, f"{name!r} must have rising cuts, or levels that are text")
+    return len(marks) + 2
+
+
+def _correction(
+    fitted: _Fitted, arrays: list[Any], n_features: int, n_codes: int
+) -> None:
+    width = fitted.n_columns
+    shapes: list[Any] = [(width,), (width,), (n_codes, width)]
+    if len(arrays) == 5:
+        splits, arrays = arrays[3], [*arrays[:3], arrays[4]]
+        fitted.require(
+            isinstance(splits, np.ndarray)
+            and splits.dtype == np.intc
+            and splits.shape[1:]
+            in [(3 * (2**depth - 1),) for depth in range(1, MAX_DEPTH + 1)]
+            and 0 <= splits[:, ::3].min() <= splits[:, ::3].max() < n_features,
+            "the trees must be complete, and split on the features",
+        )
+        shapes.append((len(splits), (splits.shape[1] // 3 + 1) * width))
+    found = [fitted.floats("correction", part, (-1e6, 1e6)).shape for part in arrays]
+    fitted.require(
+        n_features and found == shapes, f"correction must have shapes {shapes}"
+    )
+
+
 def _variance_scaling(fitted: _Fitted) -> None:
     fitted.number("scale_", _NOT_NEGATIVE)
 
@@ -287,6 +353,7 @@ SCHEMAS: dict[type, Callable[[_Fitted], None]] = {
     IsotonicCalibration: _isotonic,
     IsotonicVariance: _isotonic_variance,
     MatrixScaling: _affine,
+    Multicalibrator: _multicalibrator,
     PlattScaling: _platt,
     QuantileRecalibrator: _quantile,
     ScalingBinning: _scaling_binning,

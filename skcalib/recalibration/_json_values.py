@@ -21,6 +21,10 @@ _IN_FILE = {
     "_positive": "positive_column",
     "_column_names": "column_names",
     "_lift": "logit_exponent",
+    "_offered": "offered_features",
+    "_codings": "codings",
+    "_correction": "correction",
+    "_changes": "changes",
 }
 _FROM_FILE = {name: private for private, name in _IN_FILE.items()}
 _REMEDIES = {

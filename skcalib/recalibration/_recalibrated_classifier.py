@@ -20,11 +20,12 @@ from skcalib._meta._drift import as_logits, faint_outcomes, skill, without_drift
 from skcalib._meta._folds import Fold, held_out_rows
 from skcalib._meta._out_of_fold import out_of_fold_scores
 from skcalib._meta._recalibrator import BaseRecalibrator
-from skcalib._meta._rows import kernel_columns, select_features
-from skcalib._meta._subgroup_source import find_subgroups
+from skcalib._meta._rows import kernel_columns, select_features, select_rows
+from skcalib._meta._subgroup_source import find_subgroups, subgroup_keys
 from skcalib._meta._wrapper import EstimatorWrapper, Training
 from skcalib.recalibration._auto import AutoRecalibrator
 from skcalib.recalibration._mismatch import probe_rows, warn_of_mismatch
+from skcalib.recalibration._multicalibrator import Multicalibrator
 from skcalib.recalibration._subgroup import SubgroupRecalibrator
 from skcalib.recalibration._takes_subgroups import TakesSubgroups
 
@@ -50,17 +51,19 @@ class RecalibratedClassifier(TakesSubgroups, ClassifierMixin, EstimatorWrapper):
         them and else on its decision function. One with ``input_type="logit"`` gets
         the decision function if there is one, and else log-probabilities. Given
         subgroups, it is wrapped in a :class:`SubgroupRecalibrator`, unless it is one.
+        A :class:`Multicalibrator` gets ``X`` as its features.
     cv : int, splitter or iterable of (train, test), default=5
         Any splitter. An integer gives stratified folds, which keep ``groups`` whole.
         A search passes ``groups`` on to this estimator only with metadata routing on.
     n_jobs : int, default=None
         How many folds joblib fits at a time; -1 for all cores.
-    subgroup_by : str, int or callable, default=None
+    subgroup_by : str, int, list of them or callable, default=None
         The name or index of the column of ``X`` that holds the subgroups, or a
-        function that returns them from ``X``. Otherwise ``subgroups`` can be passed to
-        ``fit`` and to every method that predicts, which a scorer does not do.
+        function that returns them from ``X``. With several columns, each combination
+        is a subgroup. Otherwise ``subgroups`` can be passed to ``fit`` and to every
+        method that predicts, which a scorer does not do.
     drop_subgroup : bool, default=False
-        Whether to hide that column from the estimator.
+        Whether to hide those columns from the estimator.
     ensemble : bool, default=False
         Whether to keep the folds' models, and average their recalibrated
         probabilities, in place of a fit on all rows. What was calibrated is then what
@@ -135,14 +138,15 @@ class RecalibratedClassifier(TakesSubgroups, ClassifierMixin, EstimatorWrapper):
 
     @property
     def n_features_in_(self) -> int:
-        """Number of features seen in ``fit``, with a dropped subgroup column."""
+        """Number of features seen in ``fit``, with any dropped for subgroups."""
         kernel = self._kernel_columns
         seen = kernel[0] if kernel else self._models[0].n_features_in_
-        return seen + self._subgroup_source()[1]
+        subgroup_by, drop = self._subgroup_source()
+        return seen + drop * len(subgroup_keys(subgroup_by, self._columns))
 
     @property
     def feature_names_in_(self) -> np.ndarray:
-        """Names of the features seen in ``fit``, with a dropped subgroup column."""
+        """Names of the features seen in ``fit``, with any dropped for subgroups."""
         names = self._models[0].feature_names_in_
         return np.array(self._columns, object) if self._subgroup_source()[1] else names
 
@@ -169,9 +173,7 @@ class RecalibratedClassifier(TakesSubgroups, ClassifierMixin, EstimatorWrapper):
         groups : array-like of shape (n_samples,), default=None
             Rows that depend on each other, such as a patient's visits. Each group
             stays on one side of every split.
-        subgroups : array-like of shape (n_samples,), default=None
-            Populations that must each be calibrated, such as sites, unless
-            ``subgroup_by`` is set.
+        subgroups : as in SubgroupRecalibrator.fit
         **fit_params : dict
             Passed on to the estimator's ``fit``.
 
@@ -209,6 +211,7 @@ class RecalibratedClassifier(TakesSubgroups, ClassifierMixin, EstimatorWrapper):
         rows = held_out_rows(folds)
         self._fit_recalibrator(recalibrator, training, subgroups, scores, rows)
         is_plain = subgroups is None and training.follow_up is None
+        is_plain &= not isinstance(recalibrator, Multicalibrator)
         flattened = is_plain and self._flatten_if_reversed(training, scores, rows)
         if probes and not flattened:
             self._check_refit(training, np.concatenate(probes), probed, cache)
@@ -240,6 +243,8 @@ class RecalibratedClassifier(TakesSubgroups, ClassifierMixin, EstimatorWrapper):
                 "calibrated by subgroup. Pass them to both, or to neither."
             )
         params = {"subgroups": subgroups} if by_subgroup else {}
+        if isinstance(self.recalibrator_, Multicalibrator):
+            params = {"features": X}
         return _mean(
             self._calibrated(scores, self.recalibrator_, **params)
             for scores in self._scores(X)
@@ -361,6 +366,8 @@ class RecalibratedClassifier(TakesSubgroups, ClassifierMixin, EstimatorWrapper):
             )
         if subgroups is not None:
             metadata["subgroups"] = subgroups[rows]
+        if isinstance(recalibrator, Multicalibrator):
+            metadata["features"] = select_rows(training.X, rows)
         self.recalibrator_ = recalibrator.fit(
             self._as_input(scores, recalibrator),
             training.target[rows],
@@ -402,6 +409,7 @@ class RecalibratedClassifier(TakesSubgroups, ClassifierMixin, EstimatorWrapper):
             lambda: next(self._scores(X)), rows, self._response_method
         )
         pooled: Any = getattr(self.recalibrator_, "pooled_", self.recalibrator_)
+        pooled = getattr(pooled, "recalibrator_", pooled)
         columns = class_columns(training.y, self.classes_)
         warn_of_mismatch(
             self._calibrated(refitted, pooled),

@@ -17,7 +17,11 @@ from skcalib._inputs._subgroups import match_subgroups, read_subgroups
 from skcalib._inputs._weights import effective_size
 from skcalib._meta._describe import MOST_LISTED, and_more, indented
 from skcalib._meta._recalibrator import BaseRecalibrator
-from skcalib._meta._subgroup_source import find_subgroups
+from skcalib._meta._subgroup_source import (
+    crossed,
+    find_subgroup_columns,
+    subgroup_keys,
+)
 from skcalib._numerics._random_folds import random_folds
 from skcalib.recalibration._auto import AutoRecalibrator
 from skcalib.recalibration._fitting._runs import MANY_ROWS
@@ -45,14 +49,15 @@ class SubgroupRecalibrator(TakesSubgroups, BaseRecalibrator):
     recalibrator : recalibrator, default=None
         By default :class:`AutoRecalibrator`. Clones are fitted, with this estimator's
         ``input_type`` and ``pos_label``.
-    subgroup_by : str, int or callable, default=None
+    subgroup_by : str, int, list of them or callable, default=None
         The name or index of the column of ``X`` that holds the subgroups, or a
-        function that returns them from ``X``. Otherwise pass ``subgroups`` to ``fit``
-        and to every method that predicts. Inside a :class:`RecalibratedClassifier`,
-        ``X`` is that estimator's features.
+        function that returns them from ``X``. With several columns, each combination
+        is a subgroup, named like ``"north, F"``. Otherwise pass ``subgroups`` to
+        ``fit`` and to every method that predicts. Inside a
+        :class:`RecalibratedClassifier`, ``X`` is that estimator's features.
     drop_subgroup : bool, default=False
-        Inside a :class:`RecalibratedClassifier`, whether to hide that column from the
-        model. On its own, this estimator never reads the column as a score.
+        Inside a :class:`RecalibratedClassifier`, whether to hide those columns from the
+        model. On its own, this estimator never reads them as scores.
     pooled_size : float, default=50
         :math:`n_0`: the number of rows at which a subgroup can move half of the way.
     cv : int, default=5
@@ -127,18 +132,22 @@ class SubgroupRecalibrator(TakesSubgroups, BaseRecalibrator):
         y, sample_weight, classes : as in AutoRecalibrator.fit
         groups : array-like of shape (n_samples,), default=None
             Rows that depend on each other, such as a patient's visits.
-        subgroups : array-like of shape (n_samples,), default=None
+        subgroups : array-like of shape (n_samples,) or (n_samples, n), default=None
             Each row's population, such as its site, unless ``subgroup_by`` is set.
+            Several columns are crossed.
 
         Returns
         -------
         self : as in AutoRecalibrator.fit
         """
-        X, subgroups = self._split(X, subgroups)
-        sample = self._read_sample(X, y, sample_weight, classes, groups, subgroups)
-        if subgroups is not None and sample.rows is not None:
-            subgroups = subgroups[sample.rows]
-        self._fit(sample, None if subgroups is None else read_subgroups(subgroups))
+        X, columns = self._split(X, subgroups)
+        cells = crossed(columns) if columns else None
+        sample = self._read_sample(X, y, sample_weight, classes, groups, cells)
+        kept = slice(None) if sample.rows is None else sample.rows
+        if not callable(self.subgroup_by):  # a function of the scores cannot see y
+            for column in columns:
+                _refuse_the_label(read_subgroups(column[kept]), sample.codes)
+        self._fit(sample, None if cells is None else read_subgroups(cells[kept]))
         return self
 
     def transform(
@@ -150,7 +159,7 @@ class SubgroupRecalibrator(TakesSubgroups, BaseRecalibrator):
         ----------
         X : array-like of shape (n_samples,), (n_samples, 1) or (n_samples, n_classes)
             Scores like those in ``fit``.
-        subgroups : array-like of shape (n_samples,), default=None
+        subgroups : array-like of shape (n_samples,) or (n_samples, n), default=None
             Each row's subgroup, if ``fit`` was given them.
 
         Returns
@@ -227,9 +236,9 @@ class SubgroupRecalibrator(TakesSubgroups, BaseRecalibrator):
         """
         if input_features is not None and self._by_column:
             names = list(np.asarray(input_features, dtype=object))
-            key = self.subgroup_by
-            del names[names.index(key) if isinstance(key, str) else key]
-            input_features = names
+            keys = subgroup_keys(self.subgroup_by, names)
+            places = [names.index(k) if isinstance(k, str) else k for k in keys]
+            input_features = np.delete(np.array(names, dtype=object), places)
         return super().get_feature_names_out(input_features)
 
     @property
@@ -259,15 +268,16 @@ class SubgroupRecalibrator(TakesSubgroups, BaseRecalibrator):
     def _legend(self) -> list[str]:
         return self.pooled_._legend()
 
-    def _split(self, X: Any, subgroups: Any) -> tuple[Any, np.ndarray | None]:
+    def _split(self, X: Any, subgroups: Any) -> tuple[Any, list[np.ndarray]]:
         drop = check_flag(self.drop_subgroup, "drop_subgroup") or self._by_column
-        return find_subgroups(X, subgroups, self.subgroup_by, drop)
+        return find_subgroup_columns(X, subgroups, self.subgroup_by, drop)
 
     def _fit(self, sample: Sample, subgroups: Categories | None = None) -> None:
         pooled_size = check_number(self.pooled_size, "pooled_size", 0, closed=True)
         n_folds = check_count(self.cv, "cv", minimum=2)
         rng = read_random_state(self.random_state)
-        fit = partial(self._fit_part, self._base_recalibrator(), "recalibrator")
+        base = self._inner(self.recalibrator) or AutoRecalibrator()
+        fit = partial(self._fit_part, base, "recalibrator")
 
         def fit_and_predict(train: Sample, test: Sample) -> np.ndarray:
             return fit(train)._calibrate(test.scores)
@@ -278,8 +288,6 @@ class SubgroupRecalibrator(TakesSubgroups, BaseRecalibrator):
         self.recalibrators_: list[BaseRecalibrator | None] = [None] * len(self.shares_)
         if subgroups is None or len(subgroups.levels) == 1:
             return
-        if not callable(self.subgroup_by):  # a function of the scores cannot see y
-            _refuse_the_label(subgroups, sample.codes)
         # A subgroup's own fit and the pooled one are judged on the same folds.
         folds = random_folds(sample, n_folds, rng)
         pooled = self._fit_default(sample, folds)[1]
@@ -309,33 +317,22 @@ class SubgroupRecalibrator(TakesSubgroups, BaseRecalibrator):
         default = copy(self.pooled_)
         return default, default._fit_on_folds(sample, folds)
 
-    def _base_recalibrator(self) -> BaseRecalibrator:
-        if self.recalibrator is None:
-            return AutoRecalibrator()
-        for name, default in ("input_type", "proba"), ("pos_label", None):
-            inner = getattr(self.recalibrator, name, default)
-            if inner not in (default, getattr(self, name)):
-                raise ValueError(
-                    f"recalibrator has {name}={inner!r}, but the SubgroupRecalibrator "
-                    f"has {getattr(self, name)!r}. Set it on the SubgroupRecalibrator."
-                )
-        return self.recalibrator
-
     def _calibrate(self, scores: Scores) -> np.ndarray:
         return self.pooled_._calibrate(scores)
 
     def _answer(self, X: Any, subgroups: Any) -> tuple[np.ndarray, tuple[int, ...]]:
-        X, subgroups = self._split(X, subgroups)
+        X, columns = self._split(X, subgroups)
         scores, shape = self._read_scores(X)
         proba = self._calibrate(scores)
-        if subgroups is None:
+        if not columns:
             if len(self.subgroups_):
                 raise ValueError(
                     "fit was given subgroups, so predicting needs them too. Pass "
                     "subgroups, or set subgroup_by, which also works under a scorer."
                 )
             return proba, shape
-        for level, rows in _rows_by_level(match_subgroups(subgroups, self.subgroups_)):
+        levels = match_subgroups(crossed(columns), self.subgroups_)
+        for level, rows in _rows_by_level(levels):
             if level >= 0 and (own := self.recalibrators_[level]) is not None:
                 moved = own._calibrate(scores.take(rows))
                 proba[rows] = mix(proba[rows], moved, float(self.shares_[level]))
@@ -349,13 +346,18 @@ def _rows_by_level(codes: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
     return ((int(codes[rows[0]]), rows) for rows in np.split(order, cuts))
 
 
+def splits_like(codes: np.ndarray, labels: np.ndarray) -> bool:
+    """Tell whether the codes are the labels under other names, and not by luck."""
+    label_of = np.empty(int(codes.max()) + 1, dtype=labels.dtype)
+    label_of[codes] = labels
+    if (label_of[codes] != labels).any():
+        return False
+    n_levels = len(np.unique(codes))
+    return 1 < n_levels == len(np.unique(labels)) <= len(labels) - _FEWEST_ROWS
+
+
 def _refuse_the_label(subgroups: Categories, labels: np.ndarray) -> None:
-    """Raise if the subgroups are the labels under other names."""
-    label_of = np.empty(len(subgroups.levels), dtype=labels.dtype)
-    label_of[subgroups.codes] = labels
-    one_to_one = len(np.unique(label_of)) == len(label_of)
-    enough = len(labels) >= len(label_of) + _FEWEST_ROWS
-    if enough and one_to_one and (label_of[subgroups.codes] == labels).all():
+    if splits_like(subgroups.codes, labels):
         raise ValueError(
             "subgroups split the rows exactly as y does. The label is not known when "
             "predicting, and a perfect model looks miscalibrated within it. Use "

@@ -62,6 +62,54 @@ def test_weights_groups_and_subgroups_reach_the_fit(done, cohort):
     assert "warning: The subgroups ['West']" in done("apply fix.json new.csv -o -").err
 
 
+def test_crossed_subgroups(done, refused, cohort):
+    options = "--method platt --subgroup site --subgroup weight"
+    assert "Subgroup 'North, 2'" in done(f"{FIT} {options}").out
+    by = cohort[["site", "weight"]]
+    fitted = recalibration.SubgroupRecalibrator(PlattScaling())
+    expected = fitted.fit_transform(RISK, DIED, subgroups=by)
+    cohort.assign(site=cohort.site.str.upper(), w=1.0 * cohort.weight).to_csv(
+        "cohort.csv"
+    )
+    assert_array_equal(applied(done).risk_calibrated, expected)
+    assert "one --subgroup for each" in refused(
+        "apply fix.json cohort.csv --subgroup site -o -"
+    )
+    save_json(fitted, "fix.json")
+    found = applied(done, "--prediction risk --subgroup site --subgroup w")
+    assert_array_equal(found.risk_calibrated, expected)
+
+
+def test_a_correction_from_columns(done, refused, cohort, rng):
+    cohort["age"] = np.where(
+        np.arange(300) % 7, rng.integers(20, 90, 300) + 0.5, np.nan
+    )
+    cohort["died"] = rng.binomial(
+        1, np.where(cohort.site == "North", RISK**3, RISK**0.3)
+    )
+    cohort.to_csv("cohort.csv", index=False)
+    printed = done(f"{FIT} --method platt --segments age site weight").out
+    fitted = recalibration.Multicalibrator(PlattScaling())
+    expected = fitted.fit_transform(
+        RISK, cohort.died, features=cohort[["age", "site", "weight"]]
+    )
+    assert "site is North" in printed
+    assert fitted.describe() in printed
+    # Other spellings, names and decimal marks, and a batch with few values.
+    batch = cohort.assign(site=cohort.site.str.upper()).rename(columns={"age": "years"})
+    batch[:9].to_csv("new.csv", sep=";", decimal=",")
+    done("apply fix.json new.csv --segments years site weight -o out.csv")
+    assert_allclose(
+        pd.read_csv("out.csv", sep=";", decimal=",").risk_calibrated, expected[:9]
+    )
+    assert "'age'" in refused("apply fix.json new.csv -o -")
+    assert "one column for each" in refused(
+        "apply fix.json new.csv --segments site -o -"
+    )
+    assert "not known when predicting" in refused(f"{FIT} --segments age Died")
+    assert "not both" in refused(f"{FIT} --segments age --subgroup site")
+
+
 def test_rows_with_gaps_are_left_out_of_the_fit(done, cohort):
     cohort["died"] = np.where(DIED, "dead", "alive")
     cohort.loc[:4, "risk"], cohort.loc[5:9, "died"] = np.nan, "?"

@@ -6,6 +6,7 @@ from skcalib.recalibration import (
     HistogramBinning,
     IsotonicCalibration,
     MatrixScaling,
+    Multicalibrator,
     PlattScaling,
     ScalingBinning,
     SubgroupRecalibrator,
@@ -26,4 +27,5 @@ RECALIBRATORS = [
     VennAbers(),
     AutoRecalibrator(),
     SubgroupRecalibrator(),
+    Multicalibrator(),
 ]

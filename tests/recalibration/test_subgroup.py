@@ -16,6 +16,7 @@ from sklearn.svm import LinearSVC
 from skcalib.datasets import make_multiclass_predictions
 from skcalib.recalibration import (
     ClassifierScores,
+    Multicalibrator,
     PlattScaling,
     RecalibratedClassifier,
     SubgroupRecalibrator,
@@ -83,7 +84,9 @@ def test_subgroups_that_do_not_differ_stay_near_the_pooled_fit(rng):
     assert np.abs(moved - pooled).mean() < np.abs(alone - pooled).mean() / 2
 
 
-@pytest.mark.parametrize("inner", RECALIBRATORS, ids=repr)
+@pytest.mark.parametrize(
+    "inner", [r for r in RECALIBRATORS if type(r) is not Multicalibrator], ids=repr
+)
 def test_wraps_any_recalibrator_of_more_classes(inner):
     hot, cold = (
         make_multiclass_predictions(600, n_classes=3, temperature=t, random_state=0)

@@ -3,6 +3,7 @@
 Pickled reports name this module for every class that it defines or imports.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -34,6 +35,15 @@ class Settings:
         """Hand a model's rows to the measures."""
         options = self.confidence_level, self.n_bins, self.interval_level
         return Assessment(rows, *options, threshold)
+
+    def binned(self, curve: Callable[..., Any], n_rows: int) -> Any:
+        """Return a curve in as many bins as were asked for, and ``min_cell`` allows."""
+        n_bins, least = self.n_bins, self.min_cell or 0
+        if least:
+            n_bins = min(n_bins, n_rows // least)
+        while (found := curve(n_bins=n_bins)).count.min() < least:
+            n_bins -= 1
+        return found
 
     @property
     def ideals(self) -> dict[str, Any]:

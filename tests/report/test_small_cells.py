@@ -84,6 +84,14 @@ def test_a_second_model_does_not_give_a_row_away():
     assert "the rows that all have" in parse(report)["small_cells"]
 
 
+def test_no_bin_of_the_curve_is_small():
+    tied = np.where(np.arange(300) < 4, 0.9, P.round(1).clip(max=0.7))
+    for proba in P, tied:
+        curves = parse(calibration_report(Y, proba, min_cell=30))["curves"]["model"]
+        assert len(curves["binned"]["count"]) > 1
+        assert min(curves["binned"]["count"]) >= 30
+
+
 def test_a_patients_rows_count_once():
     patient = np.maximum(np.arange(300), 39)
     ward = column(a=40, b=60, c=200)

@@ -260,7 +260,7 @@ def reliability(rows: Risks, settings: Settings) -> dict[str, Any]:
     band = partial(reliability_band, confidence_level=level, groups=rows.groups)
     return {
         "smooth": band(*given, **shared, method="smooth"),
-        "binned": band(*given, **shared, n_bins=settings.n_bins),
+        "binned": settings.binned(partial(band, *given, **shared), len(rows)),
         "distribution": reliability_curve(
             *given, **shared, n_bins=_HISTOGRAM_BINS, strategy="uniform"
         ),

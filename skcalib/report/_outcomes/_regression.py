@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import astuple, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -162,9 +163,8 @@ class Regression(Outcome):
         given = rows.y, rows.mean, rows.std
         model.curves["coverage"] = coverage_curve(*given, sample_weight=weights)
         if rows.std.min() > 0:
-            model.curves["variance"] = local_variance_curve(
-                *given, sample_weight=weights, n_bins=settings.n_bins
-            )
+            curve = partial(local_variance_curve, *given, sample_weight=weights)
+            model.curves["variance"] = settings.binned(curve, len(rows))
         observed, expected = (weighted_mean(values, weights) for values in given[:2])
         counts = replace(model.counts, observed=observed, expected=expected)
         return replace(model, counts=counts)

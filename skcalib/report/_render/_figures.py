@@ -9,7 +9,7 @@ from skcalib._inference._wording import percent
 from skcalib._measures._subgroup_table import fair_subgroups
 from skcalib.plot import SubgroupDisplay
 from skcalib.report._outcome import Outcome
-from skcalib.report._render._phrases import quoted
+from skcalib.report._render._phrases import label_text, quoted
 from skcalib.report._summary import ModelSummary, Summary
 
 _MOST_OVERLAID = 3
@@ -55,6 +55,11 @@ class Painter:
 
     def of(self, models: list[ModelSummary]) -> str:
         return "" if self.overlaid else f" of {quoted(models[0].name)}"
+
+    def title(self, model: str, text: str = "") -> str:
+        """Name one of several models in a panel, whose file has no caption."""
+        name = label_text(model) * (len(self.models) > 1)
+        return ": ".join(filter(None, (text, name)))
 
     def forests(self, show: str, what: str) -> list[Figure]:
         figures = []

@@ -66,6 +66,7 @@ def render_json(summary: Summary, outcome: Outcome) -> str:
             for pair in summary.comparisons
         ],
         "thresholds": each(_decisions),
+        "threshold_counts": each(_decision_counts),
         "subgroups": each(lambda model: part_entries(model.subgroups)),
         "classes": each(lambda model: part_entries(model.classes)),
         **{topic.key: topic.content() for topic in summary.topics},
@@ -93,11 +94,11 @@ def _measures(measures: Measures) -> dict[str, Any]:
 
 
 def _decisions(model: ModelSummary) -> list[dict[str, Any]]:
-    return [
-        {"threshold": t, "counts": (model.decision_counts or {}).get(t)}
-        | _measures(found)
-        for t, found in model.decisions.items()
-    ]
+    return [{"threshold": t} | _measures(found) for t, found in model.decisions.items()]
+
+
+def _decision_counts(model: ModelSummary) -> list[dict[str, Any]]:
+    return [{"threshold": t} | own for t, own in (model.decision_counts or {}).items()]
 
 
 def part_entries(breakdown: Breakdown | None) -> list[dict[str, Any]]:

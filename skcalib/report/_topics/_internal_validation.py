@@ -92,7 +92,7 @@ class Corrections(Topic):
     def figures(self, painter: Painter) -> list[Figure]:
         panels = [
             Panel(
-                label_text(name) * (len(painter.models) > 1),
+                painter.title(name),
                 (4.8, 4.6),
                 ReliabilityDisplay(result.curves).plot,
             )

@@ -137,13 +137,15 @@ class Periods(Topic):
                 f"Observed over expected events of {quoted(name)} by {self.period}, "
                 f"with {painter.level} confidence intervals."
             )
-            panels = [Panel("", size, partial(_draw, own))]
+            drawings: dict[str, Any] = {"": partial(_draw, own)}
             if not isinstance(seen := self.watches[name], str):
-                caption += (
-                    " The monitor's alarm is where its evidence reaches the threshold."
-                )
-                panels[0] = panels[0]._replace(title=f"A. By {self.period}")
-                panels.append(Panel("B. The monitor", size, seen.draw))
+                caption += " The alarm is where the evidence reaches the threshold."
+                drawings = {f"A. By {self.period}": drawings[""]}
+                drawings["B. The monitor"] = seen.draw
+            panels = [
+                Panel(painter.title(name, text), size, draw)
+                for text, draw in drawings.items()
+            ]
             figures.append(Figure(caption, "wide", panels))
         return figures
 
@@ -186,7 +188,7 @@ def _draw(periods: Breakdown, ax: Any) -> None:
     ratios = [part.measures[RATIO] for part in dated]
     ends = np.array([(one.value, one.low, one.high) for one in ratios], float)
     value, low, high = ends.reshape(-1, 3).T
-    x, every = np.arange(len(dated)), len(dated) // 12 + 1
+    x, every = np.arange(len(dated)), len(dated) // (_MOST_PERIODS + 1) + 1
     ax.axhline(1, color="#777777", linewidth=0.9)
     ax.vlines(x, low, high, color="#0072b2", linewidth=1.3)
     ax.plot(x, value, "o", color="#0072b2", markersize=5)

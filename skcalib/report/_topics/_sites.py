@@ -132,7 +132,7 @@ class Sites(Topic):
                 "diamond is the pooled estimate, and the bar the prediction interval "
                 "for a new site.",
                 "wide",
-                [Panel("", (8.6, 5), partial(_draw, own))],
+                [Panel(painter.title(name), (8.6, 5), partial(_draw, own))],
             )
             for name, own in self.pooled.items()
         ]

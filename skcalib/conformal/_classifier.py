@@ -59,11 +59,12 @@ class ConformalClassifier(HeldOutClassifier, ConformalWrapper):
     classes : array-like of shape (n_classes,), default=None
         The class of each column of a ``"precomputed"`` X. By default the columns'
         names if those are the labels, and else the sorted labels.
-    subgroup_by : str, int or callable, default=None
+    subgroup_by : str, int, list of them or callable, default=None
         A column's name or index, or a function of X, that gives each row's subgroup.
+        Several columns are crossed.
         Each subgroup is calibrated on its own rows.
     drop_subgroup : bool, default=False
-        Whether to hide the column ``subgroup_by`` from the estimator.
+        Whether to hide the columns of ``subgroup_by`` from the estimator.
     density_ratio : callable or fitted estimator, default=None
         Corrects for covariate shift: the density of the new population over that of
         the rows in ``fit``, up to a factor, as a function of X or a fitted

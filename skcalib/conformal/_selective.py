@@ -46,8 +46,9 @@ class SelectiveClassifier(HeldOutClassifier, SelectiveWrapper):
         sicker may have more. None is "group", with a warning if the accepted
         calibration rows exceed the risk.
     cv, calibration_size : as in ConformalClassifier
-    subgroup_by : str, int or callable, default=None
+    subgroup_by : str, int, list of them or callable, default=None
         A column's name or index, or a function of X, that gives each row's subgroup.
+        Several columns are crossed.
         Each subgroup gets its own threshold, at ``confidence_level`` each.
     drop_subgroup : as in ConformalClassifier
     random_state : int, RandomState or Generator, default=None

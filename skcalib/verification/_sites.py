@@ -4,12 +4,13 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skcalib._censoring._predictions import CensoredPredictions, Risks, read_risks
+from skcalib._censoring._predictions import Risks, read_risks
 from skcalib._censoring._strata import NotFollowedError
 from skcalib._inference._cautions import with_caution
 from skcalib._inference._design import read_tail
@@ -18,6 +19,7 @@ from skcalib._inference._wording import columns, count, percent
 from skcalib._inputs._arrays import check_same_length
 from skcalib._inputs._horizon import had_event
 from skcalib._inputs._lazy import compute_together
+from skcalib._inputs._predictions import Predictions
 from skcalib._inputs._subgroups import read_subgroups
 from skcalib._measures._assessment import Assessment
 from skcalib._meta._rows import GroupIndex
@@ -26,6 +28,8 @@ from skcalib.verification._random_effects import fit_random_effects, predictive_
 from skcalib.verification._site_effects import OWN_SCALE, Effect, site_effect
 
 _FEW_EVENTS = 10
+_ENDS = ["value", "low", "high", "prediction_low", "prediction_high"]
+_ENDS += ["cautious_low", "cautious_high"]
 
 
 @dataclass(frozen=True)
@@ -258,8 +262,7 @@ class _Site(NamedTuple):
 
 
 def _assess(site: Any, rows: Risks, names: list[str], level: float) -> _Site:
-    is_censored = isinstance(rows, CensoredPredictions)
-    happened = had_event(rows.outcome) if is_censored else rows.codes  # type: ignore[union-attr]
+    happened = rows.codes if isinstance(rows, Predictions) else had_event(rows.outcome)
     found, left_out = Assessment(rows, level), "no name" if site is None else None
     try:
         estimates = {name: found.estimate(name) for name in names}
@@ -278,7 +281,7 @@ def _pool(name: str, sites: list[_Site], level: float) -> PooledEstimate:
     values, variances = np.array([effect[:2] for effect in effects]).T
     used = ~np.isnan(values)
     n_used, shares = int(used.sum()), used.astype(float)
-    ends, tau2, i2 = np.full(7, np.nan), math.nan, math.nan
+    ends, tau2, i2 = np.full(len(_ENDS), np.nan), math.nan, math.nan
     values, variances, tail = values[used], variances[used], read_tail(level)
     if n_used == 1:
         ends[0] = values[0]
@@ -290,7 +293,7 @@ def _pool(name: str, sites: list[_Site], level: float) -> PooledEstimate:
         ends[3:5] = mean + fit.new_effect().margin(tail) * np.array([-1, 1])
         ends[5:] = predictive_bounds(values, variances, tail)
     with np.errstate(over="ignore"):
-        value, low, high, *new_site = OWN_SCALE[name](ends).tolist()
+        own_ends = OWN_SCALE[name](ends).tolist()
     counts = Counter((_action(one), one.remark) for one in effects if one.remark)
     cases = defaultdict(list)
     for (action, remark), number in sorted(counts.items()):
@@ -299,9 +302,14 @@ def _pool(name: str, sites: list[_Site], level: float) -> PooledEstimate:
     if 0 < n_used < 3:
         notes.append("An interval needs 2 sites, and a prediction interval 3.")
     return PooledEstimate(
-        *(name, value, low, high, level, " ".join(notes) or None),
-        *(new_site[0], new_site[1], new_site[2], new_site[3], float(tau2), i2, n_used),
-        tuple(map(_site_estimate, sites, [name] * len(sites), shares.tolist())),
+        name=name,
+        confidence_level=level,
+        note=" ".join(notes) or None,
+        tau2=float(tau2),
+        i2=i2,
+        n_sites=n_used,
+        sites=tuple(map(partial(_site_estimate, name), sites, shares.tolist())),
+        **dict(zip(_ENDS, own_ends, strict=True)),
     )
 
 
@@ -311,7 +319,7 @@ def _action(effect: Effect) -> str:
     return "Pooled with half an event and half a non-event added"
 
 
-def _site_estimate(site: _Site, name: str, share: float) -> SiteEstimate:
+def _site_estimate(name: str, site: _Site, share: float) -> SiteEstimate:
     own, effect = site.estimates[name], site.effects[name]
     value, low, high = np.array([own.value, own.low, own.high], float).tolist()
     note = " ".join(filter(None, (own.reason, own.note))) or None

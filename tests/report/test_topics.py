@@ -44,6 +44,7 @@ def test_sites_that_cancel_reach_the_verdict():
     for name, own in found["pooled"].items():
         assert own["prediction_low"] == pytest.approx(expected[name].prediction_low)
         assert found["sites"][3][name]["value"] == expected[name].sites[3].value
+    assert found["pooled"][name]["cautious_low"] == expected[name].cautious_low
     assert found["sites"][3]["direction"] == "too low"
 
 
@@ -81,11 +82,11 @@ def test_a_file_sorted_by_its_outcome_raises_no_alarm_and_nothing_is_added():
 @pytest.fixture(scope="module")
 def development():
     X, y = (
-        np.column_stack((Z, np.random.default_rng(1).normal(size=(N, 12))))[:300],
+        np.column_stack((Z, np.random.default_rng(1).normal(size=(N, 30))))[:300],
         Y[:300],
     )
     model = LogisticRegression(C=1e6)
-    result = internal_validation(model, X, y, cv=5, n_resamples=10)
+    result = internal_validation(model, X, y, cv=5, n_resamples=10, random_state=0)
     return y, model.fit(X, y).predict_proba(X)[:, 1], result
 
 
@@ -98,7 +99,9 @@ def test_a_models_own_rows_never_read_as_if_nothing_were_shown(development):
     assert f"the slope is {slope.value:.2f}" in found["headline"]
     assert "apparent 1.00" in found["headline"]
     X = Z[:300, None]
-    result = internal_validation(LogisticRegression(), X, y, cv=3, n_resamples=3)
+    result = internal_validation(
+        LogisticRegression(), X, y, cv=3, n_resamples=3, random_state=0
+    )
     p = LogisticRegression().fit(X, y).predict_proba(X)
     found = verdict(parse(calibration_report(y, p, internal_validation=result)))
     assert found["finding"] == "apparent"

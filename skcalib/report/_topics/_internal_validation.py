@@ -174,7 +174,9 @@ def _finding(result: InternalValidation, known: list[str]) -> tuple[str | None, 
 
 def _text(key: str, value: float) -> str:
     # A fit's own intercept is 0 but for its solver's tolerance.
-    return numbers(key, round(value, 4))[0] if math.isfinite(value) else ""
+    if key == "calibration_intercept" and abs(value) < 0.005:
+        value = 0
+    return numbers(key, value)[0] if math.isfinite(value) else ""
 
 
 def _table(model: str, result: InternalValidation) -> Table:

@@ -13,25 +13,32 @@ from skcalib.report._render._json import estimate_entry
 from skcalib.report._render._phrases import label_text, quoted, series
 from skcalib.report._topics._shared import RATIO, SLOPE, as_estimate
 
-_SPREAD = ("prediction_low", "prediction_high", "tau2", "i2", "n_sites")
+_SPREAD = (
+    *("prediction_low", "prediction_high", "cautious_low", "cautious_high"),
+    *("tau2", "i2", "n_sites"),
+)
 _NOUNS = {RATIO: "observed/expected", SLOPE: "the slope", "roc_auc_score": "the AUC"}
 
 
-def _new_site(pooled: Any) -> str:
-    ends = pooled.value, pooled.prediction_low, pooled.prediction_high
-    if not all(map(math.isfinite, ends)):
-        return ""
-    return value_and_range(pooled.name, Estimate(*ends))[1]
+def _range(pooled: Any, low: float, high: float) -> Cell:
+    text = "n/a"
+    if all(map(math.isfinite, (pooled.value, low, high))):
+        text = value_and_range(pooled.name, Estimate(pooled.value, low, high))[1]
+    return Cell(text, values={"{} low": low, "{} high": high})
 
 
 def on_new_site(pooled: Mapping[str, Any]) -> list[str]:
     """Say what a new site may expect, if there are enough sites to tell."""
-    known = [one for key, one in pooled.items() if key in _NOUNS and _new_site(one)]
-    if not known:
+    ranges = [
+        f"{_NOUNS[key]} from {_range(one, one.cautious_low, one.cautious_high).text}"
+        for key, one in pooled.items()
+        if key in _NOUNS and math.isfinite(one.cautious_low + one.cautious_high)
+    ]
+    if not ranges:
         return []
-    ranges = series([f"{_NOUNS[one.name]} from {_new_site(one)}" for one in known])
-    level = percent(known[0].confidence_level)
-    return [f"In a new site, expect {ranges} ({level} prediction intervals)."]
+    level = percent(next(iter(pooled.values())).confidence_level)
+    how = f"cautious {level} prediction intervals"
+    return [f"In a new site, expect {series(ranges)} ({how})."]
 
 
 def pooled_table(key: str, model: str, pooled: Mapping[str, Any]) -> Table:
@@ -39,16 +46,19 @@ def pooled_table(key: str, model: str, pooled: Mapping[str, Any]) -> Table:
     level = percent(next(iter(pooled.values())).confidence_level)
     caption = (
         f"Performance of {quoted(model)} pooled over sites, with {level} confidence "
-        "intervals, and prediction intervals for a new site. I² is the share of the "
-        "sites' differences that is not chance."
+        "intervals, and prediction intervals for a new site. The cautious ones allow "
+        "for doubt about how much sites differ. I² is the share of their differences "
+        "that is not chance."
     )
-    header = list(map(Cell, ("Measure", "Pooled", "New site", "I²", "Sites")))
+    header = list(
+        map(Cell, ("Measure", "Pooled", "New site", "Cautious", "I²", "Sites"))
+    )
     table = Table(key, caption, header, model=label_text(model))
     for name, one in pooled.items():
-        ends = {"{} low": one.prediction_low, "{} high": one.prediction_high}
         cells = [
             table.cell(name, as_estimate(one)),
-            Cell(_new_site(one) or "n/a", values=ends),
+            _range(one, one.prediction_low, one.prediction_high),
+            _range(one, one.cautious_low, one.cautious_high),
             number_cell(one.i2, f"{one.i2:.0%}")._replace(values={"I2": one.i2}),
             number_cell(one.n_sites),
         ]

@@ -129,8 +129,8 @@ class Sites(Topic):
             Figure(
                 f"Performance of {quoted(name)} in each site, with {painter.level} "
                 "confidence intervals. A marker's area follows its site's weight. The "
-                "diamond is the pooled estimate, and the bar the prediction interval "
-                "for a new site.",
+                "diamond is the pooled estimate, and the bars the usual and the "
+                "cautious prediction interval for a new site.",
                 "wide",
                 [Panel(painter.title(name), (8.6, 5), partial(_draw, own))],
             )
@@ -142,8 +142,9 @@ class Sites(Topic):
             "The sites' log observed/expected ratios, intercepts, slopes and logit "
             "AUCs were pooled by random-effects meta-analysis (REML), with "
             "Hartung-Knapp confidence intervals, and prediction intervals on k - 2 "
-            "degrees of freedom for k sites. Each site's calibration was tested, with "
-            "Bonferroni correction."
+            "degrees of freedom for k sites. Cautious prediction intervals integrate "
+            "over the between-site standard deviation, with a flat prior. Each site's "
+            "calibration was tested, with Bonferroni correction."
         )
 
     def content(self) -> dict[str, Any]:

@@ -19,7 +19,6 @@ from skcalib.recalibration._binning import HistogramBinning, ScalingBinning
 from skcalib.recalibration._isotonic import IsotonicCalibration
 from skcalib.recalibration._multicalibrator import (
     MAX_DEPTH,
-    PREDICTIONS,
     Multicalibrator,
 )
 from skcalib.recalibration._platt import PlattScaling
@@ -282,7 +281,6 @@ def _multicalibrator(fitted: _Fitted) -> None:
     fitted.number("gain_std_", _NOT_NEGATIVE)
     fitted.number("share_", _UNIT)
     fitted.array("feature_importances_", (len(names),), _UNIT)
-    names += PREDICTIONS[fitted.n_classes > 2] if names else []
     codings = zip(names, fitted.entries("_codings", len(names)), strict=True)
     n_codes = sum(_coding(fitted, name, coding) for name, coding in codings)
     if correction := fitted.take("_correction", list):
@@ -315,9 +313,9 @@ def _correction(
     fitted: _Fitted, arrays: list[Any], n_features: int, n_codes: int
 ) -> None:
     width = fitted.n_columns
-    shapes: list[Any] = [(width,), (width,), (n_codes, width)]
-    if len(arrays) == 5:
-        splits, arrays = arrays[3], [*arrays[:3], arrays[4]]
+    shapes: list[Any] = [(width,)] * 3 + [(n_codes, width)]
+    if len(arrays) == 6:
+        splits, arrays = arrays[4], [*arrays[:4], arrays[5]]
         fitted.require(
             isinstance(splits, np.ndarray)
             and splits.dtype == np.intc
@@ -326,7 +324,7 @@ def _correction(
             and 0 <= splits[:, ::3].min() <= splits[:, ::3].max() < n_features,
             "the trees must be complete, and split on the features",
         )
-        shapes.append((len(splits), (splits.shape[1] // 3 + 1) * width))
+        shapes.append((len(splits), (splits.shape[1] // 3 + 1) * 2 * width))
     found = [fitted.floats("correction", part, (-1e6, 1e6)).shape for part in arrays]
     fitted.require(
         n_features and found == shapes, f"correction must have shapes {shapes}"

@@ -40,8 +40,6 @@ from skcalib.recalibration._fitting._correction import (
 from skcalib.recalibration._subgroup import SubgroupRecalibrator, splits_like
 
 MAX_DEPTH = 8
-# What the trees see of the prediction, for two classes and for more.
-PREDICTIONS = ["prediction"], ["top probability", "predicted class"]
 _CLIP = _LEAST_GAIN = 1e-12
 _NAMED_FEATURES = 8
 
@@ -52,9 +50,10 @@ class Multicalibrator(BaseRecalibrator):
     A model can be calibrated overall and for each single feature, and still be far off
     for old women on one ward. After ``recalibrator``, this adds a correction to the
     logit: first a ridge fit with an effect for each feature, then boosted trees, which
-    find segments of several features and of the prediction. Cross-validation stops
-    both, and the correction is the mean of the folds' fits. It is used only as far as
-    its gain in the held-out Brier score stands out from the noise.
+    find segments of several features where the intercept or the slope is off.
+    Cross-validation stops both, and the correction is the mean of the folds' fits. It
+    is used only as far as its gain in the held-out Brier score stands out from the
+    noise. Among rows of two classes with equal features, it keeps the order.
 
     The output is a new model, which can rank the rows differently and needs its own
     validation. Without ``features``, this is ``recalibrator`` alone. A
@@ -312,7 +311,6 @@ class Multicalibrator(BaseRecalibrator):
             }
         proba = self._calibrate(sample.scores)
         codings = learn_codings(table, groups=sample.groups)
-        codings += learn_codings(self._predictions(proba))
         self._codings = [
             [*c[:2], np.array(c.marks, float if c.is_ordered else object)]
             for c in codings
@@ -343,28 +341,14 @@ class Multicalibrator(BaseRecalibrator):
         self.share_ = 1.0 if gain > 1.5 * std else gain / std - 0.5
         correction = correction.scaled(self.share_)
         self._correction = correction.packed()
-        moves = feature_moves(correction, rows, weights, rng)
-        self.feature_importances_ = moves[: len(table)]
+        self.feature_importances_ = feature_moves(correction, rows, weights, rng)
         self._changes = describe_changes(correction, rows, weights, self.classes_)
-
-    def _predictions(self, proba: np.ndarray) -> dict[str, Feature]:
-        """Return what the trees see of the prediction."""
-        seen = [Feature("number", proba if proba.ndim == 1 else proba.max(axis=1))]
-        if proba.ndim == 2:
-            names = list(map(str, self.classes_))
-            seen.append(Feature("text", proba.argmax(axis=1), names))
-        return dict(zip(PREDICTIONS[proba.ndim - 1], seen, strict=True))
 
     def _coded(self, table: dict[str, Feature], proba: np.ndarray) -> CodedRows:
         codings = [
             Coding(name, kind, marks.tolist()) for name, kind, marks in self._codings
         ]
-        codes = np.vstack(
-            (
-                encode_table(codings[: len(table)], table),
-                encode_table(codings[len(table) :], self._predictions(proba)),
-            )
-        )
+        codes = encode_table(codings, table)
         if proba.ndim == 1:
             logits = logit(proba, _CLIP)[:, np.newaxis]
         else:
@@ -425,7 +409,7 @@ def _warn_of_the_label(
     names: np.ndarray, codes: np.ndarray, labels: np.ndarray
 ) -> None:
     if leaks := [
-        n for n, own in zip(names, codes.T, strict=False) if splits_like(own, labels)
+        n for n, own in zip(names, codes.T, strict=True) if splits_like(own, labels)
     ]:
         warnings.warn(
             f"The features {listing(leaks)} split the rows exactly as y does. The "

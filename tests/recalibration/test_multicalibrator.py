@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from scipy.special import expit, softmax
+from scipy.special import expit, logit, softmax
 from sklearn import config_context
 from sklearn.compose import make_column_transformer
 from sklearn.frozen import FrozenEstimator
@@ -88,6 +88,33 @@ def test_finds_what_no_single_feature_shows(rng):
         < 0.15**2 / 2
     )
     assert "x7" in fitted.describe().splitlines()[-1]
+
+
+def test_mends_the_slope_within_a_segment(rng):
+    truth, new_truth = (
+        expit(logit(p) * np.where(table.ward == "A", 0.1, 1.3))
+        for p, table in ((P, TABLE), (P_NEW, NEW))
+    )
+    fitted = Multicalibrator().fit(P, rng.binomial(1, truth), features=TABLE)
+    default = error(fitted.recalibrator_.transform(P_NEW), new_truth)
+    assert error(fitted.transform(P_NEW, features=NEW), new_truth) < default / 3
+    assert any(
+        "ward is A" in line and "prediction <=" in line
+        for line in fitted.describe().splitlines()
+    )
+    for row in range(8):
+        same = NEW.iloc[[row] * 50]
+        assert (
+            np.diff(fitted.transform(np.linspace(0, 1, 50), features=same)).min() >= 0
+        )
+
+
+def test_out_of_fold_scores_do_not_give_the_outcome_away(rng):
+    ward = np.arange(300) % 6
+    y = rng.binomial(1, 0.1 + 0.12 * ward)
+    left_out = (np.bincount(ward, y)[ward] - y) / 49
+    fitted = Multicalibrator().fit(left_out, y, features=ward.astype(str))
+    assert fitted.gain_ < 0.06
 
 
 def test_leaves_a_calibrated_model_alone():
@@ -207,7 +234,7 @@ def test_saving(fitted, tmp_path):
         )
         assert loaded.describe() == fitted.describe()
     document = json.loads(path.read_text())
-    document["recalibrator"]["fitted"]["correction"][3]["values"][0][0] = 5
+    document["recalibrator"]["fitted"]["correction"][4]["values"][0][0] = 4
     path.write_text(
         json.dumps(document | {"sha256": checksum(document["recalibrator"])})
     )

@@ -6,7 +6,14 @@ from typing import Any
 import numpy as np
 
 from skcalib._inputs._arrays import plain
-from skcalib._inputs._feature_codes import MISSING, Coding, all_of
+from skcalib._inputs._feature_codes import (
+    MISSING,
+    Coding,
+    all_of,
+    encode_table,
+    learn_codings,
+)
+from skcalib._inputs._feature_table import Feature
 from skcalib._kernels._trees import add_trees, grow_tree
 from skcalib.recalibration._fitting._correction import (
     CodedRows,
@@ -44,6 +51,7 @@ def describe_changes(
 ) -> list[str]:
     """Return a line for each of up to four segments, the one moved furthest first."""
     before, after, lines = as_proba(rows.logits), correction(rows), []
+    rows = _with_prediction(rows, before, classes)
     for rule, own in _segments(correction, rows, after - before, weights):
         old, new = (np.average(p[own], 0, weights[own]) for p in (before, after))
         k, share = np.abs(new - old).argmax(), weights[own].sum() / weights.sum()
@@ -51,6 +59,21 @@ def describe_changes(
         line = f"{old[k]:.1%} to {new[k]:.1%}{whose} where {rule} ({share:.0%} of rows)"
         lines.append((-abs(new[k] - old[k]), line))
     return [line for _, line in sorted(lines)]
+
+
+def _with_prediction(
+    rows: CodedRows, proba: np.ndarray, classes: np.ndarray
+) -> CodedRows:
+    """Add the prediction to the features, since a new slope shows only beside it."""
+    table = {"prediction": Feature("number", proba[:, 0])}
+    if len(classes) > 2:
+        names = list(map(str, classes))
+        table = {"predicted class": Feature("text", proba.argmax(axis=1), names)}
+    codings = learn_codings(table)
+    codes = np.hstack((rows.codes, encode_table(codings, table).T))
+    return CodedRows(
+        [*rows.codings, *codings], np.ascontiguousarray(codes), rows.logits
+    )
 
 
 def _segments(

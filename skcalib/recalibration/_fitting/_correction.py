@@ -2,6 +2,10 @@
 
 Each fold has a correction of its own. All folds stop in the round in which their
 held-out Brier score is lowest, and the result is their mean.
+
+The features set the intercept and the slope of a line in the logit, and the slope is
+never negative. An out-of-fold score is lower where its own row had the event, so a
+correction that could fall with the score would read the outcome off it.
 """
 
 from collections.abc import Iterator, Sequence
@@ -18,6 +22,8 @@ from skcalib._kernels._trees import add_trees, grow_tree
 
 _RIDGE_ROUNDS, _RIDGE_PATIENCE, _PENALTY_DECAY = 50, 6, 0.75
 _TREE_PATIENCE, _LEAF_RIDGE, _DRAWN_SHARE = 25, 3.0, 0.5
+# The trees that compete with the greedy one, and how often the last is tried.
+_RANDOM, _SLOPE, _SLOPE_CHANCE = 1, 2, 0.25
 _TINY = 1e-12
 
 
@@ -44,44 +50,44 @@ class CodedRows(NamedTuple):
 
 
 class Correction(NamedTuple):
-    """What is added to the logits. The last axis is that of the logits."""
+    """What is added to the logits and to their slope. The last axis is the logits'."""
 
-    slope: np.ndarray  # on the logit itself
+    center: np.ndarray  # about which the slope turns
+    slope: np.ndarray
     intercept: np.ndarray
-    effects: np.ndarray  # of each code of each feature
+    effects: np.ndarray  # of each code of each feature, on the intercept
     splits: np.ndarray  # (trees, nodes, 3), as in the kernel
-    leaves: np.ndarray  # (trees, nodes + 1, logits)
+    leaves: np.ndarray  # (trees, nodes + 1, 2 * logits): intercepts, then slopes
 
     def scaled(self, share: float) -> Self:
         """Return this share of the correction."""
-        slope, intercept, effects, splits, leaves = self
-        return type(self)(
-            slope * share, intercept * share, effects * share, splits, leaves * share
-        )
+        names = "slope", "intercept", "effects", "leaves"
+        return self._replace(**{name: share * getattr(self, name) for name in names})
 
     def packed(self) -> list[np.ndarray]:
         """Return arrays for a JSON file, with a row for each tree; none for no tree."""
-        trees = [part.reshape(len(part), -1) for part in self[3:] if len(part)]
-        return [*self[:3], *trees]
+        trees = [part.reshape(len(part), -1) for part in self[4:] if len(part)]
+        return [*self[:4], *trees]
 
     @classmethod
     def unpacked(cls, arrays: Sequence[np.ndarray]) -> Self:
         """Undo ``packed``."""
-        slope, intercept, effects, *trees = arrays
+        center, slope, intercept, effects, *trees = arrays
         splits, leaves = trees or (np.empty((0, 3), np.intc), np.empty(0))
         n_nodes = splits.shape[1] // 3
         splits = splits.reshape(len(splits), n_nodes, 3)
-        leaves = leaves.reshape(len(splits), n_nodes + 1, len(slope))
-        return cls(slope, intercept, effects, splits, leaves)
+        leaves = leaves.reshape(len(splits), n_nodes + 1, 2 * len(slope))
+        return cls(center, slope, intercept, effects, splits, leaves)
 
     def __call__(self, rows: CodedRows) -> np.ndarray:
         """Return the corrected probabilities, in the shape of the logits."""
-        logits = rows.logits * (1 + self.slope) + self.intercept
-        for effects, codes in zip(
-            np.split(self.effects, rows.starts[1:-1]), rows.codes.T, strict=True
-        ):
-            logits += effects[codes]
-        add_trees(rows.codes, self.splits, self.leaves, logits)
+        line = np.append(self.center + self.intercept, 1 + self.slope)
+        lines = np.tile(line, (len(rows.codes), 1))
+        add_trees(rows.codes, self.splits, self.leaves, lines)
+        intercepts, slopes = np.hsplit(lines, 2)
+        logits = intercepts + slopes.clip(min=0) * (rows.logits - self.center)
+        for start, codes in zip(rows.starts, rows.codes.T, strict=False):
+            logits += self.effects[start:].take(codes, axis=0)
         return as_proba(logits)
 
 
@@ -137,22 +143,29 @@ def fit_correction(
         for number in np.unique(fold_of_row)
     ]
     basis, design = _design(rows, weights)
-    paths: list[Iterator[Any]] = [_ridge_path(fold, design) for fold in folds]
+    curvature = weights[:, np.newaxis] * folds[0].proba * (1 - folds[0].proba)
+    center = (curvature * rows.logits).sum(axis=0) / (curvature.sum(axis=0) + _TINY)
+    centered = rows.logits - center
+    paths: list[Iterator[Any]] = [_ridge_path(fold, design, centered) for fold in folds]
     fits = _until_best(folds, paths, weights, _RIDGE_ROUNDS, _RIDGE_PATIENCE)
-    coef = np.zeros((basis.shape[1] + 2, targets.shape[1]))
+    coefs = np.zeros((len(folds), basis.shape[1] + 2, len(center)))
     if fits:
-        coef = np.mean(fits[-1], axis=0)
+        coefs[:] = fits[-1]
     # More rows bear out longer steps.
     rate = min(0.07 * (weights.sum() / 1000) ** 0.3, 0.3)
-    paths = [_trees(fold, rows, max_depth, rate, rng) for fold in folds]
+    paths = [
+        _trees(fold, rows._replace(logits=centered), 1 + coef[-2], max_depth, rate, rng)
+        for fold, coef in zip(folds, coefs, strict=True)
+    ]
     rounds = _until_best(folds, paths, weights, max_rounds, _TREE_PATIENCE)
+    coef = coefs.mean(axis=0)
     trees = [tree for of_round in rounds for tree in of_round]
     splits = np.array([tree[0] for tree in trees], np.intc)
     leaves = np.array([tree[1] for tree in trees]) / len(folds)
     correction = Correction(
-        *(coef[-2], coef[-1], basis @ coef[:-2]),
+        *(center, coef[-2], coef[-1], basis @ coef[:-2]),
         splits.reshape(-1, 2**max_depth - 1, 3),
-        leaves.reshape(-1, 2**max_depth, targets.shape[1]),
+        leaves.reshape(-1, 2**max_depth, 2 * len(center)),
     )
     return correction, _held_out(folds)
 
@@ -215,14 +228,12 @@ def _design(rows: CodedRows, weights: np.ndarray) -> tuple[Any, Any]:
     return basis, sparse.csr_matrix((values[places], columns[places], ends), shape)
 
 
-def _ridge_path(fold: _Fold, design: Any) -> Iterator[np.ndarray]:
+def _ridge_path(fold: _Fold, design: Any, logits: np.ndarray) -> Iterator[np.ndarray]:
     """Yield the coefficients, then the slope and intercept, under a falling penalty.
 
     Each penalty gets one step from the last answer, scaled by the Hessian's diagonal.
     """
     curvature, transposed = fold.terms()[1], design.T
-    center = (curvature * fold.logits).sum(axis=0) / (curvature.sum(axis=0) + _TINY)
-    logits = fold.logits - center
     diagonal = np.vstack(
         (transposed.power(2) @ curvature, (logits**2 * curvature).sum(axis=0))
     )
@@ -239,6 +250,7 @@ def _ridge_path(fold: _Fold, design: Any) -> Iterator[np.ndarray]:
         ridge = 2 * penalty / (1 + sizes / np.average(sizes, weights=sizes))
         pull = np.vstack((transposed @ centered, (logits * centered).sum(axis=0)))
         direction = (pull - ridge * coef) / (diagonal + ridge)
+        direction[-1] = np.maximum(direction[-1], -1 - coef[-1])
         move = design @ direction[:-1] + logits * direction[-1]
         shift -= (curvature * move).sum(axis=0) / mass
         move += shift
@@ -247,32 +259,57 @@ def _ridge_path(fold: _Fold, design: Any) -> Iterator[np.ndarray]:
         )
         step /= max(np.abs(step * move).max(), 1)  # Newton's step overshoots near 0
         coef, intercept = coef + step * direction, intercept + step * shift
-        fold.move_to(fold.logits + step * move)
+        undershoot = np.maximum(-1 - coef[-1], 0)
+        coef[-1] += undershoot
+        fold.move_to(fold.logits + step * move + undershoot * logits)
         penalty *= _PENALTY_DECAY
-        yield np.vstack((coef, intercept - coef[-1] * center))
+        yield np.vstack((coef, intercept))
 
 
 def _trees(
-    fold: _Fold, rows: CodedRows, depth: int, rate: float, rng: np.random.Generator
+    fold: _Fold,
+    rows: CodedRows,
+    slope: np.ndarray,
+    depth: int,
+    rate: float,
+    rng: np.random.Generator,
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Yield the splits and the leaves of one boosted tree after another."""
+    """Yield the splits and the leaves of one boosted tree after another.
+
+    The logits of ``rows`` are centered, and ``slope`` is what they start with.
+    """
     options = rows.starts, rows.is_ordered, depth, _LEAF_RIDGE, 1e-6
     training, root = np.flatnonzero(fold.weights), _random_split(rows, rng)
+    slopes, winner = np.tile(slope, (len(rows.codes), 1)), _SLOPE
     while True:
         drawn = training.compress(rng.random(len(training)) < _DRAWN_SHARE)
-        codes, terms = rows.codes.take(drawn, axis=0), interleaved(*fold.terms(drawn))
+        codes, (residual, curvature) = rows.codes.take(drawn, axis=0), fold.terms(drawn)
         # No greedy split finds an error that shows only in two features together, so
         # a second tree starts at random. While it wins, it starts at its last find.
-        greedy, other = (grow_tree(codes, terms, *options, at) for at in (None, root))
-        wins = _fall_in_loss(other[1]) > _fall_in_loss(greedy[1]) + 1e-6
-        splits, sums = other if wins else greedy
-        found = wins and depth > 1
+        terms = interleaved(residual, curvature)
+        trees = [grow_tree(codes, terms, *options, at) for at in (None, root)]
+        if winner == _SLOPE or rng.random() < _SLOPE_CHANCE:
+            lever = rows.logits.take(drawn, axis=0) * (slopes.take(drawn, axis=0) > 0)
+            terms = interleaved(residual * lever, curvature * lever**2)
+            trees.append(grow_tree(codes, terms, *options))
+        # Of equal trees, the first wins, whatever their rounding.
+        falls = [_fall_in_loss(sums) - 1e-6 * i for i, (_, sums) in enumerate(trees)]
+        winner = falls.index(max(falls))
+        splits, sums = trees[winner]
+        found = winner == _RANDOM and depth > 1
         root = splits[rng.integers(1, 3)] if found else _random_split(rows, rng)
         leaves = (rate * sums[:, ::2] / (sums[:, 1::2] + _LEAF_RIDGE)).clip(-1, 1)
-        logits = fold.logits.copy()
-        add_trees(rows.codes, splits[np.newaxis], leaves[np.newaxis], logits)
-        fold.move_to(logits)
-        yield splits, leaves
+        moved = (slopes if winner == _SLOPE else fold.logits).copy()
+        add_trees(rows.codes, splits[np.newaxis], leaves[np.newaxis], moved)
+        if winner == _SLOPE:
+            turn, slopes = moved.clip(min=0) - slopes.clip(min=0), moved
+            fold.move_to(fold.logits + turn * rows.logits)
+        else:
+            fold.move_to(moved)
+        yield (
+            splits,
+            np.hstack((leaves * (winner != _SLOPE), leaves * (winner == _SLOPE))),
+        )
 
 
 def interleaved(residuals: np.ndarray, curvatures: np.ndarray) -> np.ndarray:

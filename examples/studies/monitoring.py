@@ -66,6 +66,16 @@ CHANGES = {
     "shift 0.5; 2,000 patients": Design(0.5, n_patients=2000),
     "shift 1 in one of 8 subgroups": Design(1.0, n_sites=8),
 }
+OFF_GRID = {
+    "shift 0.27": Design(0.27),
+    "shift -0.6": Design(-0.6),
+    "shift 2": Design(2.0),
+    "slope 0.8": Design(slope=0.8),
+    "slope 1.3": Design(slope=1.3),
+    "shift 0.4; logits around -3.5": Design(0.4, mean=-3.5),
+    "shift -0.65; logits around 0.5": Design(-0.65, mean=0.5),
+    "slope 0.6; logits around 0.5": Design(slope=0.6, mean=0.5),
+}
 
 
 def draw(design, rng):
@@ -124,12 +134,15 @@ def false_alarms(n_runs, rng):
     return limits
 
 
-def delays(n_runs, rng, limits):
+def delays(changes, n_runs, rng, limits):
     """Print the delays, and how well the alarms describe the change."""
     print("\nChange,Monitor,CUSUM 2,CUSUM 1.65,Start's error,Most often said")
-    for name, design in CHANGES.items():
+    for name, design in changes.items():
         rows, found = [], []
-        is_plain = design[3:5] == Design()[3:5] and not design.n_patients
+        # The CUSUMs' limits hold only for the rows that they were set on.
+        is_plain = (
+            design._replace(shift=0, slope=1, start=CHANGE, n_sites=0) == Design()
+        )
         for _ in range(n_runs):
             y, proba, keywords = draw(design, rng)
             alarm = watch(design, y, proba, keywords)
@@ -155,4 +168,5 @@ if __name__ == "__main__":
     n_runs, rng = parser.parse_args().runs, np.random.default_rng(0)
     limits = false_alarms(n_runs, rng)
     print("The CUSUMs' limits:", limits.round(2))
-    delays(n_runs, rng, limits)
+    for seed, changes in enumerate((OFF_GRID, CHANGES), start=1):
+        delays(changes, n_runs, np.random.default_rng(seed), limits)

@@ -13,6 +13,8 @@ _SLOPES = {2**0.25: 1, 2**0.5: 2, 2.0: 1}
 _PIVOTS = (-3.5, -1.5, 1.5, 3.5)
 # The likelihood ratio by which a slope must beat every shift to be named.
 _CLEARLY = 5.0
+# Pooling rows of unequal risk keeps about this share of a shift's log-likelihood ratio.
+_POOLED_SHARE = 0.75
 
 
 def _grid() -> np.ndarray:
@@ -37,11 +39,11 @@ def explain(state: np.ndarray, row: int) -> Alarm:
     _, ratio, start, observed, expected, n_rows = state
     _, extra_slope, prior = ALTERNATIVES
     best = np.argmax(ratio * prior)
-    # Where the predictions hardly vary, a slope may only stand in for a shift that the
-    # grid lacks. So it must also beat the best change of the mean risk.
+    # A slope may only stand in for a shift that the grid lacks. So it must also beat
+    # the best change of the mean risk.
     seen, said = ([n[best], n_rows[best] - n[best]] for n in (observed, expected))
     by_mean = rel_entr(seen, np.maximum(said, 1e-4 * n_rows[best])).sum()
-    by_shift = max(by_mean, np.log(ratio[extra_slope == 0].max()))
+    by_shift = max(by_mean / _POOLED_SHARE, np.log(ratio[extra_slope == 0].max()))
     if np.log(ratio[best] / _CLEARLY) > by_shift:
         direction = "too extreme" if extra_slope[best] < 0 else "too moderate"
     else:

@@ -94,6 +94,13 @@ def test_delay_start_and_direction(change, most, direction):
     assert np.mean([alarm.direction == direction for alarm in alarms]) > 0.5
 
 
+@pytest.mark.parametrize("shift", [2, 4])
+def test_a_shift_beyond_the_grid_is_not_called_a_slope(shift):
+    runs = (stream(300, seed, shift=shift) for seed in range(50))
+    said = [CalibrationMonitor().update(*run).alarm.direction for run in runs]
+    assert said.count("too low") > 40
+
+
 def test_an_alarm_names_a_late_subgroup_and_counts_its_events():
     row = np.arange(9000)
     site = np.where((row > 5000) & (row % 10 == 0), "new", np.where(row % 2, "a", "b"))

@@ -66,6 +66,7 @@ class SubgroupJudge:
     strategy: str = "quantile"
     simultaneous: bool = True
     measures: tuple[str, ...] = ()
+    n_sharing: int = 1  # such judges, among which the level is divided
 
     def by_feature(
         self,
@@ -113,7 +114,7 @@ class SubgroupJudge:
         if unfair is not None and whole.task == "binary" and whole.weights is not None:
             shared = event_weight(with_plain_design(whole).judged())
         for feature, level, rows, most_bins in parts:
-            own = n_tests[feature] if self.simultaneous else 1
+            own = n_tests[feature] * self.n_sharing if self.simultaneous else 1
             try:
                 error = self._error(feature, level, rows, most_bins, own, shared)
                 part = self._part(error, rows)

@@ -211,7 +211,7 @@ class DecisionCurveDisplay(EstimatorDisplay):
             for name, (x, y) in curves.items()
         ]
         self.bands_ = [
-            self._draw_bounds(line, *bounds[name], as_bars=few)
+            self._draw_bounds(line, bounds[name], as_bars=few)
             for name, line in zip(curves, self.lines_, strict=True)
             if name in bounds
         ]
@@ -233,9 +233,9 @@ class DecisionCurveDisplay(EstimatorDisplay):
         self.legend_ = draw_legend(ax, legend)
         return self
 
-    def _draw_bounds(self, line: Any, low: Any, high: Any, as_bars: bool) -> Any:
+    def _draw_bounds(self, line: Any, bounds: Any, as_bars: bool) -> Any:
         level = percent(check_number(self.confidence_level, "confidence_level", 0, 1))
-        ax, cuts = self.ax_, line.get_xdata()
+        ax, cuts, (low, high) = self.ax_, line.get_xdata(), bounds
         if as_bars:
             draw_key(ax, f"{level} pointwise intervals", marker="|", markersize=9)
             return ax.vlines(cuts, low, high, color=line.get_color(), linewidth=1)

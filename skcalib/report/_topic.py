@@ -49,10 +49,11 @@ class Topic(ABC):
 class Request(NamedTuple):
     """A topic's checked input.
 
-    ``answer`` takes the cohort, the settings and the ``cells``, once small ones are
-    pooled.
+    ``answer`` takes the cohort, the settings, the ``cells`` once small ones are pooled,
+    and the number of topics that share one chance of a false alarm.
     """
 
     name: str  # of the stage, and of the cells
     answer: Callable[..., Topic]
     cells: Categories | None = None  # if the topic shows totals for parts of the rows
+    tests: bool = True  # whether it shares that chance

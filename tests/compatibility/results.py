@@ -117,5 +117,7 @@ def stored_objects():
     yield "neg_ with options", metrics.get_scorer("neg_calibration_error", n_bins=3)
     yield "refit rule", refit_best_calibrated("brier", "error")
     for name, make in CASES.items():
-        if any(word in name for word in ("weighted", "discrete", "as subgroup")):
+        if any(
+            word in name for word in ("weighted", "discrete", "as subgroup", "sections")
+        ):
             yield f"CalibrationReport, {name}", make()

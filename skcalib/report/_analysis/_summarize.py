@@ -47,9 +47,10 @@ def summarize(
         )
         if rows:
             outcome.add_shared_curves(summary, rows)
+        n_sharing = sum(request.tests for request in requests)
         for request in requests if rows else ():
             tell(request.name)
-            topic = request.answer(cohort, settings, request.cells)
+            topic = request.answer(cohort, settings, request.cells, n_sharing)
             summary = replace(summary, topics=(*summary.topics, topic))
         if len(rows) > 1:
             tell("comparisons")

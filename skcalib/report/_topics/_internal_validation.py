@@ -42,7 +42,7 @@ def ask_internal_validation(given: Any, models: list[str]) -> Request:
             f"{models!r:.200}."
         )
     found = Corrections({str(name): _pooled_only(own) for name, own in given.items()})
-    return Request("corrections for optimism", lambda *_: found)
+    return Request("corrections for optimism", lambda *_: found, tests=False)
 
 
 def _pooled_only(result: InternalValidation) -> InternalValidation:

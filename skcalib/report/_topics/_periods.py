@@ -71,12 +71,17 @@ def _name(number: int, period: str) -> str:
 
 
 def _answer(
-    days: np.ndarray, period: str, cohort: Cohort, settings: Settings, cells: Categories
+    days: np.ndarray,
+    period: str,
+    cohort: Cohort,
+    settings: Settings,
+    cells: Categories,
+    n_sharing: int,
 ) -> "Periods":
     every = cohort.rows.items()
     return Periods(
         period,
-        {name: judge_cells(rows, cells, settings) for name, rows in every},
+        {name: judge_cells(rows, cells, settings, n_sharing) for name, rows in every},
         {name: watch(rows, days, cohort, settings) for name, rows in every},
     )
 

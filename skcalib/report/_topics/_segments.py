@@ -7,6 +7,7 @@ from typing import Any
 from skcalib._inference._wording import count, interval_texts, p_equals, percent, points
 from skcalib._inputs._arrays import check_same_length
 from skcalib._inputs._feature_table import split_columns
+from skcalib._measures._subgroups import alarm_level
 from skcalib._meta._rows import as_indexable, select_rows
 from skcalib.plot import SegmentDisplay
 from skcalib.report._analysis._cohort import Cohort
@@ -29,9 +30,14 @@ def ask_segments(features: Any, n_rows: int) -> Request:
     return Request("segments", partial(_answer, columns))
 
 
-def _answer(columns: dict, cohort: Cohort, settings: Settings, _: None) -> "Segments":
+def _answer(
+    columns: dict, cohort: Cohort, settings: Settings, _: None, n_sharing: int
+) -> "Segments":
     found = Segments(tuple(columns), {}, {})
     least = max(_LEAST_ROWS, settings.min_cell or 0)
+    if n_sharing > 1:
+        alarm = alarm_level(settings.confidence_level) / n_sharing
+        settings = replace(settings, confidence_level=1 - alarm)
     for name, rows in cohort.rows.items():
         own = {
             key: select_rows(as_indexable(column), rows.rows)
@@ -91,7 +97,7 @@ class Segments(Topic):
         caption = (
             "Confirmed segments, which may overlap. The figures come from held-out "
             "rows, which did not suggest the rule. The "
-            f"{percent(summary.settings.confidence_level)} confidence intervals hold "
+            f"{self._level} confidence intervals hold "
             "for the whole search."
         )
         header = "Segment", "Rows", "Held out", "Observed", "Predicted", "Difference"
@@ -110,10 +116,14 @@ class Segments(Topic):
             return []
         caption = (
             "Observed minus predicted proportion in each confirmed segment, with "
-            f"{painter.level} confidence intervals that hold for the whole search."
+            f"{self._level} confidence intervals that hold for the whole search."
         )
         draw = partial(SegmentDisplay(results).plot, table=False)
         return [Figure(caption, "single", [Panel("", (6.4, 3), draw)])]
+
+    @property
+    def _level(self) -> str:
+        return percent(round(next(iter(self.results.values())).confidence_level, 4))
 
     def _confirmed(self) -> dict[str, SegmentSearch]:
         return {name: own for name, own in self.results.items() if own.segments}

@@ -37,11 +37,14 @@ def as_estimate(found: Any) -> Estimate:
     return Estimate(value, low, high, note=found.note)
 
 
-def judge_cells(rows: Any, cells: Categories, settings: Settings) -> Breakdown:
+def judge_cells(
+    rows: Any, cells: Categories, settings: Settings, n_sharing: int
+) -> Breakdown:
     """Judge sites or periods as subgroups are, with one level for all of them."""
     options = settings.confidence_level, settings.n_bins, settings.interval_level
     own = cells._replace(codes=cells.codes[rows.rows])
-    return SubgroupJudge(*options, measures=(RATIO,)).by_feature(rows, {None: own})
+    judge = SubgroupJudge(*options, measures=(RATIO,), n_sharing=n_sharing)
+    return judge.by_feature(rows, {None: own})
 
 
 def remark_on_cells(cells: Breakdown, noun: str, summary: Summary) -> Remark:

@@ -51,7 +51,9 @@ def ask_sites(sites: Any, n_rows: int) -> Request:
     return Request("sites", _answer, Categories(plain_levels(levels), codes))
 
 
-def _answer(cohort: Cohort, settings: Settings, cells: Categories) -> "Sites":
+def _answer(
+    cohort: Cohort, settings: Settings, cells: Categories, n_sharing: int
+) -> "Sites":
     # By number, since a pool's name does not sort among numeric ones.
     is_missing = [level is None for level in cells.levels]
     numbers = np.where(is_missing, np.nan, np.arange(len(cells.levels)))[cells.codes]
@@ -67,7 +69,7 @@ def _answer(cohort: Cohort, settings: Settings, cells: Categories) -> "Sites":
     for name, rows in cohort.rows.items():
         own = pool_sites(sites=numbers[rows.rows], **arguments(rows, settings))
         found.pooled[name] = PooledSites([named(own[k]) for k in own], "", own.caution)
-        found.tested[name] = judge_cells(rows, cells, settings)
+        found.tested[name] = judge_cells(rows, cells, settings, n_sharing)
     return found
 
 

@@ -251,7 +251,7 @@ def repeating_the_labels(rows: Any, features: dict[Any, Categories]) -> list[Any
 
 def _gives_away(codes: np.ndarray, labels: np.ndarray) -> bool:
     n_seen = int(np.count_nonzero(np.bincount(labels)))
-    label_of = np.zeros(codes.max() + 1, np.intp)
+    label_of = np.zeros(int(codes.max()) + 1, np.intp)
     label_of[codes] = labels
     # A cause of death has more levels than the outcome, and still gives it away.
     most = max(n_seen, len(labels) // _ROWS_TO_SUSPECT_LABELS)

@@ -12,7 +12,13 @@ from skcalib._kernels._bins import step_function
 from skcalib._meta._describe import indented, spans, table
 from skcalib._meta._recalibrator import BaseRecalibrator
 from skcalib._numerics._binning import Bins, bin_column
-from skcalib.recalibration._one_vs_rest import join_columns, with_events
+from skcalib.recalibration._one_vs_rest import (
+    ROUNDING,
+    join_columns,
+    table_columns,
+    with_events,
+    with_ties_restored,
+)
 from skcalib.recalibration._platt import PlattScaling
 
 
@@ -26,6 +32,9 @@ class _BaseBinning(BaseRecalibrator):
     def _columns(self, scores: Scores) -> Iterator[np.ndarray]:
         """Yield the columns that are binned."""
 
+    def _fit_columns(self, scores: Scores) -> Iterator[np.ndarray]:
+        return table_columns(scores)
+
     @abstractmethod
     def _bin_values(self, bins: Bins) -> np.ndarray:
         """Return what each bin predicts."""
@@ -35,7 +44,7 @@ class _BaseBinning(BaseRecalibrator):
         check_flag(self.normalize, "normalize")
         binned = [
             bin_column(column, n_bins, "quantile")
-            for column in with_events(self._columns(sample.scores), sample)
+            for column in with_events(self._fit_columns(sample.scores), sample)
         ]
         self.bin_edges_ = [bins.high[:-1] for bins in binned]
         self.bin_values_ = [self._bin_values(bins) for bins in binned]
@@ -183,9 +192,15 @@ class ScalingBinning(_BaseBinning):
         scaler = PlattScaling() if self.scaler is None else self.scaler
         self.scaler_ = self._fit_part(scaler, "scaler", sample)
         super()._fit(sample)
+        if not sample.scores.is_binary:  # so that later ties with an edge stay below it
+            self.bin_edges_ = [edges * (1 + ROUNDING / 2) for edges in self.bin_edges_]
 
     def _columns(self, scores: Scores) -> Iterator[np.ndarray]:
         return self.scaler_._calibrate_columns(scores)
+
+    def _fit_columns(self, scores: Scores) -> Iterator[np.ndarray]:
+        for column in self._columns(scores):
+            yield column if scores.is_binary else with_ties_restored(column, least=0)
 
     def _bin_values(self, bins: Bins) -> np.ndarray:
         return bins.mean_score

@@ -9,7 +9,7 @@ from skcalib._kernels._bins import interpolate
 from skcalib._meta._describe import spans, table
 from skcalib._meta._recalibrator import BaseRecalibrator
 from skcalib._numerics._isotonic import block_corners, fit_isotonic
-from skcalib.recalibration._one_vs_rest import join_columns, with_events
+from skcalib.recalibration._one_vs_rest import join_columns, table_columns, with_events
 
 
 class IsotonicCalibration(BaseRecalibrator):
@@ -50,7 +50,7 @@ class IsotonicCalibration(BaseRecalibrator):
         self.pos_label = pos_label
 
     def _fit(self, sample: Sample) -> None:
-        columns = with_events(sample.scores.columns(), sample)
+        columns = with_events(table_columns(sample.scores), sample)
         curves = [block_corners(fit_isotonic(column)) for column in columns]
         self.knots_, self.values_ = map(list, zip(*curves, strict=True))
 

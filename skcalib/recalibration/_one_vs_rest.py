@@ -7,11 +7,37 @@ import numpy as np
 from skcalib._inputs._predictions import Column
 from skcalib._inputs._scores import Sample, Scores
 
+ROUNDING = 1e-13
+
 
 def with_events(columns: Iterable[np.ndarray], sample: Sample) -> Iterator[Column]:
     """Yield each class's scores beside its events and the weights."""
     for scores, events in zip(columns, sample.events(), strict=True):
         yield Column(scores, events, sample.weights)
+
+
+def with_ties_restored(column: np.ndarray, least: float) -> np.ndarray:
+    """Raise computed scores that only rounding parts to the highest among them.
+
+    Equal scores differ in their last bits once the classes' terms are added in another
+    order, and a step between them would be chance. Rounding is in proportion to a
+    score's size, or to ``least`` if that is more.
+    """
+    rising = np.sort(column)
+    with np.errstate(invalid="ignore"):  # between two infinities
+        steps = np.diff(rising)
+        is_near = steps <= ROUNDING * np.abs(rising[1:]).clip(least, 1e300)
+    if not steps[is_near].any():
+        return column
+    tops = rising[np.append(~is_near, True)]
+    return tops[tops.searchsorted(column)]
+
+
+def table_columns(scores: Scores) -> Iterator[np.ndarray]:
+    """Yield the columns that a table of steps or corners is fitted on."""
+    is_computed = scores.is_logit and not scores.is_binary
+    for column in scores.columns():
+        yield with_ties_restored(column, least=1) if is_computed else column
 
 
 def join_columns(

@@ -77,10 +77,4 @@ def fitted(name):
 def _rests_on_rounding(method, name):
     """Tell whether the fit has steps between computed scores that are a float apart."""
     X, _, options = SAMPLES[name]
-    if X[0].size <= 2:
-        return False
-    scaler = getattr(method, "scaler", None)
-    if isinstance(method, r.VennAbers) or isinstance(scaler, r.HistogramBinning):
-        return bool(options or scaler)
-    is_table = isinstance(method, r.IsotonicCalibration | r.HistogramBinning)
-    return name.startswith("tied") and bool(scaler or (is_table and options))
+    return isinstance(method, r.VennAbers) and X[0].size > 2 and bool(options)

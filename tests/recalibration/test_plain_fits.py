@@ -212,3 +212,12 @@ def test_scaling_binning_takes_another_scaler():
     assert_allclose(binning.fit_transform(X, y)[0], expected)
     with pytest.raises(TypeError, match="scaler must be a recalibrator"):
         ScalingBinning(scaler="platt").fit(P, Y)
+
+
+@pytest.mark.parametrize("method", [IsotonicCalibration, HistogramBinning])
+def test_logits_that_differ_only_in_the_other_classes_order_stay_tied(method, rng):
+    logits = np.log(rng.multinomial(6, [0.25] * 4, 2000) + 0.1)
+    y = (logits + rng.gumbel(size=logits.shape)).argmax(axis=1)
+    fitted = method(input_type="logit").fit(logits, y)
+    for steps in getattr(fitted, "knots_", None) or fitted.bin_edges_:
+        assert np.diff(steps).min() > 1e-9

@@ -7,7 +7,15 @@ import numpy as np
 import sklearn
 
 import skcalib
-from skcalib import conformal, ensemble, metrics, recalibration, shift, survival
+from skcalib import (
+    conformal,
+    ensemble,
+    metrics,
+    monitoring,
+    recalibration,
+    shift,
+    survival,
+)
 from skcalib.linear_model import LaplaceLogisticRegression
 from tests.compatibility.models import ConstantHazard, LeastSquares, NearestMean
 
@@ -28,6 +36,11 @@ def current_file():
 def answers(stored, X):
     if isinstance(stored, metrics.CalibrationAccumulator):
         return {"result": stored.update([0, 1], [0.3, 0.6]).result(norm="l1")}
+    if isinstance(stored, monitoring.CalibrationMonitor):
+        stored.update([0, 1], [0.3, 0.6], subgroups=["a", "c"], groups=[-1, 0])
+        return {"evidence": stored.evidence, "alarm": stored.alarm.row}
+    if isinstance(stored, recalibration.Multicalibrator):
+        return {"transform": stored.transform(X[:, 0], features=X[:, 1:])}
     if not hasattr(stored, "fit"):  # a scorer
         model = recalibration.HistogramBinning(2).fit(X, X > 0.4)
         return {"score": stored(model, X, X > 0.6)}
@@ -61,6 +74,7 @@ def fitted_objects():
         cases.append((method(), spreads, target))
     by_column = r.SubgroupRecalibrator(subgroup_by=1, drop_subgroup=True)
     cases.append((by_column, np.column_stack((proba, X[:, 1])), y))
+    cases.append((r.PlattScaling(fit_slope=False), proba, y))
     cases.append((shift.PriorShiftCorrection(0.2), proba, y))
     classifiers = [
         r.RecalibratedClassifier(classifier, subgroup_by=1),
@@ -86,6 +100,7 @@ def fitted_objects():
             bounds=(-9, None),
             **seed,
         ),
+        conformal.OnlineConformalRegressor(regressor, delay=2),
         conformal.ConformalRegressor("precomputed", method="quantile"),
         r.RecalibratedRegressor(regressor, spread_estimator=regressor),
         conformal.SelectiveRegressor(regressor, tolerance=3, risk=0.3, **seed),
@@ -110,3 +125,14 @@ def fitted_objects():
     yield "DensityRatio", shift.DensityRatio(classifier).fit(X, X_target=X + 1), X[:5]
     yield "accumulator", metrics.CalibrationAccumulator().update(y, proba), None
     yield "scorer", metrics.get_scorer("neg_expected_calibration_error"), proba
+    design = {"subgroups": labels, "groups": np.arange(120) // 2}
+    monitor = monitoring.CalibrationMonitor(planned_rows=200).update(
+        ~y, proba, **design
+    )
+    yield "CalibrationMonitor", monitor, None
+    table = rng.uniform(0.2, 0.8, (600, 3))
+    xor = (table[:, 1] > 0.5) == (table[:, 2] > 0.5)
+    mended = r.Multicalibrator(max_rounds=20, cv=2)
+    mended.fit(table[:, 0], xor ^ (rng.random(600) < 0.1), features=table[:, 1:])
+    assert mended.share_
+    yield "Multicalibrator", mended, table[:5]

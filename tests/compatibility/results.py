@@ -6,10 +6,12 @@ from pathlib import Path
 
 import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.naive_bayes import GaussianNB
 
 import skcalib
 from skcalib import datasets, metrics, verification
-from skcalib.model_selection import refit_best_calibrated
+from skcalib.model_selection import internal_validation, refit_best_calibrated
+from skcalib.monitoring import CalibrationMonitor
 from skcalib.report import CalibrationReport
 from tests.compatibility.reports import CASES, content
 
@@ -87,7 +89,16 @@ def stored_objects():
     by_site = verification.subgroup_calibration(Y, P, {"site": np.arange(200) % 2})
     estimates = verification.estimate_measures(Y, P)
     cohort = datasets.make_censored_predictions(20, random_state=0)
+    pooled = verification.pool_sites(Y, P, np.arange(200) % 4)
+    search = verification.find_miscalibrated_segments(Y | (STD > 0.5), P, {"std": STD})
+    options = {"cv": 2, "n_resamples": 4, "random_state": 0}
+    internal = internal_validation(GaussianNB(), P[:, None], Y, **options)
+    monitor = CalibrationMonitor(planned_rows=200).update(~Y, P)
     for result in (
+        *(pooled, pooled["roc_auc_score"], pooled["roc_auc_score"].sites[0]),
+        *(search, search.segments[0], internal, internal["roc_auc_score"]),
+        *(monitor.alarm, monitor.history()),
+        verification.validation_sample_size(prevalence=0.2, auc=0.8),
         *(cohort, cohort.y_true),
         datasets.make_binary_predictions(20, random_state=0),
         datasets.make_regression_predictions(20, random_state=0),

@@ -148,9 +148,15 @@ def recalibrate(kind, data):
     if kind is shift.PriorShiftCorrection:
         given = arguments(model.fit, data) | {"X_target": data[name]}
         model.fit(data[name], data["y_true"], **given)
+    elif kind is recalibration.Multicalibrator:
+        model.set_params(max_rounds=3, cv=2)
+        given = arguments(model.fit, data) | features(data)
+        model = through_json(model.fit(data[name], data["y_true"], **given))
     else:
         model = through_json(fit(model, data, name))
     more = arguments(model.predict_proba, data)
+    if kind is recalibration.Multicalibrator:
+        more |= features(data)
     proba = model.predict_proba(later(data, name), **more)
     return proba[:, model.classes_.argsort()]
 

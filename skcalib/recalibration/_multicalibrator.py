@@ -337,8 +337,9 @@ class Multicalibrator(BaseRecalibrator):
         self.gain_, self.gain_std_ = gain, std
         if gain <= max(std, _LEAST_GAIN):
             return
-        # The folds also chose where to stop, which earns half a standard error by luck.
-        self.share_ = 1.0 if gain > 1.5 * std else gain / std - 0.5
+        # A pattern that the rows hold by chance passes cross-validation too, and the
+        # noisier they are, the more harm it does.
+        self.share_ = gain / max(gain, (2 + 50 * std) * std)
         correction = correction.scaled(self.share_)
         self._correction = correction.packed()
         self.feature_importances_ = feature_moves(correction, rows, weights, rng)

@@ -90,3 +90,28 @@ class Composed:
 
     peakmem_subgroups = time_subgroups
     peakmem_recalibrated_classifier = time_recalibrated_classifier
+
+
+class FromFeatures:
+    params = [25_000, 100_000]
+    param_names = ["n_rows"]
+    timeout = 300
+
+    def setup(self, n_rows):
+        rng = np.random.default_rng(0)
+        self.features = x = rng.normal(size=(n_rows, 20))
+        self.X = rng.uniform(0.1, 0.6, n_rows)
+        self.y = rng.random(n_rows) < self.X + 0.2 * (x[:, 0] > 0) * (x[:, 1] > 0)
+        self.fitted = self.time_fit(n_rows)
+
+    def time_fit(self, n_rows):
+        unfitted = recalibration.Multicalibrator()
+        return unfitted.fit(self.X, self.y, features=self.features)
+
+    def time_transform(self, n_rows):
+        self.fitted.transform(self.X, features=self.features)
+
+    def time_transform_one_row(self, n_rows):
+        self.fitted.transform(self.X[:1], features=self.features[:1])
+
+    peakmem_fit = time_fit

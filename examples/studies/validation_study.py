@@ -36,7 +36,7 @@ MODELS = {
     "logistic, 200": (LOGISTIC, 200, 1, 100),
     "logistic, 500": (LOGISTIC, 500, 1, 60),
     "logistic, 4 rows each": (LOGISTIC, 800, 4, 60),
-    "Cox": (HorizonClassifier(CoxPHSurvivalAnalysis(), 1), 300, 1, 20),
+    "Cox": (HorizonClassifier(CoxPHSurvivalAnalysis(), 1), 300, 1, 60),
     "forest": (FOREST, 500, 1, 40),
 }
 COEFFICIENTS = np.array([0.7, -0.6, 0.5, 0.4, -0.3, 0, 0, 0, 0, 0])

@@ -26,7 +26,8 @@ def with_ties_restored(column: np.ndarray, least: float) -> np.ndarray:
     rising = np.sort(column)
     with np.errstate(invalid="ignore"):  # between two infinities
         steps = np.diff(rising)
-        is_near = steps <= ROUNDING * np.abs(rising[1:]).clip(least, 1e300)
+        sizes = np.abs(rising[1:]).clip(least, np.finfo(column.dtype).max)
+        is_near = steps <= ROUNDING * sizes
     if not steps[is_near].any():
         return column
     tops = rising[np.append(~is_near, True)]

@@ -187,7 +187,12 @@ class Design:
         return self.estimate(value, bounds, ideal=0)
 
     def gap_quantile(
-        self, value: float, level: float, gaps: np.ndarray, covariance: np.ndarray
+        self,
+        value: float,
+        level: float,
+        gaps: np.ndarray,
+        covariance: np.ndarray,
+        least_variance: np.ndarray,
     ) -> Estimate:
         """Return a quantile of the absolute values of equally heavy, normal gaps.
 
@@ -201,6 +206,7 @@ class Design:
         errors, sizes = np.sqrt(covariance.diagonal().clip(1e-30)), np.abs(gaps)
         scores = np.abs(draw_noise(covariance, df)) / errors[:, None]
         scores = np.quantile(scores, level, axis=0)
+        errors = np.maximum(errors, np.sqrt(least_variance.clip(0)))
         offset = value - float(np.quantile(sizes, level))  # the gaps stand for rows
 
         def bounds(tail: float) -> tuple[float, float]:

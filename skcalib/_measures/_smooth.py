@@ -1,6 +1,7 @@
 """Calibration errors that smooth instead of binning: the ICI and the smooth error."""
 
 import math
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -84,8 +85,11 @@ def _residual_noise(assessment: Any) -> tuple[Bins, np.ndarray, float]:
     return bins, covariance, mix.value**2
 
 
-def _lowess_noise(assessment: Any) -> tuple[np.ndarray, np.ndarray]:
-    """Return the gaps at knots of equal mass, and their covariance."""
+def _lowess_noise(assessment: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return gaps at knots of equal mass, their covariance, and their least variance.
+
+    That is what a calibrated model's would be, which a stretch without events hides.
+    """
     bins, covariance, mix = assessment.shared(_residual_noise)
     points = np.maximum.accumulate(bins.mean_score)
     mass = np.full(_MOST_KNOTS, 1 / _MOST_KNOTS)
@@ -100,14 +104,15 @@ def _lowess_noise(assessment: Any) -> tuple[np.ndarray, np.ndarray]:
         [np.interp(points, points[anchors], one) for one in effects.T]
     ).T
     gaps = lowess(points, bins.event_rate, bins.mass, knots, SPAN) - knots
-    return gaps, smoother.T @ covariance @ smoother + mix
+    stated = bins.mass**2 * points * (1 - points) / bins.count
+    return gaps, smoother.T @ covariance @ smoother + mix, stated @ smoother**2
 
 
 def _index_interval(assessment: Any) -> Estimate:
     value, design = _index(assessment.rows), assessment.design
     if design.obstacle:
         return Estimate(value, reason=design.obstacle)
-    gaps, covariance = assessment.shared(_lowess_noise)
+    gaps, covariance, _ = assessment.shared(_lowess_noise)
     return design.absolute_gap(value, np.full(len(gaps), 1 / len(gaps)), covariance)
 
 
@@ -121,7 +126,10 @@ def _percentile(level: float, summary: str) -> Measure:
         found, design = value(assessment.rows), assessment.design
         if design.obstacle:
             return Estimate(found, reason=design.obstacle)
-        return design.gap_quantile(found, level, *assessment.shared(_lowess_noise))
+        own = design.gap_quantile(found, level, *assessment.shared(_lowess_noise))
+        # A tail of few rows or groups can hide its noise, which the mean gap outlasts.
+        is_shown = assessment.estimate("integrated_calibration_index").low
+        return replace(own, low=0.0, firm=False) if own.low and not is_shown else own
 
     name = f"e{level * 100:.0f}"
     return _define(

@@ -56,3 +56,11 @@ def test_e50_and_e90_cover_those_of_the_population(slope, shift, rng):
     assert ((truth >= low.T) & (truth <= high.T)).mean(axis=0).min() >= 0.8
     assert (high - low).mean() < 0.08
     assert slope == 1 or (low > 0).mean() > 0.8
+
+
+def test_a_tail_of_few_events_does_not_prove_an_e90(rng):
+    lows = [
+        estimate_measures(rng.random(1000) < p, p, measures="e90")["e90"].low
+        for p in expit(rng.normal(-5, 1.5, (60, 1000)))
+    ]
+    assert np.count_nonzero(lows) <= 4

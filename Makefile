@@ -35,11 +35,12 @@ lint: $(VENV)/.has-dev
 doc: $(VENV)/.has-dev
 	$(BIN)/sphinx-build -q -W --keep-going -b html doc doc/_build/html
 
-wheel: $(VENV)/.has-dev
+wheel:
 	rm -rf dist
-	$(BIN)/python -m build --quiet
 	scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && \
 	$(PYTHON) -m venv "$$scratch/env" && \
+	"$$scratch/env/bin/pip" install --quiet --no-compile build && \
+	"$$scratch/env/bin/python" -m build --quiet && \
 	"$$scratch/env/bin/pip" install --quiet --no-compile dist/*.whl && \
 	cd "$$scratch" && env/bin/skcalib demo
 

@@ -40,6 +40,8 @@ COLUMNS = {
     "sample_weight": "w",
     "groups": "patient",
     "subgroups": "sex",
+    "sites": "sex",
+    "features": ["sex", "std"],
     "by": "p",
     "uncertainty": "std",
 }
@@ -136,6 +138,8 @@ def test_every_function_aligns_a_shuffled_frame_or_names_the_remedy(function, sh
     expected = call(function, loaded)
     if isinstance(found, report.CalibrationReport | verification.MeasureEstimates):
         found, expected = map(measure_values, (found, expected))
+    elif isinstance(found, verification.SegmentSearch):
+        found, expected = ([r.overall.gap, r.overall.low] for r in (found, expected))
     elif dataclasses.is_dataclass(found):
         found, expected = (
             np.hstack([np.ravel(v) for k, v in vars(result).items() if is_exact(k, v)])

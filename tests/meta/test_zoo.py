@@ -190,6 +190,15 @@ def test_cell(wrapper, make, given, routing, monkeypatch):
     assert any(is_split) == (groups is None)
 
 
+@pytest.mark.parametrize("make", ZOO)
+def test_online_intervals_which_take_no_weights_or_groups(make):
+    fitted = conformal.OnlineConformalRegressor(make(False, lambda model: model)[0])
+    low, high = fitted.fit(X, TARGET).predict_interval(X).T
+    assert_allclose((low + high) / 2, fitted.estimator_.predict(X), atol=1e-6)
+    missed = (low > TARGET) | (high < TARGET)
+    assert fitted.partial_fit(X, TARGET).n_misses_ == missed.sum() < N / 4
+
+
 def test_no_wrapper_is_missing_from_the_list():
     public = {
         kind
@@ -198,4 +207,5 @@ def test_no_wrapper_is_missing_from_the_list():
         if issubclass(kind, MetaEstimatorMixin)
         and "estimator" in inspect.signature(kind).parameters
     }
-    assert public == {type(wrapper.build(Ridge())) for wrapper in WRAPPERS}
+    tried = {type(wrapper.build(Ridge())) for wrapper in WRAPPERS}
+    assert public == tried | {conformal.OnlineConformalRegressor}

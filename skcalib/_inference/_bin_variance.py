@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import betaincinv, ndtr, ndtri, stdtrit
 
-from skcalib._inference._design import ratio, renumber
+from skcalib._inference._design import count_rarer, ratio, renumber
 from skcalib._inference._outcome_weights import (
     event_weight,
     scale_odds,
@@ -61,8 +61,7 @@ class GroupBins(NamedTuple):
 
 def hidden_dependence(events: np.ndarray, groups: np.ndarray) -> float:
     """Return the weight, from 0 to 1, of the guess that a group's rows are copies."""
-    sides = (np.bincount(groups, side) for side in (events, 1 - events))
-    n_rarer = int(min(map(np.count_nonzero, sides)))
+    n_rarer = count_rarer(events, groups)
     return (1 - n_rarer / (int(groups.max()) + 1)) / (1 + n_rarer)
 
 
@@ -162,16 +161,6 @@ class BinnedResiduals:
         return self.squares.leverage() < 1 - 1e-9
 
 
-def binned_rates(
-    marks: np.ndarray,
-    index: np.ndarray,
-    weights: np.ndarray | None,
-    groups: np.ndarray | None,
-) -> BinnedResiduals:
-    """Return the share of marked rows in each bin."""
-    return column_rates(Column(index, marks, weights), index, groups)
-
-
 def inflated_weights(column: Column, index: np.ndarray) -> np.ndarray | None:
     """Return each bin's squared weights times the inflation of pseudo-values."""
     if column.inflation is None:
@@ -195,7 +184,8 @@ def pooled_rate(
     marks: np.ndarray, weights: np.ndarray | None, groups: np.ndarray | None
 ) -> BinnedResiduals:
     """Return the marked rows as the events of a single bin."""
-    return binned_rates(marks, np.zeros(len(marks), np.intp), weights, groups)
+    index = np.zeros(len(marks), np.intp)
+    return column_rates(Column(index, marks, weights), index, groups)
 
 
 def rate_bounds(

@@ -62,6 +62,14 @@ def count_groups(groups: np.ndarray | None, n_rows: int) -> int:
     return n_rows if groups is None else int(groups.max()) + 1
 
 
+def count_rarer(events: np.ndarray, groups: np.ndarray | None) -> int:
+    """Return the number of independent units that have the rarer outcome."""
+    sides = [events, 1 - events]
+    if groups is not None:
+        sides = [np.bincount(groups, side) for side in sides]
+    return int(min(map(np.count_nonzero, sides)))
+
+
 def group_shares(
     weights: np.ndarray | None, groups: np.ndarray | None, n_rows: int
 ) -> np.ndarray:
@@ -84,4 +92,5 @@ def effective_groups(
 
 def ratio(top: np.ndarray, bottom: np.ndarray, otherwise: float = 0.0) -> np.ndarray:
     """Divide, with ``otherwise`` where the divisor is not positive."""
-    return np.divide(top, bottom, out=np.full(top.shape, otherwise), where=bottom > 0)
+    result = np.full(top.shape, otherwise, np.float64)
+    return np.divide(top, bottom, out=result, where=bottom > 0)

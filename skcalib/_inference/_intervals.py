@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from skcalib._inference._bin_variance import bound_rates
-from skcalib._inference._design import count_groups, plain_design
+from skcalib._inference._design import count_groups, count_rarer, plain_design
 from skcalib._inference._influence import (
     StandardError,
     Term,
@@ -54,6 +54,14 @@ class Estimate:
     # Whether it differs from its ideal after Bonferroni's correction, too.
     firm: bool = False
 
+    def as_floats(self) -> tuple[float, float, float]:
+        """Return the value and its bounds, with NaN for None."""
+        return tuple(np.array([self.value, self.low, self.high], float).tolist())
+
+    def remarks(self) -> str | None:
+        """Return the reason and the note as one text, if there is either."""
+        return " ".join(filter(None, (self.reason, self.note))) or None
+
     def excludes(self, number: float) -> bool:
         """Tell whether there is an interval, and the number lies outside it."""
         if self.low is None or self.high is None:
@@ -84,10 +92,7 @@ class Design:
 
     def n_rarer(self, events: np.ndarray) -> int:
         """Count the independent units that have the rarer outcome."""
-        if self.groups is None:
-            return int(min(np.count_nonzero(side) for side in (events, 1 - events)))
-        sides = (np.bincount(self.groups, side) for side in (events, 1 - events))
-        return int(min(map(np.count_nonzero, sides)))
+        return count_rarer(events, self.groups)
 
     def needing_both(self, events: np.ndarray) -> Self:
         """Withhold intervals if one outcome is too rare to show its variance."""

@@ -9,6 +9,7 @@ import numpy as np
 from skcalib._inference._bin_variance import pseudo_count
 from skcalib._inference._design import group_shares
 from skcalib._inference._gaps import Gaps, measure_gaps
+from skcalib._inference._influence import row_shares
 from skcalib._inference._inversion import SquaredErrorTest
 from skcalib._inference._null import cumulative_range
 from skcalib._inputs._predictions import Column, Predictions
@@ -87,12 +88,12 @@ def cutoff_bounds(predictions: Predictions, tail: float) -> ErrorBounds:
     """Bound the largest mean residual over a range of predictions, and over classes."""
     n_rows, groups = len(predictions), predictions.groups
     shares = group_shares(predictions.weights, groups, n_rows)
-    row_shares = group_shares(predictions.weights, None, n_rows)
+    of_rows = row_shares(predictions.weights, n_rows)
     n_columns, heaviest = len(predictions.column_labels()), float(shares.max())
     value = low = high = 0.0
     for scores, events, _ in predictions.columns():
-        error = cumulative_range(Column(scores, events, row_shares))
-        terms = row_shares * (events - scores.astype(np.float64))
+        error = cumulative_range(Column(scores, events, of_rows))
+        terms = of_rows * (events - scores.astype(np.float64))
         # Over no range can a group's sum exceed all of its terms of one sign.
         above, below = np.maximum(terms, 0), np.minimum(terms, 0)
         if groups is not None:

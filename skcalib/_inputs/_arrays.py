@@ -144,6 +144,13 @@ def is_missing(entry: Any) -> bool:
         return False
 
 
+def are_missing(column: np.ndarray) -> np.ndarray:
+    """Mark the missing entries of a flat array."""
+    if column.dtype.kind == "O":
+        return np.fromiter(map(is_missing, column.tolist()), bool, len(column))
+    return column != column
+
+
 def plain(entry: Any) -> Any:
     """Return a NumPy scalar as the Python value that prints well."""
     return entry.item() if isinstance(entry, np.generic) else entry

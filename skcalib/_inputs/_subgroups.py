@@ -5,17 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from skcalib._inputs._arrays import as_array, as_column, is_missing
+from skcalib._inputs._arrays import are_missing, as_array, as_column
 from skcalib._inputs._categories import Categories, factorize, listing
 
 
 def read_subgroups(subgroups: Any, name: str = "subgroups") -> Categories:
     """Return the sorted levels, with None last if values are missing, and the codes."""
     array = as_column(as_array(subgroups, name), name)
-    if array.dtype.kind == "O":
-        missing = np.fromiter(map(is_missing, array.tolist()), bool, len(array))
-    else:
-        missing = array != array
+    missing = are_missing(array)
     if not missing.any():
         return factorize(array, name)
     levels: list[Any] = []

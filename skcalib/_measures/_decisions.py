@@ -144,7 +144,7 @@ def _share(name: str, choose: Callable[..., tuple], if_none: str = "") -> Measur
     def term(rows: Predictions, threshold: float) -> Term:
         (marks, among), influence = marks_among(rows, threshold), np.zeros(len(rows))
         share, influence[among], *_ = mean_term(marks, take_rows(rows.weights, among))
-        return Term(share, influence)
+        return Term(share, influence, 0.0, 1.0)
 
     def interval(assessment: Any) -> Estimate:
         marks, among = marks_among(assessment.rows, assessment.threshold)

@@ -167,6 +167,5 @@ def cut_at(column: Column, edges: np.ndarray) -> tuple[Bins, np.ndarray]:
 
 def bin_predictions(predictions: Judged, n_bins: int, strategy: str) -> Iterator[Bins]:
     """Check a user's options, and bin each column that the predictions' kind judges."""
-    n_bins = check_count(n_bins, "n_bins")
-    check_choice(strategy, "strategy", STRATEGIES)
+    n_bins, strategy = read_binning(n_bins, strategy)
     return (bin_column(column, n_bins, strategy) for column in predictions.columns())

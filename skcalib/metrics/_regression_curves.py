@@ -8,9 +8,8 @@ from numpy.typing import ArrayLike
 
 from skcalib._inputs._arrays import as_array, check_same_length
 from skcalib._inputs._lazy import compute_together
-from skcalib._inputs._options import check_choice, check_count
 from skcalib._inputs._regression import read_gaussian, read_intervals, read_numbers
-from skcalib._numerics._binning import STRATEGIES
+from skcalib._numerics._binning import read_binning
 from skcalib._numerics._regression import COVERAGE_LEVELS, central_coverage, local_means
 
 
@@ -179,7 +178,7 @@ def local_variance_curve(
     y_true, y_pred, y_std, sample_weight, by = compute_together(
         y_true, y_pred, y_std, sample_weight, by
     )
-    binning = _read_binning(n_bins, strategy)
+    binning = read_binning(n_bins, strategy)
     rows = read_gaussian(y_true, y_pred, y_std, sample_weight=sample_weight)
     key = rows.std if by is None else _read_by(by, y_true, rows.rows)
     quantities = (key, rows.std**2, rows.residuals() ** 2, rows.z_scores() ** 2)
@@ -227,7 +226,7 @@ def local_coverage_curve(
     y_true, y_interval, sample_weight, by = compute_together(
         y_true, y_interval, sample_weight, by
     )
-    binning = _read_binning(n_bins, strategy)
+    binning = read_binning(n_bins, strategy)
     rows = read_intervals(y_true, y_interval, sample_weight=sample_weight)
     width = rows.high - rows.low
     if by is None:
@@ -239,10 +238,6 @@ def local_coverage_curve(
     quantities = (width if by is None else key, rows.covered(), width)
     means, *bins = local_means(key, quantities, rows.weights, *binning)
     return LocalCoverageCurve(*means, *bins)
-
-
-def _read_binning(n_bins: Any, strategy: Any) -> tuple[int, str]:
-    return check_count(n_bins, "n_bins"), check_choice(strategy, "strategy", STRATEGIES)
 
 
 def _read_by(by: Any, y_true: Any, kept: np.ndarray | None) -> np.ndarray:

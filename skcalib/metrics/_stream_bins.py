@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from skcalib._inference._design import ratio
 from skcalib._inputs._predictions import Column
 from skcalib._kernels._bins import bin_extremes, binned_sums
 from skcalib._measures._binned import ErrorNorm
@@ -120,21 +121,21 @@ class Cells(NamedTuple):
         inside = weight[cuts[is_split & (n_cuts > 1)]].sum() / total
         if error.norm == "l1":
             return least.sum() / total, most.sum() / total + inside
-        narrowest = _ratio(least, heavy, 0)
-        widest = np.minimum(_ratio(most, light, 1), 1)
+        narrowest = ratio(least, heavy, 0)
+        widest = np.minimum(ratio(most, light, 1), 1)
         if error.norm == "max":
             return narrowest.max(), 1.0 if inside else widest.max()
         lower = least * narrowest
         if error.debias:
-            size = _ratio(light**2, surely(square) + perhaps(square), 1)
+            size = ratio(light**2, surely(square) + perhaps(square), 1)
             noise = 0.25 / np.maximum(size - 1, 0.5)
             if (self.sums[3:5] != count).any():  # heavy rows may have the rarer outcome
-                rate = _ratio(surely(event), heavy, 0)
-                rest = _ratio(surely(weight - event), heavy, 0)
+                rate = ratio(surely(event), heavy, 0)
+                rest = ratio(surely(weight - event), heavy, 0)
                 spread = (surely(absent) + perhaps(absent)) * (1 - rest) ** 2
                 spread += (surely(present) + perhaps(present)) * (1 - rate) ** 2
                 pairs = light**2 - surely(square)
-                noise = np.fmax(noise, np.minimum(_ratio(spread, pairs, 1), 0.25))
+                noise = np.fmax(noise, np.minimum(ratio(spread, pairs, 1), 0.25))
             lower = lower * (surely(count) > 1) - heavy * noise
         return (
             lower.sum() / total - inside / 2 * error.debias,
@@ -145,9 +146,3 @@ class Cells(NamedTuple):
         """Return the cells that quantiles fall in, and how many fall in each."""
         n_cuts = count_cuts(self.sums[3], n_bins, int(self.sums[0].sum()))
         return np.flatnonzero(n_cuts), n_cuts[n_cuts > 0]
-
-
-def _ratio(top: np.ndarray, bottom: np.ndarray, fallback: float) -> np.ndarray:
-    return np.divide(
-        top, bottom, out=np.full(len(top), float(fallback)), where=bottom > 0
-    )

@@ -15,9 +15,9 @@ from skcalib._inference._influence import StandardError, Term, term_bounds
 from skcalib._inference._intervals import Estimate, UndefinedError
 from skcalib._measures._assessment import Assessment
 from skcalib._measures._table import MEASURES
-from skcalib._meta._folds import Fold
 from skcalib._meta._rows import GroupIndex
 from skcalib.model_selection._development import Development
+from skcalib.model_selection._resamples import Repeats
 from skcalib.verification import ReliabilityBand, reliability_band
 
 _TELLTALES = ["roc_auc_score", "brier_score_loss"]
@@ -60,10 +60,7 @@ class Judge:
 
 
 def cross_validated(
-    judge: Judge,
-    repeats: list[Callable[[], list[Fold]]],
-    n_fits: int,
-    refit: Refit,
+    judge: Judge, repeats: Repeats, n_fits: int, refit: Refit
 ) -> tuple[Correction, np.ndarray, np.ndarray]:
     """Judge each repeat's held-out predictions together, and average the repeats.
 
@@ -103,7 +100,7 @@ def _average(
     defined = [one for one in repeats if one.value is not None]
     if 2 * len(defined) <= len(repeats):
         return next(one for one in repeats if one.value is None), math.nan
-    numbers = np.array([(one.value, one.low, one.high) for one in defined], float)
+    numbers = np.array([one.as_floats() for one in defined])
     value, error = float(numbers[:, 0].mean()), _monte_carlo_error(numbers[:, 0])
     notes = defined[0].note, _left_out(len(defined), len(repeats), "repeats")
     note = " ".join(filter(None, notes)) or None
@@ -124,9 +121,7 @@ def _range(found: Assessment, name: str) -> tuple[float, float]:
         term = found.term(name)
     except UndefinedError:
         return -math.inf, math.inf
-    # The terms of the shares at a threshold state no range.
-    is_share = MEASURES[name].aspect == "decision" and MEASURES[name].interval
-    return (0.0, 1.0) if is_share else (term.least, term.most)
+    return term.least, term.most
 
 
 def bootstrapped(

@@ -14,6 +14,7 @@ from skcalib._inputs._categories import factorize, listing
 from skcalib._inputs._horizon import HorizonOutcome
 from skcalib._inputs._labels import find_pos_label
 from skcalib._inputs._weights import read_groups, take_rows
+from skcalib._measures._line_fit import has_both
 from skcalib._meta._class_scores import aligned_scores
 from skcalib._meta._rows import select_features, select_params
 from skcalib._meta._wrapper import EstimatorWrapper
@@ -58,7 +59,7 @@ class Development(EstimatorWrapper):
 
     def has_both(self, rows: np.ndarray) -> bool:
         """Tell whether a model could learn from these rows."""
-        return bool(np.ptp(self.events[rows])) if len(rows) else False
+        return has_both(self.events[rows])
 
     def risks(
         self, train: np.ndarray, asked: np.ndarray, is_drawn: bool = False

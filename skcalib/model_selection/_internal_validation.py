@@ -1,7 +1,7 @@
 """How a model will do on new rows, from its development data alone."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from numbers import Number
 from typing import Any
@@ -16,11 +16,11 @@ from skcalib._inference._wording import count
 from skcalib._inputs._lazy import compute_together
 from skcalib._inputs._options import check_choice, check_count, check_number
 from skcalib._inputs._random import read_random_state
-from skcalib._measures._table import measures_of
+from skcalib._measures._table import choose_measures
 from skcalib._meta._folds import Fold
 from skcalib.model_selection._corrections import Judge, bootstrapped, cross_validated
 from skcalib.model_selection._development import Development, refit
-from skcalib.model_selection._resamples import in_repeats, repeated_folds
+from skcalib.model_selection._resamples import Repeats, in_repeats, repeated_folds
 from skcalib.model_selection._validation_result import (
     CorrectedEstimate,
     InternalValidation,
@@ -145,7 +145,8 @@ def internal_validation(
     n_fits, rng = check_count(n_fits, "n_resamples", 2), read_random_state(random_state)
     if threshold is not None:
         threshold = check_number(threshold, "threshold", 0, 1)
-    names, level = _read_measures(measures, threshold), float(confidence_level)
+    names = choose_measures(measures, _USUAL, "binary", threshold)
+    level = float(confidence_level)
     given = compute_together(X, y, sample_weight, groups)
     data = Development(estimator, cv, pos_label).fit(*given, **(params or {}))
     repeats: Repeats = []
@@ -186,25 +187,6 @@ def internal_validation(
         sites=sites,
         caution=found.memorizes or caution(apparent.rows),
     )
-
-
-# Each repeat's folds are made when they are needed, since all would fill the memory.
-Repeats = list[Callable[[], list[Fold]]]
-
-
-def _read_measures(measures: Any, threshold: float | None) -> list[str]:
-    known = measures_of("binary")
-    decisions = [one.name for one in known if "threshold" in one.options]
-    if measures is None:
-        return _USUAL + decisions * (threshold is not None)
-    valid = [one.name for one in known if threshold or one.name not in decisions]
-    names = list(dict.fromkeys(np.atleast_1d(measures).tolist()))
-    if not names or not set(names) <= set(valid):
-        raise ValueError(
-            f"measures must name some of {valid}, or with threshold= those of a "
-            f"decision; got {names}."
-        )
-    return names
 
 
 def _repeat(
@@ -256,9 +238,7 @@ def _leaves_one_group_out(data: Development, repeats: Repeats) -> bool:
 def _public(
     name: str, apparent: Estimate, own: Estimate, error: float, level: float
 ) -> CorrectedEstimate:
-    numbers = own.value, own.low, own.high, apparent.value
-    value, low, high, seen = np.array(numbers, float).tolist()
-    note = " ".join(filter(None, (own.reason, own.note))) or None
+    seen, (value, low, high) = apparent.as_floats()[0], own.as_floats()
     return CorrectedEstimate(
-        name, value, low, high, level, note, seen, seen - value, error
+        name, value, low, high, level, own.remarks(), seen, seen - value, error
     )

@@ -1,5 +1,6 @@
 """The rows on which internal validation refits a model, and those it then asks for."""
 
+from collections.abc import Callable
 from numbers import Number
 from typing import Any
 
@@ -14,6 +15,9 @@ from skcalib._inputs._options import check_count
 from skcalib._meta._folds import Fold, make_folds
 from skcalib._meta._parts import is_search
 from skcalib._meta._rows import count_rows, select_rows
+
+# Each repeat's folds are made when they are needed, since all would fill the memory.
+Repeats = list[Callable[[], list[Fold]]]
 
 
 def repeated_folds(

@@ -5,8 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import cast
 
-from skcalib._inference._cautions import with_caution
-from skcalib._inference._wording import columns, count, percent
+from skcalib._inference._wording import count, percent
 from skcalib._measures._format import numbers
 from skcalib.verification import (
     MeasureEstimate,
@@ -125,13 +124,13 @@ class InternalValidation(MeasureEstimates):
         return cast(CorrectedEstimate, super().__getitem__(name))
 
     def __repr__(self) -> str:
+        return f"{super().__repr__()}\n\n{self.sites or ''}".rstrip()
+
+    def _cells(self) -> list[list[str]]:
         cells = [["", "apparent", "corrected", "interval", "MC error"]]
         for name in self:
             own = self[name]
             error = own.monte_carlo_error
             text = "" if math.isnan(error) else f"{error:.4f}"
             cells.append([name, own._apparent(), *own._texts(), text])
-        notes = [f"{name}: {found.note}" for name, found in self.items() if found.note]
-        caption = with_caution(self._caption, self.caution)
-        parts = caption, columns(cells), "\n".join(notes), str(self.sites or "")
-        return "\n\n".join(filter(None, parts))
+        return cells

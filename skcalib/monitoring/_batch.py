@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skcalib._inputs._arrays import as_array, check_same_length, is_missing, plain
+from skcalib._inputs._arrays import are_missing, as_array, check_same_length, plain
 from skcalib._inputs._categories import Categories, factorize, listing
 from skcalib._inputs._column_names import check_column_order, column_names
 from skcalib._inputs._predictions import Predictions, read_predictions
@@ -44,7 +44,8 @@ def read_batch(
     before: Meaning | None,
 ) -> Batch:
     """Check the arguments of ``update``, in the light of the batches ``before``."""
-    known = _known(as_array(y_true, "y_true"))
+    y = as_array(y_true, "y_true")
+    known = ~are_missing(y.reshape(len(y), -1)[:, 0])  # more columns are refused later
     proba = as_scores(y_proba, "y_proba")
     check_same_length(y_true=known, y_proba=proba)
     rows = np.flatnonzero(known)
@@ -75,13 +76,6 @@ def read_batch(
     meaning = _agreed(read, names, before)
     scores = scores.astype(np.float64, copy=False)
     return Batch(len(known), rows, scores, events, features, patients, meaning)
-
-
-def _known(y: np.ndarray) -> np.ndarray:
-    first = y.reshape(len(y), -1)[:, 0]  # any other shape is refused later
-    if y.dtype.kind == "O":
-        return ~np.fromiter(map(is_missing, first.tolist()), bool, len(y))
-    return first == first
 
 
 def _agreed(read: Predictions, names: list[Any], before: Meaning | None) -> Meaning:

@@ -25,7 +25,7 @@ from skcalib._inference._outcome_weights import (
 from skcalib._inputs._predictions import Column
 from skcalib._numerics._binning import Bins, cut_at, cut_column, quantile_edges
 from skcalib._numerics._isotonic import block_corners, fit_isotonic
-from skcalib._numerics._local_logistic import fit_local_lines
+from skcalib.verification._local_logistic import fit_local_lines
 
 _SMOOTH_CELLS, _WIDEST, _NARROWER = 120, 1.6, (1, 0.55, 0.3)
 _ROOM_FOR_BIAS = 1.25  # at the best width, the squared bias is a fourth of the variance

@@ -18,8 +18,7 @@ from skcalib._inputs._options import check_count, check_number
 from skcalib._measures._assessment import Assessment
 from skcalib._measures._decisions import read_thresholds
 from skcalib._measures._format import value_and_range
-from skcalib._measures._measure import Measure
-from skcalib._measures._table import MEASURES, measures_of, paired_measures
+from skcalib._measures._table import MEASURES, choose_measures, measures_of, paired_measures
 from skcalib.verification._forecasts import read_forecasts, read_interval_level
 
 # The aspects that are estimated unless measures are named.
@@ -112,10 +111,12 @@ class MeasureEstimates(Mapping[str, MeasureEstimate]):
         return len(self._estimates)
 
     def __repr__(self) -> str:
-        table = columns([[name, *found._texts()] for name, found in self.items()])
         notes = [f"{name}: {found.note}" for name, found in self.items() if found.note]
         caption = with_caution(self._caption, self.caution)
-        return "\n\n".join([caption, table, "\n".join(notes)]).rstrip()
+        return "\n\n".join([caption, columns(self._cells()), "\n".join(notes)]).rstrip()
+
+    def _cells(self) -> list[list[str]]:
+        return [[name, *found._texts()] for name, found in self.items()]
 
 
 def estimate_measures(
@@ -180,8 +181,8 @@ def estimate_measures(
     arrays = y_true, y_proba, y_pred, y_std, y_interval, groups, sample_weight
     options = confidence_level, n_bins, interval_level, threshold
     found = _assess(arrays, pos_label, labels, options)
-    usual = [m for m in measures_of(found.rows.task) if m.aspect in _USUAL]
-    names = _choose(measures, usual, found)
+    usual = [m.name for m in measures_of(found.rows.task) if m.aspect in _USUAL]
+    names = choose_measures(measures, usual, found.rows.task, found.threshold)
     return _table({name: found.estimate(name) for name in names}, "Estimates", found)
 
 
@@ -260,7 +261,8 @@ def compare_models(
             f"The models {old!r} and {new!r} describe different classes. Give both a "
             "column for each class, and pass labels."
         )
-    names = _choose(measures, paired_measures(own.rows.task), own)
+    paired = [measure.name for measure in paired_measures(own.rows.task)]
+    names = choose_measures(measures, paired, own.rows.task, own.threshold)
     found = {name: own.minus(base, name, (new, old)) for name in names}
     return _table(found, f"Differences, {new!r} minus {old!r},", own)
 
@@ -280,32 +282,12 @@ def _assess(arrays: tuple, pos_label: Any, labels: Any, options: tuple) -> Asses
     return Assessment(rows, level, check_count(n_bins, "n_bins"), claimed, threshold)
 
 
-def _choose(names: Any, usual: list[Measure], found: Assessment) -> list[str]:
-    """Return the names that were asked for, if these predictions have them."""
-    known = measures_of(found.rows.task)
-    if found.threshold is None:
-        known = [measure for measure in known if "threshold" not in measure.options]
-    if names is None:
-        return [m.name for m in known if m in usual or "threshold" in m.options]
-    names, valid = np.atleast_1d(names).tolist(), [measure.name for measure in known]
-    if not names or not set(names) <= set(valid):
-        raise ValueError(
-            f"measures must name some of {valid}, or with threshold= those of a "
-            f"decision; got {[name for name in names if name not in valid]}."
-        )
-    return names
-
-
 def _table(found: dict[str, Estimate], what: str, of: Assessment) -> MeasureEstimates:
     level = float(of.confidence_level)
-
-    def public(name: str, one: Estimate) -> MeasureEstimate:
-        value, low, high = np.array([one.value, one.low, one.high], float).tolist()
-        note = " ".join(filter(None, (one.reason, one.note))) or None
-        return MeasureEstimate(name, value, low, high, level, note)
-
+    estimates = [
+        MeasureEstimate(name, *one.as_floats(), level, one.remarks())
+        for name, one in found.items()
+    ]
     basis = sample(len(of.rows), of.design.n_units)
     caption = f"{what} with {percent(level)} confidence intervals ({basis})."
-    return MeasureEstimates(
-        map(public, found, found.values()), caption, caution(of.rows)
-    )
+    return MeasureEstimates(estimates, caption, caution(of.rows))

@@ -15,7 +15,7 @@ from skcalib._censoring._strata import NotFollowedError
 from skcalib._inference._cautions import with_caution
 from skcalib._inference._design import read_tail
 from skcalib._inference._intervals import LEAST_UNITS, Estimate
-from skcalib._inference._wording import columns, count, percent
+from skcalib._inference._wording import count, percent
 from skcalib._inputs._arrays import check_same_length
 from skcalib._inputs._horizon import had_event
 from skcalib._inputs._lazy import compute_together
@@ -146,15 +146,13 @@ class PooledSites(MeasureEstimates):
     def __getitem__(self, name: str) -> PooledEstimate:
         return cast(PooledEstimate, super().__getitem__(name))
 
-    def __repr__(self) -> str:
+    def _cells(self) -> list[list[str]]:
         cells = [["", "pooled", "interval", "new site", "cautious", "I2"]]
         for name in self:
             own = self[name]
             i2 = "" if math.isnan(own.i2) else f"{own.i2:.0%}"
             cells.append([name, *own._texts(), *own._new_site(), i2])
-        notes = [f"{name}: {found.note}" for name, found in self.items() if found.note]
-        caption = with_caution(self._caption, self.caution)
-        return "\n\n".join([caption, columns(cells), "\n".join(notes)]).rstrip()
+        return cells
 
 
 def pool_sites(
@@ -321,12 +319,9 @@ def _action(effect: Effect) -> str:
 
 def _site_estimate(name: str, site: _Site, share: float) -> SiteEstimate:
     own, effect = site.estimates[name], site.effects[name]
-    value, low, high = np.array([own.value, own.low, own.high], float).tolist()
-    note = " ".join(filter(None, (own.reason, own.note))) or None
-    if effect.remark:
-        note = f"{_action(effect)}: {effect.remark}."
+    note = f"{_action(effect)}: {effect.remark}." if effect.remark else own.remarks()
     error = math.sqrt(effect.variance)
-    return SiteEstimate(*site[:3], value, low, high, error, share, note)
+    return SiteEstimate(*site[:3], *own.as_floats(), error, share, note)
 
 
 def _caution(sites: list[_Site]) -> str | None:

@@ -15,7 +15,7 @@ def variance_inflation(
     """Return each row's variance over p * (1 - p), as seen in its band of risk.
 
     The ratio lies between 1 and the largest weight of the row's stratum. A band of
-    few events leans toward the point between them that the other bands show.
+    few events is shrunk toward the point between them that the other bands show.
     """
     (_, values, weights), largest = column, curve.largest[curve.strata]
     squares = None if weights is None else weights**2

@@ -2,7 +2,7 @@
 
 Dependence within groups is estimated from the residuals. A bin with few events can hide
 it, and so borrows from the other bins. A sample in which few groups have an event can
-hide it too, and so leans toward groups whose rows all err together.
+hide it too, and so is shrunk toward groups whose rows all err together.
 """
 
 from collections.abc import Callable
@@ -73,7 +73,7 @@ class SumsOfSquares(NamedTuple):
     group_weight: np.ndarray
     row_residual: np.ndarray  # of weight times residual, about the bin's mean
     group_residual: np.ndarray
-    doubt: float = 0.0  # see hidden_dependence
+    shrinkage: float = 0.0  # toward copies; see hidden_dependence
     inflated: np.ndarray | None = None  # row_weight, for the noise of pseudo-values
 
     def leverage(self) -> np.ndarray:
@@ -96,13 +96,13 @@ class SumsOfSquares(NamedTuple):
         pseudo = n_pseudo * pooled * unit * (len(unit) > 1)
         effect = ratio(by_group + pooled * pseudo, by_row + pseudo, 1.0)
         effect = np.where(known, effect.clip(1e-12), copies)
-        return effect * np.maximum(copies / effect, 1) ** self.doubt
+        return effect * np.maximum(copies / effect, 1) ** self.shrinkage
 
     def effective_size(self, variance: np.ndarray, n_pseudo: float) -> np.ndarray:
         """Return how many independent rows are as precise, never more than Kish's.
 
         ``variance`` is the weighted variance of the residuals. The size
-        also pays for the groups' degrees of freedom (Korn and Graubard, 1998),
+        also allows for the groups' degrees of freedom (Korn and Graubard, 1998),
         but no more than if their rows were copies.
         """
         effect = self.design_effect(n_pseudo)
@@ -125,7 +125,7 @@ class BinnedResiduals:
         index: np.ndarray,
         weights: np.ndarray | None,
         groups: np.ndarray | None,
-        doubt: float = 0.0,
+        shrinkage: float = 0.0,
     ) -> None:
         weight = np.bincount(index, weights).astype(np.float64, copy=False)
         weighted = residuals if weights is None else weights * residuals
@@ -149,7 +149,7 @@ class BinnedResiduals:
             self.squares = self.squares._replace(
                 group_weight=group_bins.squares(self.group_bin_weight),
                 group_residual=group_bins.squares(self.group_bin_residual),
-                doubt=doubt,
+                shrinkage=shrinkage,
             )
 
     def effective_size(self, n_pseudo: float) -> np.ndarray:
@@ -173,9 +173,9 @@ def column_rates(
     column: Column, index: np.ndarray, groups: np.ndarray | None
 ) -> BinnedResiduals:
     """Return the event rate in each bin, be it of events or of pseudo-values."""
-    doubt = 0.0 if groups is None else hidden_dependence(column.happened != 0, groups)
+    shrinkage = 0.0 if groups is None else hidden_dependence(column.happened != 0, groups)
     events = column.events.astype(float, copy=False)
-    found = BinnedResiduals(events, index, column.weights, groups, doubt)
+    found = BinnedResiduals(events, index, column.weights, groups, shrinkage)
     found.squares = found.squares._replace(inflated=inflated_weights(column, index))
     return found
 
@@ -213,16 +213,16 @@ def bound_rates(
 
 
 def correlation_factor(
-    group_bins: GroupBins, residuals: np.ndarray, reach: np.ndarray, doubt: float
+    group_bins: GroupBins, residuals: np.ndarray, reach: np.ndarray, shrinkage: float
 ) -> sparse.csr_matrix:
     """Return F with columns of length 1, so that F'F is the correlation of the bins.
 
-    The groups' ``residuals`` give most of it. The share ``doubt`` is that of groups
+    The groups' ``residuals`` give most of it. The share ``shrinkage`` is that of groups
     which err in all their bins together, as far as their ``reach``.
     """
     of_reach = group_bins.squares(reach)
-    pseudo_squares = group_bins.squares(residuals) * doubt + 1e-24 * of_reach
-    residuals = residuals * (1 - doubt) ** 0.5
+    pseudo_squares = group_bins.squares(residuals) * shrinkage + 1e-24 * of_reach
+    residuals = residuals * (1 - shrinkage) ** 0.5
     scale = np.sqrt(ratio(pseudo_squares, of_reach))
     length = np.sqrt(group_bins.squares(residuals) + pseudo_squares)[group_bins.bin]
     spread = reach * scale[group_bins.bin]

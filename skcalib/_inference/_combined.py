@@ -19,7 +19,7 @@ _GROUPS_PER_BIN, _LEAST_BINS, _CELLS = 8, 3, 512
 
 
 class Part(NamedTuple):
-    """One part's own p-value, before it pays for sharing the level."""
+    """One part's own p-value, before the correction for sharing the level."""
 
     pvalue: float = 1.0
     # 1 for more events than expected, or a slope above 1; -1 for the opposite. For
@@ -27,7 +27,7 @@ class Part(NamedTuple):
     direction: int = 0
     share: float = 0.0  # of the level; 0 if the rows do not allow this part
     gap: float = 0.0  # the l2 error that the pattern seen amounts to
-    caution: float = 1.0  # the hypothesis's standard error over the observed one
+    error_ratio: float = 1.0  # the hypothesis's standard error over the observed one
 
     def adjusted(self) -> float:
         """Return the p-value over its share of the level, which can exceed 1."""
@@ -42,7 +42,7 @@ class Part(NamedTuple):
         if self.adjusted() >= level:
             return 0.0
         critical = normal_score(level * self.share / 2) / normal_score(self.pvalue / 2)
-        return self.gap * max(1 - float(critical), 1e-9) * max(self.caution, level)
+        return self.gap * max(1 - float(critical), 1e-9) * max(self.error_ratio, level)
 
 
 class CombinedTest(NamedTuple):
@@ -123,7 +123,7 @@ def _part(sums: NullSums, share: float) -> Part:
         int(np.sign(total)),
         share,
         gap=abs(total) / float(sums.norm[worst]),
-        caution=math.sqrt(min(sums.variance[worst] / (observed or 1), 1)),
+        error_ratio=math.sqrt(min(sums.variance[worst] / (observed or 1), 1)),
     )
 
 

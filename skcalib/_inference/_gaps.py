@@ -55,7 +55,7 @@ class Gaps:
     coupling: Coupling = Coupling()  # noqa: RUF009
     event_weight: np.ndarray | float = 1.0  # over that of another row
     df: float = math.inf  # of the sizes and the coupling
-    lean: float = 0.0  # skewness of the estimate, from sizes that follow the outcome
+    size_skew: float = 0.0  # of the estimate, from group sizes that follow the outcome
 
     def smoothed_rate(self, n_pseudo: float) -> np.ndarray:
         """Return event rates that keep clear of 0 and 1 as far as the size warrants."""
@@ -94,7 +94,7 @@ def measure_gaps(
     gaps = Gaps(
         joined("mass") / n_columns,
         **{f: joined(f) for f in ("proba", "rate", "size", "n_groups", "excess")},
-        **{f: mean(f) for f in ("estimate", "mass_noise", "lone_mass", "lean")},
+        **{f: mean(f) for f in ("estimate", "mass_noise", "lone_mass", "size_skew")},
         coupling=_BETWEEN_CLASSES if n_columns > 1 else Coupling(),
         event_weight=joined("event_weight"),
     )
@@ -104,8 +104,8 @@ def measure_gaps(
         if len(gaps.mass) > 1:
             factors = [column.factor for column in columns]
             factor = sparse.hstack(factors, "csr") if n_columns > 1 else factors[0]
-            relief = np.concatenate([column.relief for column in columns])
-            coupling = _estimate_coupling(gaps, factor, relief, n_pseudo)
+            deflation = np.concatenate([column.deflation for column in columns])
+            coupling = _estimate_coupling(gaps, factor, deflation, n_pseudo)
             gaps = replace(gaps, coupling=coupling)
     return gaps, sum(column.debiased for column in columns) / n_columns
 
@@ -114,7 +114,7 @@ class _Measured(NamedTuple):
     gaps: Gaps
     debiased: float
     factor: sparse.csr_matrix | None
-    relief: np.ndarray  # the design effect where it is under 1, which sizes ignore
+    deflation: np.ndarray  # the design effect where it is under 1, which sizes ignore
 
 
 def _measure_column(
@@ -127,8 +127,8 @@ def _measure_column(
 ) -> _Measured:
     bins, index = cut_column(column, n_bins, strategy)
     residuals = np.subtract(column.events, column.scores, dtype=np.float64)
-    doubt = 0.0 if groups is None else hidden_dependence(column.happened, groups)
-    binned = BinnedResiduals(residuals, index, column.weights, groups, doubt)
+    shrinkage = 0.0 if groups is None else hidden_dependence(column.happened, groups)
+    binned = BinnedResiduals(residuals, index, column.weights, groups, shrinkage)
     squares, group_bins, kept = binned.squares, binned.group_bins, binned.has_pairs()
     pairs = np.where(kept, squares.weight**2 - squares.group_weight, np.inf)
     gap = np.where(kept, bins.event_rate - bins.mean_score, 0)
@@ -143,7 +143,7 @@ def _measure_column(
     estimate = float(bins.mass @ unbiased)
     if estimate > 0:
         # Not so for its product with the mass, where weights or sizes follow the
-        # outcome. Residuals about the gap mend that, as far as the gap is real.
+        # outcome. Residuals about the gap correct that, as far as the gap is real.
         centered = float(bins.mass @ (gap**2 - squares.group_residual / pairs))
         real = estimate / max(float(bins.mass @ gap**2), estimate)
         estimate += real * (centered - estimate)
@@ -157,7 +157,7 @@ def _measure_column(
         of_events = noise = np.bincount(index, surprise**2)
     deviation = (gap**2 - bins.mass @ gap**2) / squares.weight.sum()
     # Where weights or sizes follow the outcome, a bin's mass errs along with its gap.
-    pull, lean = 2 * gap / squares.weight.sum(), 0.0
+    pull, size_skew = 2 * gap / squares.weight.sum(), 0.0
     if group_bins is None:
         n_groups, factor = bins.count, None
         mass_variance, shared = squares.row_weight @ deviation**2, 0.0
@@ -167,7 +167,7 @@ def _measure_column(
     else:
         n_groups = np.bincount(group_bins.bin)
         factor = correlation_factor(
-            group_bins, binned.group_bin_residual, binned.group_bin_weight, doubt
+            group_bins, binned.group_bin_residual, binned.group_bin_weight, shrinkage
         )
         factor = factor if kept.all() else factor[:, kept]
         by_mass, by_gap = (
@@ -179,7 +179,7 @@ def _measure_column(
         )
         mass_variance, shared = by_mass @ by_mass, float(by_mass @ by_gap)
         assert groups is not None
-        lean = _lean(by_mass + by_gap, size_trend(column, groups))
+        size_skew = _size_skew(by_mass + by_gap, size_trend(column, groups))
         noise = group_bins.squares(group_bins.total(surprise))
 
     r, size = event_weight(column) if r is None else r, squares.weight
@@ -201,14 +201,14 @@ def _measure_column(
         mass_noise=math.sqrt(mass_variance + 2 * max(shared, 0)),
         lone_mass=float(bins.mass[~kept].sum()),
         event_weight=np.full(len(effect), r),
-        lean=lean,
+        size_skew=size_skew,
     )
     noise = bins.noise * kept if is_pseudo and groups is None else noise / pairs
     debiased = float(bins.mass @ (gap**2 - noise))
     return _Measured(gaps, debiased, factor, np.minimum(effect, 1))
 
 
-def _lean(influence: np.ndarray, trend: float) -> float:
+def _size_skew(influence: np.ndarray, trend: float) -> float:
     """Return the groups' skewness, as far as their sizes are shown to cause it.
 
     It is doubled, because the samples that mislead are those that show least of it.
@@ -219,11 +219,11 @@ def _lean(influence: np.ndarray, trend: float) -> float:
 
 
 def _estimate_coupling(
-    gaps: Gaps, factor: sparse.csr_matrix, relief: np.ndarray, n_pseudo: float
+    gaps: Gaps, factor: sparse.csr_matrix, deflation: np.ndarray, n_pseudo: float
 ) -> Coupling:
     """Compare the moments under the estimated covariance with those of its diagonal."""
     variance = gaps.variance(gaps.smoothed_rate(n_pseudo))
-    covariance = Covariance(factor, variance * relief)
+    covariance = Covariance(factor, variance * deflation)
     # Gaps as they were seen, and as a shift of all rows would make them.
     along = np.c_[np.sqrt(gaps.mass) * (gaps.rate - gaps.proba), np.sqrt(variance)]
     full = *covariance.fair_traces(gaps.df), *(along * covariance.times(along)).sum(0)

@@ -97,7 +97,7 @@ class StandardError(NamedTuple):
         return cls(largest * math.sqrt(total * (n_units - 1) / n_units), df)
 
     def pooled(self, variance: float, n_units: float) -> Self:
-        """Lean toward a model's variance, the more the fewer units this rests on."""
+        """Shrink toward a model's variance, the more the fewer units this rests on."""
         own = (n_units - 1) / (n_units - 1 + _MODEL_DF)
         spread = own**2 / max(self.df, 1) + (1 - own) ** 2 / _MODEL_DF
         value = math.sqrt(own * self.value**2 + (1 - own) * variance)

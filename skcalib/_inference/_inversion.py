@@ -65,7 +65,7 @@ class SquaredErrorTest:
         """Return the largest squared error that could give an estimate this small.
 
         An estimate so far below 0 that it would rule out every error is raised first,
-        so that luck cannot pass for precision. Bins of one group are charged in full.
+        so that chance cannot pass for precision. Bins of one group are charged in full.
         """
         if len(self._gap) == 0:
             return 1.0
@@ -93,12 +93,12 @@ class SquaredErrorTest:
         """Return the upper quantile, with the observed gaps scaled to the candidate."""
         deviation, skewness = self._moments_below(candidate)
         z = max(standard_quantile(skew, self.tail) for skew in _milder(skewness))
-        return candidate + deviation * max(z + self._leaning(candidate, -1), 0.0)
+        return candidate + deviation * max(z + self._skew_shift(candidate, -1), 0.0)
 
-    def _leaning(self, candidate: float, sign: int) -> float:
+    def _skew_shift(self, candidate: float, sign: int) -> float:
         """Return Johnson's shift of a studentized quantile, on one side only."""
         signal = min(min(candidate, self._floor) / (self._plug_in or 1), 1)
-        return max(sign * self.gaps.lean, 0) * math.sqrt(signal) * self._johnson
+        return max(sign * self.gaps.size_skew, 0) * math.sqrt(signal) * self._johnson
 
     def _moments_below(self, candidate: float) -> tuple[float, float]:
         gaps = self.gaps
@@ -124,7 +124,7 @@ class SquaredErrorTest:
             *self._cumulants(candidate, signal, variance, coupling)
         )
         z = standard_quantile(min(skewness, CHI_SQUARED_SKEW), 1 - self.tail)
-        return candidate + deviation * min(z - self._leaning(candidate, 1), -1e-3)
+        return candidate + deviation * min(z - self._skew_shift(candidate, 1), -1e-3)
 
     def _cumulants(
         self, candidate: float, signal: np.ndarray, variance: np.ndarray, along: float

@@ -125,7 +125,7 @@ class NullModel:
         self._thirds = self.variances * self._step * (1 - 2 * self._chance)
         self._information = self.weights * proba * (1 - proba)
         if groups is not None:
-            self._doubt = hidden_dependence(column.happened, groups)
+            self._shrinkage = hidden_dependence(column.happened, groups)
 
     def effective_events(self) -> float:
         """Return how many rare events of one weight would be as nearly normal."""
@@ -201,25 +201,23 @@ class NullModel:
             by_groups, df = StandardError.of(rest, groups, leverage)
             copies = np.square(np.bincount(groups, reach)).sum() / (reach @ reach or 1)
             effect = max((by_groups / by_rows) ** 2, 1e-12) if by_rows else copies
-            effect *= max(copies / effect, 1) ** self._doubt
+            effect *= max(copies / effect, 1) ** self._shrinkage
             return found._replace(effect=np.array([effect]), df=df)
         assert index is not None
         fitted = ratio(found.total, np.bincount(index, leverage))[index] * leverage
-        rest, pairs = (
-            self.terms * c - fitted,
-            GroupBins.find(groups, index, len(found[0])),
-        )
+        rest = self.terms * c - fitted
+        pairs = GroupBins.find(groups, index, len(found.total))
         by_pair, pair_reach = pairs.total(rest), pairs.total(reach)
         squares = SumsOfSquares(
             *(np.bincount(index, reach), np.bincount(index, reach**2)),
             *(pairs.squares(pair_reach), np.bincount(index, rest**2)),
-            *(pairs.squares(by_pair), self._doubt),
+            *(pairs.squares(by_pair), self._shrinkage),
         )
         shares = group_shares(leverage, groups, len(rest))
         return found._replace(
             effect=squares.design_effect(_PSEUDO_EVENTS),
             df=leverage_df(shares) if len(shares) > 1 else 0,
-            factor=correlation_factor(pairs, by_pair, pair_reach, self._doubt),
+            factor=correlation_factor(pairs, by_pair, pair_reach, self._shrinkage),
         )
 
 

@@ -41,7 +41,7 @@ class Assessment:
         self.interval_level = interval_level
         n_tests = max(sum(measure.tested for measure in measures_of(rows.task)), 1)
         self.design = Design.of(self.rows, read_tail(confidence_level), n_tests)
-        self._whatever_the_events = self.design
+        self._design_for_any_events = self.design
         if isinstance(rows, Predictions):
             self.rows = self.rows.numbered()
             self.design = self.design.needing_both(self.rows.judged().events)
@@ -128,7 +128,7 @@ class Assessment:
         # Of many classes, each model has events of its own: the rows it gets right.
         is_binary = self.rows.task == "binary"
         side = self._for(MEASURES[name])
-        design = side.design if is_binary else side._whatever_the_events
+        design = side.design if is_binary else side._design_for_any_events
         return design.interval(own.minus(theirs))
 
     def _widened(self, name: str) -> Any:

@@ -106,10 +106,7 @@ def _impurity(rows: Predictions, term: Term, design: Design) -> Estimate:
         return Estimate(term.value, reason=design.obstacle)
     shares = (mean_term(rows.codes == k, rows.weights) for k in np.unique(rows.codes))
     squared = sum(design.margin(share) ** 2 for share in shares)
-    margin, most = (
-        design.margin(term),
-        1 - 1 / len(rows.classes),
-    )
+    margin, most = design.margin(term), 1 - 1 / len(rows.classes)
     high = max(min(term.value + margin, most), term.value)
     return Estimate(term.value, max(term.value - margin - squared, 0.0), high)
 

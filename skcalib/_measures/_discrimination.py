@@ -66,8 +66,8 @@ def _auc_interval(assessment: Any) -> Estimate:
         for side in (rows.codes == 0, rows.codes == 1)
     ]
     if 1e-12 < (auc := term.value) < 1 - 1e-12:
-        # A few events that all rank high show too little variance, so it leans on
-        # Hanley and McNeil's, in Newcombe's symmetric form.
+        # A few events that all rank high show too little variance, so it is shrunk
+        # toward Hanley and McNeil's, in Newcombe's symmetric form.
         error = design.standard_error(term)
         spread = auc * (1 - auc) * ((1 - auc) / (2 - auc) + auc / (1 + auc)) / 2
         if error.value > 1e-13:

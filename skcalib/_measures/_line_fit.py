@@ -82,20 +82,15 @@ def _fit_near_diagonal(logits: Column) -> tuple[float, float] | None:
     for _ in range(_MOST_PLAIN_STEPS):
         coef = np.array([slope, intercept])
         loss, gradient, hessian = logistic_pass(scores[None], events, weights, coef)
-        (by_slope, by_intercept), ((xx, x), (_, one)) = (
-            gradient.tolist(),
-            hessian.tolist(),
-        )
+        by_slope, by_intercept = gradient.tolist()
+        (xx, x), (_, one) = hessian.tolist()
         determinant = xx * one - x * x
         if not (loss < last_loss and determinant > 1e-4 * xx * one):
             break
         slope_step = (x * by_intercept - one * by_slope) / determinant
         intercept_step = (x * by_slope - xx * by_intercept) / determinant
-        slope, intercept, last_loss = (
-            slope + slope_step,
-            intercept + intercept_step,
-            loss,
-        )
+        slope, intercept = slope + slope_step, intercept + intercept_step
+        last_loss = loss
         if -(by_slope * slope_step + by_intercept * intercept_step) <= 1e-10 * loss:
             return slope, intercept
     return None

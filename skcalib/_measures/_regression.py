@@ -47,10 +47,8 @@ def _coverage_error_interval(assessment: Any) -> Estimate:
     of_cells = cell_covariance(shares, cells, n_levels + 1, rows.groups)
     # A row in a cell is covered at that level and at all higher ones.
     influence = np.triu(np.ones((n_levels + 1, n_levels))) - central_coverage(rows)
-    mass, covariance = (
-        np.full(n_levels, 1 / n_levels),
-        influence.T @ of_cells @ influence,
-    )
+    mass = np.full(n_levels, 1 / n_levels)
+    covariance = influence.T @ of_cells @ influence
     return assessment.design.absolute_gap(coverage_error(rows), mass, covariance)
 
 

@@ -133,11 +133,8 @@ def _noise(
     rate: np.ndarray, weight: np.ndarray, absent: np.ndarray, present: np.ndarray
 ) -> np.ndarray:
     """Return sum(w**2 * (e - rate)**2) / (1 - sum(w**2)), for weights that sum to 1."""
-    rest, absent, present = (
-        1 - rate,
-        absent / weight / weight,
-        present / weight / weight,
-    )
+    rest = 1 - rate
+    absent, present = absent / weight / weight, present / weight / weight
     # One huge weight cancels the divisor, but pairs of unlike rows bound it below.
     pairs = np.maximum(1 - absent - present, 2 * rate * rest)
     return (absent * rate**2 + present * rest**2) / np.maximum(pairs, _EPSILON)

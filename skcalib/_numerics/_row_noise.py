@@ -101,9 +101,8 @@ def _text_bits(entry: Any) -> int:
 
 
 def _keys(seed: int, columns: np.ndarray) -> np.ndarray:
-    return scramble(scramble(columns.astype(np.uint64)) + np.uint64(seed)) | np.uint64(
-        1
-    )
+    mixed = scramble(scramble(columns.astype(np.uint64)) + np.uint64(seed))
+    return mixed | np.uint64(1)
 
 
 def _slopes(seed: int, columns: np.ndarray) -> np.ndarray:

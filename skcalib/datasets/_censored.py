@@ -116,17 +116,17 @@ def make_censored_predictions(
     full = make_binary_predictions(
         n_samples, **model, spread=spread, n_values=n_values, **design, random_state=rng
     )
-    when, rival, loss = PatientNoise(n_samples, **design, random_state=rng).draw(3).T
+    when, other_cause, loss = PatientNoise(n_samples, **design, random_state=rng).draw(3).T
 
     # In horizons. A constant hazard gives the event by then just its true risk.
     risk, happened = full.true_proba.clip(1e-12, 1 - 1e-12), full.y_true == 1
-    hazard, is_rival = -np.log1p(-risk), ~happened & (ndtr(rival) < competing)
+    hazard, is_competing = -np.log1p(-risk), ~happened & (ndtr(other_cause) < competing)
     time = np.select(
-        [happened, is_rival],
+        [happened, is_competing],
         [-np.log1p(-risk * ndtr(when)) / hazard, ndtr(when)],
         1 - log_ndtr(-when) / hazard,
     )
-    event = np.where(is_rival, COMPETING, EVENT).astype(np.uint8)
+    event = np.where(is_competing, COMPETING, EVENT).astype(np.uint8)
     if censored:
         logits = logit(risk)
         rate = ratio ** ((logits - logits.mean()) / max(logits.std(), 1e-9))

@@ -219,7 +219,7 @@ def net_benefit(
         greater of two labels; more classes, or one column with text labels, need it.
     labels : as in calibration_error
     thresholds : float or array-like of shape (n_thresholds,)
-        Risks in [0, 1) from which on one would treat, in any order.
+        Risks in [0, 1) at or above which one would treat, in any order.
 
     Returns
     -------

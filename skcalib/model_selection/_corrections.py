@@ -20,11 +20,12 @@ from skcalib.model_selection._development import Development
 from skcalib.model_selection._resamples import Repeats
 from skcalib.verification import ReliabilityBand, reliability_band
 
-_TELLTALES = ["roc_auc_score", "brier_score_loss"]
+# Measured on the rows that a resample leaves out, to detect a model that memorizes.
+_OUT_OF_BAG = ["roc_auc_score", "brier_score_loss"]
 # By which the corrected AUC, and the log of the Brier score, may beat those out of bag.
 # An overfitted regression reaches about 0.06 and 0.17, and a forest 0.2 and 0.6.
 _MOST_AUC, _MOST_LOG_BRIER = 0.07, 0.25
-# A curve costs more than a simple model's fit, and so many leave little noise in it.
+# A curve costs more than a simple model's fit, and the mean of 50 is precise enough.
 _MOST_CURVES = 50
 
 Refit = Callable[[Iterable[Any], int], Iterator[Any]]
@@ -35,7 +36,7 @@ class Correction(NamedTuple):
 
     estimates: dict[str, tuple[Estimate, float]]
     curve: ReliabilityBand
-    memorizes: str | None = None
+    caution: str | None = None
 
 
 @dataclass(frozen=True)
@@ -71,14 +72,14 @@ def cross_validated(
         for folds in repeats
         for train, test in folds()
     )
-    answers, found, curves = refit(tasks, n_fits), [], []
+    held_out, found, curves = refit(tasks, n_fits), [], []
     for folds in repeats:
         rows = np.concatenate(tests := [test for _, test in folds()])
-        risks = np.concatenate([next(answers) for _ in tests])
+        risks = np.concatenate([next(held_out) for _ in tests])
         assessment = judge.assess(rows, risks)
         found.append([assessment.estimate(name) for name in judge.names])
         curves.append(judge.curve(rows, risks))
-    next(answers, None)  # lets the workers go
+    next(held_out, None)  # ends the generator, which releases the workers
     estimates = {
         name: _average(own, n_fits / len(repeats), assessment, name)
         for name, own in zip(judge.names, zip(*found, strict=True), strict=True)
@@ -137,15 +138,16 @@ def bootstrapped(
         delayed(_draw)(judge, index, seed, curve.mean_proba, number < _MOST_CURVES)
         for number, seed in enumerate(seeds)
     )
-    gaps, bends, out_of_bag = map(np.array, zip(*refit(tasks, len(seeds)), strict=True))
+    draws = refit(tasks, len(seeds))
+    optimism, of_curves, out_of_bag = map(np.array, zip(*draws, strict=True))
     estimates = {
         name: _less_optimism(apparent, name, own)
-        for name, own in zip(judge.names, gaps.T, strict=False)
+        for name, own in zip(judge.names, optimism.T, strict=False)
     }
-    bends = bends[~np.isnan(bends[:, 0])]
-    bend = bends.sum(axis=0) / max(len(bends), 1)
-    curve = _with_gaps(curve, _gaps(curve, curve.mean_proba) - bend)
-    corrected = _values(apparent, _TELLTALES) - gaps[:, len(judge.names) :]
+    of_curves = of_curves[~np.isnan(of_curves[:, 0])]
+    of_curve = of_curves.sum(axis=0) / max(len(of_curves), 1)
+    curve = _with_gaps(curve, _gaps(curve, curve.mean_proba) - of_curve)
+    corrected = _values(apparent, _OUT_OF_BAG) - optimism[:, len(judge.names) :]
     return Correction(estimates, curve, _on_memorizing(corrected, out_of_bag))
 
 
@@ -153,24 +155,23 @@ def _draw(
     judge: Judge, index: GroupIndex, seed: int, at: np.ndarray, has_curve: bool
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return one resample's optimism, that of its curve, and its scores out of bag."""
-    data, names = judge.data, judge.names + _TELLTALES
-    gaps, bend, unseen = (np.full(len(own), np.nan) for own in (names, at, _TELLTALES))
-    # In their first order, so that an unshuffled split keeps a row's copies together.
+    data, names = judge.data, judge.names + _OUT_OF_BAG
+    optimism, of_curve, out_of_bag = (np.full(len(own), np.nan) for own in (names, at, _OUT_OF_BAG))
+    # In their original order, so that an unshuffled split keeps a row's copies together.
     drawn = np.sort(index.rows_of(index.draw(np.random.default_rng(seed))))
     if data.has_both(drawn):
         risks = np.empty(len(data.events))
         risks[data.rows] = data.risks(drawn, data.rows, is_drawn=True)
         own, every = ((rows, risks[rows]) for rows in (drawn, data.rows))
         with suppress(NotFollowedError):
-            gaps = _values(judge.assess(*own), names)
-            gaps -= _values(judge.assess(*every), names)
+            optimism = _values(judge.assess(*own), names)
+            optimism -= _values(judge.assess(*every), names)
             if has_curve:
-                bend = (_gaps(judge.curve(*own), at) - _gaps(judge.curve(*every), at))[
-                    0
-                ]
+                of_curve = _gaps(judge.curve(*own), at)[0]
+                of_curve -= _gaps(judge.curve(*every), at)[0]
         if data.has_both(rest := np.setdiff1d(data.rows, drawn)):
-            unseen = _values(judge.assess(rest, risks[rest]), _TELLTALES)
-    return gaps, bend, unseen
+            out_of_bag = _values(judge.assess(rest, risks[rest]), _OUT_OF_BAG)
+    return optimism, of_curve, out_of_bag
 
 
 def _values(found: Assessment, names: list[str]) -> np.ndarray:
@@ -185,18 +186,18 @@ def _values(found: Assessment, names: list[str]) -> np.ndarray:
 
 
 def _less_optimism(
-    apparent: Assessment, name: str, gaps: np.ndarray
+    apparent: Assessment, name: str, optimism: np.ndarray
 ) -> tuple[Estimate, float]:
     """Correct a measure. Its error varies as the optimism does between resamples."""
-    own, defined = apparent.estimate(name), gaps[~np.isnan(gaps)]
+    own, defined = apparent.estimate(name), optimism[~np.isnan(optimism)]
     if own.value is None:
         return own, math.nan
-    if 2 * len(defined) <= len(gaps):
-        reason = f"Undefined in {len(gaps) - len(defined)} of {len(gaps)} resamples."
+    if 2 * len(defined) <= (n_all := len(optimism)):
+        reason = f"Undefined in {n_all - len(defined)} of {n_all} resamples."
         return Estimate(reason=reason), math.nan
     least, most = _range(apparent, name)
     value = float(np.clip(own.value - defined.mean(), least, most))
-    note = _left_out(len(defined), len(gaps), "resamples")
+    note = _left_out(len(defined), n_all, "resamples")
     error, design = _monte_carlo_error(defined), apparent.design
     if design.obstacle:
         return Estimate(value, reason=design.obstacle, note=note), error
@@ -211,19 +212,19 @@ def _on_memorizing(corrected: np.ndarray, out_of_bag: np.ndarray) -> str | None:
     defined = ~np.isnan(corrected + out_of_bag).any(axis=1)
     if defined.sum() < 2:
         return None
-    (auc, brier), (own_auc, own_brier) = corrected[defined].T, out_of_bag[defined].T
+    (auc, brier), (oob_auc, oob_brier) = corrected[defined].T, out_of_bag[defined].T
     if not any(
         excess.mean() > 2 * _monte_carlo_error(excess)
         for excess in (
-            auc - own_auc - _MOST_AUC,
-            own_brier - brier * math.exp(_MOST_LOG_BRIER),
+            auc - oob_auc - _MOST_AUC,
+            oob_brier - brier * math.exp(_MOST_LOG_BRIER),
         )
     ):
         return None
     return (
         "The model memorizes its rows, so the bootstrap corrects too little: it gives "
         f"an AUC of {min(auc.mean(), 1):.3f} and a Brier score of {brier.mean():.3g}, "
-        f"against {own_auc.mean():.3f} and {own_brier.mean():.3g} on the rows that "
+        f"against {oob_auc.mean():.3f} and {oob_brier.mean():.3g} on the rows that "
         'each resample left out. Use method="cv".'
     )
 

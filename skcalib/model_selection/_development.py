@@ -62,15 +62,15 @@ class Development(EstimatorWrapper):
         return has_both(self.events[rows])
 
     def risks(
-        self, train: np.ndarray, asked: np.ndarray, is_drawn: bool = False
+        self, train: np.ndarray, test: np.ndarray, is_drawn: bool = False
     ) -> np.ndarray:
-        """Fit a clone on some rows, perhaps drawn with replacement, and ask it."""
+        """Fit a clone on some rows, perhaps drawn with replacement, and predict others."""
         model, data = clone(self.estimator), self.training
         if is_drawn:
             keep_copies_together(model, train)
         params = select_params(data.routed.fit, train, len(data.y))
         X, new_X = (
-            select_features(model, data.X, own, train) for own in (train, asked)
+            select_features(model, data.X, own, train) for own in (train, test)
         )
         model.fit(X, data.target[train], **params)
         if not hasattr(model, "predict_proba"):  # a stack knows only once fitted

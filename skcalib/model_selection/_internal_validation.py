@@ -85,7 +85,7 @@ def internal_validation(
         Names that :func:`~skcalib.verification.estimate_measures` takes. By default the
         AUC, observed over expected, the intercept, the slope and both Brier scores.
     threshold : float, default=None
-        The risk from which on one would act. It adds the measures of that decision.
+        The least risk at which one would act. It adds the measures of that decision.
     confidence_level : float, default=0.9
         The level of each interval.
     groups : array-like of shape (n_samples,), default=None
@@ -163,8 +163,8 @@ def internal_validation(
     if method == "bootstrap":
         seeds = rng.integers(2**63, size=n_fits).tolist()
         found = bootstrapped(judge, apparent, curve, seeds, run)
-        if found.memorizes:
-            warnings.warn(found.memorizes, stacklevel=2)
+        if found.caution:
+            warnings.warn(found.caution, stacklevel=2)
     else:
         found, rows, risks = cross_validated(judge, repeats, n_fits, run)
         if _leaves_one_group_out(data, repeats):
@@ -185,7 +185,7 @@ def internal_validation(
         confidence_level=level,
         curves={"Apparent": curve, "Corrected": found.curve},
         sites=sites,
-        caution=found.memorizes or caution(apparent.rows),
+        caution=found.caution or caution(apparent.rows),
     )
 
 

@@ -1,4 +1,4 @@
-"""The rows on which internal validation refits a model, and those it then asks for."""
+"""The rows on which internal validation refits a model, and those that it holds out."""
 
 from collections.abc import Callable
 from numbers import Number

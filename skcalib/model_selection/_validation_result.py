@@ -86,7 +86,7 @@ class InternalValidation(MeasureEstimates):
     sites : PooledSites or None
         If each fold held out one whole group, the groups' own results, pooled.
     caution : str or None
-        Why the result is not to be taken at its word.
+        Why the correction or the level may be off.
 
     Examples
     --------

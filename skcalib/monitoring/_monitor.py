@@ -35,7 +35,7 @@ class CalibrationMonitor:
     Parameters
     ----------
     false_alarm_rate : float, default=0.05
-        The most that the chance of any false alarm within ``planned_rows`` can be.
+        A bound on the chance of any false alarm within ``planned_rows``.
     planned_rows : int, default=100_000
         The known outcomes over which that chance is spread. Past them the monitor warns
         once and stays as sensitive, and ``false_alarm_bound`` grows with the rows.
@@ -114,7 +114,7 @@ class CalibrationMonitor:
 
     @property
     def false_alarm_bound(self) -> float:
-        """The most that the chance of a false alarm up to now can be."""
+        """A bound on the chance of a false alarm up to now."""
         return min(self.false_alarm_rate * max(self._spent, 1), 1.0)
 
     @property
@@ -225,12 +225,13 @@ class CalibrationMonitor:
         if len(features) == len(self._features) == 1:  # one column needs no name
             features = dict(zip(self._features, features.values(), strict=True))
         names = self._features if self._tracks else list(features)
-        if set(features) != set(names) or len(self._tracks) == 2 - grouped:
+        was_grouped = len(self._tracks) == 2 if self._tracks else grouped
+        if set(features) != set(names) or grouped != was_grouped:
             raise ValueError(
                 "This batch does not have the subgroups and groups of the earlier "
                 f"ones, which had {len(names)} column(s) of subgroups"
                 f"{f', {names},' * (len(names) > 1)} and "
-                f"{'no ' * (len(self._tracks) == 1)}groups. Give every batch the same."
+                f"{'no ' * (not was_grouped)}groups. Give every batch the same."
             )
         numbers = dict(self._streams)
         streams = np.zeros((len(batch.rows), 1 + len(names)), np.intc)
@@ -288,15 +289,16 @@ class CalibrationMonitor:
         streams: np.ndarray,
     ) -> list[Alarm]:
         """Add rows that count to a track, and return their alarms."""
-        # A start weighs as much as the rows since the last that counted. All rows get
-        # half of that and the row's own subgroups the rest, however many may appear.
+        # A row's stake is the prior weight of a change that starts there: that of the
+        # rows since the last that counted. The stream of all rows gets half of it, and
+        # the row's own subgroups the rest, however many may appear.
         stakes = np.diff(clock, prepend=track.clock) / self.planned_rows
         unspent = np.maximum(1 - clock / self.planned_rows, 0)
         track.clock = int(clock.max(initial=track.clock))
         n_features = len(self._features)
         shares = np.array([n_features or 1] + [1] * n_features) / (2 * n_features or 1)
         if len(self._tracks) == 2:
-            # In the union bound, a stretch may not lean on the others' unspent weight.
+            # In the union bound, a stretch may not count the others' unspent weight.
             shares *= (1 - self.false_alarm_rate) / 2
         limits = np.full(len(self._streams), 1 / self.false_alarm_rate)
         limits[[self._streams[a.feature, a.subgroup] for a in self.alarms]] = np.inf

@@ -115,15 +115,15 @@ class HorizonClassifier(ClassifierMixin, EstimatorWrapper):
                 "it gives no risk. Pass a model such as CoxPHSurvivalAnalysis."
             )
         self.competing_estimator_, self.classes_ = None, np.arange(2)
-        has_rivals = (outcome.status == COMPETING).any()
-        if has_rivals and self._is_frozen:
+        has_competing = (outcome.status == COMPETING).any()
+        if has_competing and self._is_frozen:
             warnings.warn(
                 "y has competing events, which a frozen survival model knows nothing "
                 "of. If it took them for censored, it overstates the risk. Recalibrate "
                 "it, or pass it unfitted.",
                 stacklevel=2,
             )
-        elif has_rivals:
+        elif has_competing:
             self.competing_estimator_ = self._fit_cause(training, outcome, COMPETING)
         return self
 
@@ -220,10 +220,10 @@ class HorizonClassifier(ClassifierMixin, EstimatorWrapper):
             )
         if self.competing_estimator_ is None:
             return 1 - _at_times(curves, np.array([self.horizon]))[:, 0]
-        rivals = ask(self.competing_estimator_, "predict_survival_function", X)
-        times = np.union1d(curves[0].x, rivals[0].x)
+        competing = ask(self.competing_estimator_, "predict_survival_function", X)
+        times = np.union1d(curves[0].x, competing[0].x)
         times = np.append(-np.inf, times[times <= self.horizon])
-        own, other = _at_times(curves, times), _at_times(rivals, times)
+        own, other = _at_times(curves, times), _at_times(competing, times)
         # Events that share a time come in either order, so the risks sum to 1 or less.
         return (-np.diff(own) * (other[:, 1:] + other[:, :-1])).sum(axis=1) / 2
 

@@ -26,7 +26,7 @@ from skcalib._inputs._predictions import Predictions
 from skcalib._measures._line import observed_over_expected
 from skcalib._numerics._averages import weighted_mean
 
-MEASURES = ("l2", "cutoff")
+CERTIFIED_ERRORS = ("l2", "cutoff")
 
 
 @dataclass(frozen=True)
@@ -154,7 +154,7 @@ def certify(
     """
     tolerance = check_number(tolerance, "tolerance", 0, 1)
     tail, n_bins = read_tail(confidence_level), check_count(n_bins, "n_bins")
-    check_choice(measure, "measure", MEASURES)
+    check_choice(measure, "measure", CERTIFIED_ERRORS)
     given = y_true, y_proba, sample_weight, pos_label, labels, kind, groups
     predictions = with_plain_design(read_risks(*given))
     if measure == "l2":

@@ -54,10 +54,8 @@ def binned_curve(
     """Return each bin's event rate."""
     bins, index = cut_column(column, n_bins, strategy)
     tail /= len(bins.mass) if simultaneous else 1
-    rate, (low, high) = (
-        bins.event_rate.clip(0, 1),
-        bound_rates(column, index, groups)(tail),
-    )
+    rate = bins.event_rate.clip(0, 1)
+    low, high = bound_rates(column, index, groups)(tail)
     return Curve(
         bins, bins.mean_score, rate, np.minimum(low, rate), np.maximum(high, rate)
     )
@@ -138,7 +136,7 @@ def _widened(
 def _tail_along(effects: np.ndarray, tail: float) -> float:
     """Return each point's tail, if the whole smooth curve is to have this one.
 
-    By Rice's formula, the price is the angle through which the cells' effects turn.
+    Rice's formula corrects it by the angle through which the cells' effects turn.
     """
     directions = effects + 1e-100
     directions /= np.linalg.norm(directions, axis=1, keepdims=True)
@@ -154,7 +152,7 @@ def isotonic_curve(
 
     The true rate at a point is then at least that of any window which ends there, and
     at most that of any which starts there. Windows double in length, and Bonferroni's
-    correction pays for choosing among them.
+    correction allows for choosing among them.
     """
     scores = column.scores
     first, last = float(scores.min()), float(scores.max())
@@ -231,7 +229,7 @@ def _window_rates(
         squares = squares._replace(
             group_weight=group_weight,
             group_residual=np.maximum(by_group, 0),
-            doubt=hidden_dependence(column.happened, groups),
+            shrinkage=hidden_dependence(column.happened, groups),
         )
     # The floor keeps rounding, where the rate is 0 or 1, from passing for a variance.
     variance = np.maximum(rate * (1 - rate), 1e-12)

@@ -152,7 +152,7 @@ def estimate_measures(
     y_pred, y_std, y_interval, interval_level : default=None
         A regressor's predictions, as in :func:`subgroup_calibration`.
     threshold : float, default=None
-        The risk from which on one would act. It adds the net benefit and its gain
+        The least risk at which one would act. It adds the net benefit and its gain
         over treating all, sensitivity, specificity and both predictive values.
     confidence_level : float, default=0.9
         The level of each interval.

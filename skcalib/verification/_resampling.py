@@ -64,10 +64,8 @@ class Resampler:
             known = read_known(
                 taken[0], taken[1], weights.get("sample_weight"), None, None, "auto"
             )
-            taken, weights = (
-                [known.codes, known.proba],
-                {"sample_weight": known.weights},
-            )
+            taken = [known.codes, known.proba]
+            weights = {"sample_weight": known.weights}
         result = self.metric(*taken, **weights, **self.params)
         try:
             return np.asarray(result, dtype=np.float64)

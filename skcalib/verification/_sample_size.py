@@ -23,7 +23,7 @@ from skcalib._inputs._arrays import check_same_length
 from skcalib._inputs._options import check_choice, check_count, check_number
 from skcalib._inputs._probabilities import as_scores, check_probabilities
 from skcalib._inputs._weights import read_groups, read_weights, take_rows
-from skcalib.verification._certify import MEASURES
+from skcalib.verification._certify import CERTIFIED_ERRORS
 
 # The plan takes the variances as known, but a certificate has to estimate them.
 _PLANNED_MISSES = 2 / 3
@@ -95,7 +95,7 @@ def required_sample_size(
         1 - check_number(power, "power", 0.5, 1 - 1e-9, closed=True)
     )
     tail = read_tail(confidence_level)
-    check_choice(measure, "measure", MEASURES)
+    check_choice(measure, "measure", CERTIFIED_ERRORS)
     if check_number(true_error, "true_error", 0, 1, closed=True) >= tolerance:
         raise ValueError(
             f"true_error={true_error!r} is not below tolerance={tolerance!r}, so no "

@@ -1,7 +1,7 @@
 """The search for short rules whose rows have large residuals. It proves nothing.
 
 A rule's score is its chi-squared, less a penalty for each condition of twice the log
-of the choices that it had. So a condition stays only if it gains more than luck would.
+of the number of choices. So a condition stays only if it gains more than chance would.
 """
 
 import math
@@ -17,11 +17,11 @@ from skcalib._inputs._feature_codes import Coding
 _MOST_LEVELS_NAMED = 4
 # Pairs are tried in some rows and features. What they find is refined in all.
 _ROWS_TIMES_PAIRS, _FEATURES_FOR_PAIRS, _PAIRS_REFINED = 10_000_000, 48, 3
-# How many cuts, or pairs of cuts, are as lucky as all of them, which overlap.
+# The effective numbers of independent cuts, and of pairs of cuts, as they overlap.
 _CUTS, _RANGES = 8, 40
 _ALL_ROWS_PENALTY = 2.0
 _LENGTH_PENALTY = 8.0  # on each condition past the second, which is harder to read
-_PREDICTION_PENALTY = 2.0  # where a feature selects like rows, it says more
+_PREDICTION_PENALTY = 2.0  # prefers a feature that selects the same rows
 
 
 class Condition(NamedTuple):
@@ -172,7 +172,7 @@ class Scan:
         """Yield the rule with the best condition on each feature that it lacks."""
         rows = np.flatnonzero(rows_of(rule, self.codes))
         per_row = self._terms[rows], self._variances[rows], None
-        paid, used = _penalty(rule, len(rule) + 1), {one.feature for one in rule}
+        rule_penalty, used = _penalty(rule, len(rule) + 1), {one.feature for one in rule}
         for feature, (held, penalty, _, is_ordered) in enumerate(choices):
             if feature in used or not len(held):
                 continue
@@ -188,7 +188,7 @@ class Scan:
             )
             if scores[at := int(scores.argmax())] > -np.inf:
                 added = Condition(feature, held[at] > 0, float(penalty[at]))
-                yield (*rule, added), float(scores[at]) - paid
+                yield (*rule, added), float(scores[at]) - rule_penalty
 
     def _pairs(
         self, features: list[int], choices: list[Choices]

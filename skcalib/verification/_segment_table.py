@@ -59,10 +59,8 @@ class Selector:
         if self.prediction is None:
             return met
         if y_proba is not None:
-            (coding, held), scores = (
-                self.prediction,
-                judged_scores(y_proba, self.column),
-            )
+            coding, held = self.prediction
+            scores = judged_scores(y_proba, self.column)
             check_same_length(features=met, y_proba=scores.values)
             return met & held[coding.encode(scores)]
         if self.searched and self.searched[0] == joblib.hash(read_table(features)):
@@ -157,8 +155,8 @@ class SegmentSearch:
     Attributes
     ----------
     segments : tuple of Segment
-        Those that were confirmed, from the largest gap that is sure to the smallest.
-        They may overlap, but none merely repeats the others.
+        Those that were confirmed, in falling order of the least gap that their
+        intervals allow. They may overlap, but none merely repeats the others.
     pvalue : float
         For the hypothesis that the model is calibrated for everyone.
     overall : Segment
@@ -166,7 +164,7 @@ class SegmentSearch:
     confidence_level : float
         As asked.
     false_alarm_rate : float
-        The most that a calibrated model has any segment listed.
+        A bound on the chance that a calibrated model has any segment listed.
     unused : dict
         The features that could not be searched, each with the reason.
     caution : str or None

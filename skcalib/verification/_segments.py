@@ -36,7 +36,7 @@ from skcalib.verification._segment_table import (
     Selector,
     judged_scores,
 )
-from skcalib.verification._segment_trial import OVERALL_SHARE, Candidate, Trial
+from skcalib.verification._segment_split import OVERALL_SHARE, Candidate, SampleSplit
 
 _N_BANDS, _N_BINS = 32, 15
 # A level of a text is named only if so many rows, or groups, have it.
@@ -129,10 +129,10 @@ def find_miscalibrated_segments(
     check_same_length(y_proba=scores.values, features=next(iter(table.values())).values)
     codings, codes, unused = _code(table, given, rows)
 
-    trial = Trial(rows, codes, min_rows)
+    split = SampleSplit(rows, codes, min_rows)
     halves = _halves(rows, codes, read_random_state(random_state))
     choices = list_choices(codings, codes)
-    tested = trial.candidates(halves, choices, max_conditions, max_segments)
+    tested = split.candidates(halves, choices, max_conditions, max_segments)
     test = combined_test(rows, _N_BINS)
     whole = Candidate(
         *((), test.ratio.direction, OVERALL_SHARE, np.arange(len(rows))),
@@ -155,7 +155,7 @@ def find_miscalibrated_segments(
 
     pvalues = [one.pvalue for one in tested]
     confirmed = [one for one in (whole, *tested) if one.pvalue < level]
-    segments = map(segment, trial.distinct(confirmed, level, max_segments))
+    segments = map(segment, split.distinct(confirmed, level, max_segments))
     return SegmentSearch(
         segments=tuple(sorted(segments, key=lambda s: -min(abs(s.low), abs(s.high)))),
         pvalue=min(1.0, float(test.pvalue) / OVERALL_SHARE, *pvalues),

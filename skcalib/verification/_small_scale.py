@@ -19,8 +19,8 @@ from skcalib._inputs._regression import GaussianPredictions
 from skcalib.verification._forecasts import read_forecasts
 
 _DEFAULT_SIZES = (1, 2, 5, 10, 20, 50, 100)
-# Rows are dealt into sets several times over, or in part, to about this many.
-_DEALT_ROWS, _MOST_DEALS, _LEAST_SETS = 100_000, 20, 100
+# The sets hold about this many rows: several permutations of all, or part of one.
+_ROWS_IN_SETS, _MOST_SHUFFLES, _LEAST_SETS = 100_000, 20, 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,16 +69,8 @@ class SmallScaleReliability:
         if self.measure == "probability":
             number, what, unit = points, "rate", " percentage points"
         lines = []
-        for size, *gaps in zip(
-            *(
-                self.sizes,
-                self.observed,
-                self.chance,
-                self.chance_low,
-                self.chance_high,
-            ),
-            strict=True,
-        ):
+        columns = self.observed, self.chance, self.chance_low, self.chance_high
+        for size, *gaps in zip(self.sizes, *columns, strict=True):
             observed, chance, low, high = map(number, gaps)
             scale = f"{size:,} prediction{'s' * bool(size != 1)}"
             if self.by_group:
@@ -110,7 +102,7 @@ def small_scale_reliability(
     """Measure how far stated uncertainty is from observed error over few predictions.
 
     Calibration is a promise about many predictions, but a decision may rest on a
-    handful. Rows are dealt at random into sets of each size. A classifier's gap in a
+    handful. Rows are split at random into sets of each size. A classifier's gap in a
     set is that between the event rate and the mean probability. A regressor's is that
     between the root mean squared error and the root mean variance. Even a perfect
     model shows large gaps in small sets, so the result has those beside it.
@@ -176,14 +168,14 @@ def small_scale_reliability(
         sets = _random_sets(_read_sizes(sizes, n_rows), weights, n_rows, rng)
         widening = claims.widening(weights, codes, tail)
 
-    used, dealt = np.unique(sets.rows, return_inverse=True)
+    used, drawn = np.unique(sets.rows, return_inverse=True)
     claims = claims._replace(stated=claims.stated[used], actual=claims.actual[used])
-    stated = [claims.on_scale(means) for means in sets.means(claims.stated[dealt])]
+    stated = [claims.on_scale(means) for means in sets.means(claims.stated[drawn])]
 
     def mean_gaps(actual: np.ndarray) -> list[float]:
         return [
             np.average(np.abs(claims.on_scale(means) - own), weights=sets.weights)
-            for means, own in zip(sets.means(actual[dealt]), stated, strict=True)
+            for means, own in zip(sets.means(actual[drawn]), stated, strict=True)
         ]
 
     draws = np.sort([mean_gaps(claims.draw(rng)) for _ in range(n_simulations)], axis=0)
@@ -267,12 +259,12 @@ def _read_sizes(sizes: Any, n_rows: int) -> np.ndarray:
 def _random_sets(
     sizes: np.ndarray, weights: np.ndarray | None, n_rows: int, rng: np.random.Generator
 ) -> _Sets:
-    wanted = min(max(_DEALT_ROWS, _LEAST_SETS * sizes.max()), _MOST_DEALS * n_rows)
+    wanted = min(max(_ROWS_IN_SETS, _LEAST_SETS * sizes.max()), _MOST_SHUFFLES * n_rows)
     if weights is None:
-        deals = [rng.permutation(n_rows) for _ in range(max(wanted // n_rows, 1))]
-        rows = np.concatenate(deals)[:wanted]
+        shuffles = [rng.permutation(n_rows) for _ in range(max(wanted // n_rows, 1))]
+        rows = np.concatenate(shuffles)[:wanted]
     else:
-        # Evenly spaced draws, so that each row is dealt as often as its weight says.
+        # Evenly spaced draws, so that each row is drawn as often as its weight says.
         reached = np.cumsum(weights)
         marks = (np.arange(wanted) + rng.random()) * (reached[-1] / wanted)
         rows = rng.permutation(np.searchsorted(reached[:-1], marks, side="right"))

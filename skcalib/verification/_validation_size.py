@@ -102,7 +102,7 @@ def validation_sample_size(
     net_benefit_width : float, default=0.2
         The same for the net benefit divided by the prevalence.
     threshold : float, default=None
-        The risk from which on one would act. It adds the criterion of net benefit.
+        The least risk at which one would act. It adds the criterion of net benefit.
     sensitivity, specificity : float, default=None
         Those expected at ``threshold``. By default they follow from the distribution.
     normal_log_odds : (float, float), default=None

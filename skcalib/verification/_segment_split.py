@@ -1,4 +1,4 @@
-"""Each half of the rows proposes rules, and the other half judges them."""
+"""Each half of the rows proposes rules, and the other half tests them."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -19,8 +19,8 @@ from skcalib.verification._segment_scan import Choices, Rule, Scan, rows_of
 
 # Of the level: the test of all rows takes this, and each half's rules half of the rest.
 OVERALL_SHARE = 0.15
-# Rules that are not worth their penalty, yet get a test: luck may have hidden them.
-_N_DOUBTFUL = 4
+# Rules whose score falls short of their penalty, perhaps by chance, yet are tested.
+_N_BORDERLINE = 4
 
 
 class Candidate(NamedTuple):
@@ -33,7 +33,7 @@ class Candidate(NamedTuple):
     pvalue: float = 1.0  # divided by the share
 
 
-class Trial:
+class SampleSplit:
     """Binary rows of a plain design, with their codes. The prediction's come last."""
 
     def __init__(self, rows: Risks, codes: np.ndarray, min_rows: int) -> None:
@@ -66,7 +66,7 @@ class Trial:
     def distinct(
         self, confirmed: list[Candidate], level: float, most: int
     ) -> list[Candidate]:
-        """Keep the rules that still hold once the stronger ones are mended.
+        """Keep the rules that still hold after recalibrating the stronger ones.
 
         That drops a rule's near copies, and rules that only repeat an overall error.
         """
@@ -81,36 +81,36 @@ class Trial:
             ):
                 continue
             kept.append(best)
-            rows = _mended(self.rows, [one.rule for one in kept], self.codes)
+            rows = _recalibrated(self.rows, [one.rule for one in kept], self.codes)
         return kept
 
     def _propose(
         self, seen: np.ndarray, choices: list[Choices], most: int, max_segments: int
     ) -> list[tuple[Rule, float, float]]:
-        """Take the best rule, mend its rows, and search what is left.
+        """Take the best rule, recalibrate its rows, and search what is left.
 
-        Each rule comes with the sign of its gap, and its claim on the level.
+        Each rule comes with the sign of its gap, and its weight among the tests.
         """
         if len(seen) < self.min_rows:
             return []
         given, codes = subset(self.rows, seen), self.codes[:, seen]
         rows, residuals = given, self._model(given).terms
         taken: list[Rule] = []
-        doubtful: list[Rule] = []
+        borderline: list[Rule] = []
         while sum(map(bool, taken)) < max_segments:
             scan = self._scan(rows, codes)
             found = scan.best(choices, most)
             rule, score = found[0] if found else ((), 0.0)
-            # A shift that only the mending brought about would hide the other segments.
+            # A shift that only the recalibration caused would hide the other segments.
             is_own = residuals.sum() * scan.total > scan.total**2 / 2
             if all(taken) and is_own and scan.score(()) > max(score, 0):
                 rule = ()
             elif score <= 0:
-                doubtful = [rule for rule, _ in found[:_N_DOUBTFUL]]
+                borderline = [rule for rule, _ in found[:_N_BORDERLINE]]
                 break
             taken.append(rule)
-            rows = _mended(given, taken, codes)
-        weighed = [(r, 1.0) for r in taken if r] + [(r, 0.5) for r in doubtful]
+            rows = _recalibrated(given, taken, codes)
+        weighed = [(r, 1.0) for r in taken if r] + [(r, 0.5) for r in borderline]
         return [
             (rule, float(np.sign(residuals @ rows_of(rule, codes))), weight / rank)
             for rank, (rule, weight) in enumerate(weighed, 1)
@@ -144,10 +144,10 @@ class Trial:
         return float(sums.pvalue()) / 2 if sums.total[0] * sign > 0 else 1.0
 
 
-def _mended(rows: Any, rules: list[Rule], codes: np.ndarray) -> Any:
+def _recalibrated(rows: Any, rules: list[Rule], codes: np.ndarray) -> Any:
     """Return the rows with a shift and a slope of the logit fitted for each rule.
 
-    The slope of all rows waits for two rules that name no feature, which describe it.
+    All rows get a common slope only once two rules name no feature, and so suggest one.
     """
     scores, events, weights = rows.judged()
     logits = bounded_logit(scores)

@@ -173,7 +173,9 @@ def column_rates(
     column: Column, index: np.ndarray, groups: np.ndarray | None
 ) -> BinnedResiduals:
     """Return the event rate in each bin, be it of events or of pseudo-values."""
-    shrinkage = 0.0 if groups is None else hidden_dependence(column.happened != 0, groups)
+    shrinkage = (
+        0.0 if groups is None else hidden_dependence(column.happened != 0, groups)
+    )
     events = column.events.astype(float, copy=False)
     found = BinnedResiduals(events, index, column.weights, groups, shrinkage)
     found.squares = found.squares._replace(inflated=inflated_weights(column, index))

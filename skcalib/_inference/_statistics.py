@@ -99,7 +99,9 @@ class Tester:
         if few and self._can_simulate(column, len(variance)):
             found = self._simulated(statistic, bins, lambda draws: draws**2 @ scale)
             return found._replace(df=df)
-        if self.groups is not None:  # whose test deducts no degrees of freedom for a fit
+        if (
+            self.groups is not None
+        ):  # whose test deducts no degrees of freedom for a fit
             return Statistic(statistic, sums.quadratic_tail(free.astype(float)))
         if not is_simple:
             squares = float(free @ sums.normal_scores() ** 2)

@@ -1,6 +1,7 @@
 """A measure's numbers, as a reader should see them."""
 
 import math
+from typing import Any
 
 from skcalib._inference._intervals import Estimate
 from skcalib._inference._wording import interval_texts
@@ -41,3 +42,9 @@ def value_and_range(key: str, estimate: Estimate) -> tuple[str, str]:
         return numbers(key, estimate.value)[0], ""
     value, low, high = numbers(key, estimate.value, estimate.low, estimate.high)
     return value, f"{low} to {high}"
+
+
+def float_texts(key: str, value: float, low: float, high: float) -> tuple[str, str]:
+    """Do the same for a public result, whose absent numbers are NaN."""
+    ends: Any = (None if math.isnan(x) else x for x in (value, low, high))
+    return value_and_range(key, Estimate(*ends))

@@ -108,7 +108,11 @@ def _fit_platt(column: Column) -> tuple[float, float]:
 
 
 def fit_shift(column: Column) -> float:
-    """Return the best intercept for float64 logits of slope 1, always finite."""
+    """Return the best intercept for float64 logits of slope 1, always finite.
+
+    The measure's ``fit_intercept`` takes fewer passes, but allows for neither masks nor
+    a dominant weight, and refuses rows of one class.
+    """
     if parts := split_masked(column):
         column, masked, _ = parts
         warn_of_contradicted(count_contradicted(masked))

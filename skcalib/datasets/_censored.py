@@ -116,7 +116,9 @@ def make_censored_predictions(
     full = make_binary_predictions(
         n_samples, **model, spread=spread, n_values=n_values, **design, random_state=rng
     )
-    when, other_cause, loss = PatientNoise(n_samples, **design, random_state=rng).draw(3).T
+    when, other_cause, loss = (
+        PatientNoise(n_samples, **design, random_state=rng).draw(3).T
+    )
 
     # In horizons. A constant hazard gives the event by then just its true risk.
     risk, happened = full.true_proba.clip(1e-12, 1 - 1e-12), full.y_true == 1

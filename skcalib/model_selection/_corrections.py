@@ -156,8 +156,10 @@ def _draw(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return one resample's optimism, that of its curve, and its scores out of bag."""
     data, names = judge.data, judge.names + _OUT_OF_BAG
-    optimism, of_curve, out_of_bag = (np.full(len(own), np.nan) for own in (names, at, _OUT_OF_BAG))
-    # In their original order, so that an unshuffled split keeps a row's copies together.
+    optimism, of_curve, out_of_bag = (
+        np.full(len(own), np.nan) for own in (names, at, _OUT_OF_BAG)
+    )
+    # Sorted, so that an unshuffled split keeps a row's copies together.
     drawn = np.sort(index.rows_of(index.draw(np.random.default_rng(seed))))
     if data.has_both(drawn):
         risks = np.empty(len(data.events))

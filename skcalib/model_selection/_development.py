@@ -64,14 +64,12 @@ class Development(EstimatorWrapper):
     def risks(
         self, train: np.ndarray, test: np.ndarray, is_drawn: bool = False
     ) -> np.ndarray:
-        """Fit a clone on some rows, perhaps drawn with replacement, and predict others."""
+        """Predict ``test`` by a clone fitted on ``train``, which may be a resample."""
         model, data = clone(self.estimator), self.training
         if is_drawn:
             keep_copies_together(model, train)
         params = select_params(data.routed.fit, train, len(data.y))
-        X, new_X = (
-            select_features(model, data.X, own, train) for own in (train, test)
-        )
+        X, new_X = (select_features(model, data.X, own, train) for own in (train, test))
         model.fit(X, data.target[train], **params)
         if not hasattr(model, "predict_proba"):  # a stack knows only once fitted
             raise TypeError(

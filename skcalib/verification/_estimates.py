@@ -1,6 +1,5 @@
 """Any measure with its confidence interval, for one model or between two."""
 
-import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -17,8 +16,13 @@ from skcalib._inputs._models import each_model, side_by_side
 from skcalib._inputs._options import check_count, check_number
 from skcalib._measures._assessment import Assessment
 from skcalib._measures._decisions import read_thresholds
-from skcalib._measures._format import value_and_range
-from skcalib._measures._table import MEASURES, choose_measures, measures_of, paired_measures
+from skcalib._measures._format import float_texts
+from skcalib._measures._table import (
+    MEASURES,
+    choose_measures,
+    measures_of,
+    paired_measures,
+)
 from skcalib.verification._forecasts import read_forecasts, read_interval_level
 
 # The aspects that are estimated unless measures are named.
@@ -63,8 +67,7 @@ class MeasureEstimate:
         )
 
     def _texts(self) -> tuple[str, str]:
-        ends = (None if math.isnan(x) else x for x in (self.value, self.low, self.high))
-        value, bounds = value_and_range(self.name, Estimate(*ends))  # type: ignore[arg-type]
+        value, bounds = float_texts(self.name, self.value, self.low, self.high)
         minus = {ord("\N{MINUS SIGN}"): "-"}  # for terminals that have only ASCII
         return value.translate(minus) or "n/a", bounds.translate(minus)
 

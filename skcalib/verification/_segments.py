@@ -29,6 +29,7 @@ from skcalib._inputs._random import read_random_state
 from skcalib._measures._subgroups import alarm_level, repeating_the_labels
 from skcalib._numerics._averages import weighted_mean
 from skcalib.verification._segment_scan import Rule, list_choices, rows_of
+from skcalib.verification._segment_split import OVERALL_SHARE, Candidate, SampleSplit
 from skcalib.verification._segment_table import (
     ALL_ROWS,
     Segment,
@@ -36,7 +37,6 @@ from skcalib.verification._segment_table import (
     Selector,
     judged_scores,
 )
-from skcalib.verification._segment_split import OVERALL_SHARE, Candidate, SampleSplit
 
 _N_BANDS, _N_BINS = 32, 15
 # A level of a text is named only if so many rows, or groups, have it.

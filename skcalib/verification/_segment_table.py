@@ -20,6 +20,7 @@ from skcalib._inference._wording import (
 from skcalib._inputs._arrays import check_same_length
 from skcalib._inputs._feature_codes import Coding
 from skcalib._inputs._feature_table import Feature, read_table
+from skcalib._inputs._predictions import both_columns
 from skcalib._inputs._probabilities import as_scores, check_probabilities
 
 ALL_ROWS = "all rows"
@@ -29,6 +30,8 @@ _MOST_UNUSED_NAMED = 5
 def judged_scores(y_proba: Any, column: int | None) -> Feature:
     """Return the probabilities of one class, or of the top label if it is None."""
     proba = check_probabilities(as_scores(y_proba, "y_proba"), "y_proba")[0]
+    if proba.ndim == 1 and column is None:
+        proba = both_columns(proba, 1)
     if proba.ndim == 2:
         proba = proba.max(axis=1) if column is None else proba[:, column]
     return Feature("number", proba)

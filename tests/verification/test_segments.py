@@ -144,6 +144,15 @@ def test_many_classes_are_judged_by_the_top_label_or_by_one_class():
     assert "ward is C" in top.segments[0].rule
 
 
+def test_a_rule_on_the_confidence_masks_one_column_by_its_top_label():
+    y = expit(0.3 * logit(P)) > LUCK
+    segment = find_miscalibrated_segments(y, P, X, kind="top-label").segments[0]
+    expected = eval(segment.rule, {"confidence": np.maximum(P, 1 - P)})
+    assert segment.n_rows == expected.sum()
+    assert_array_equal(segment.mask(X), expected)
+    assert_array_equal(segment.mask(X[:99], P[:99]), expected[:99])
+
+
 def test_a_segment_that_is_not_followed_to_the_horizon_is_not_judged():
     time = np.where(LUCK < P, LUCK / P, 2.0)
     end = np.where(X["ward"] == "C", 0.3, 3)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skcalib._censoring._predictions import read_column, read_known
-from skcalib._inputs._arrays import as_array, check_same_length
+from skcalib._inputs._arrays import check_same_length
 from skcalib._inputs._lazy import compute_together
 from skcalib._inputs._predictions import Column
 from skcalib._inputs._regression import read_numbers
@@ -159,7 +159,7 @@ def risk_coverage_curve(
         order = -confidence
     else:
         order = read_numbers(uncertainty, "uncertainty")
-        check_same_length(y_true=as_array(y_true, "y_true"), uncertainty=order)
+        check_same_length(y_true=range(np.shape(y_true)[0]), uncertainty=order)
         order = order if predictions.rows is None else order[predictions.rows]
     threshold, _, weight, wrong = pool_ties(Column(order, 1 - right, weights))
     accepted = weight.cumsum()

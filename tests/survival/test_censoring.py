@@ -217,3 +217,11 @@ def test_intervals_are_as_wide_as_the_noise_where_few_of_the_sickest_are_followe
         found.append((own.value, (own.high - own.low) / 3.29))
     values, errors = np.transpose(found)
     assert 1 <= errors.mean() / values.std() < 1.3
+
+
+def test_a_given_uncertainty_orders_censored_rows_as_the_confidence_does():
+    data = make_censored_predictions(300, random_state=0)
+    given = data.y_true, data.y_proba
+    entropy = metrics.predictive_entropy(data.y_proba)
+    curve = metrics.risk_coverage_curve(*given, uncertainty=entropy)
+    assert_allclose(curve.risk, metrics.risk_coverage_curve(*given).risk)

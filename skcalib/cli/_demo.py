@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.datasets import load_digits
+from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import accuracy_score, brier_score_loss, log_loss
 from sklearn.model_selection import GridSearchCV, StratifiedKFold, train_test_split
@@ -25,6 +26,10 @@ from skcalib.recalibration import (
 from skcalib.report import calibration_report
 
 _PAGE = "skcalib-demo.html"
+_NAMES = {
+    "AutoRecalibrator": "AutoRecalibrator, the default",
+    "DummyClassifier": "The base rate for every row",
+}
 _SCORES = {
     "calibration error": calibration_error,
     "expected calibration error": expected_calibration_error,
@@ -80,7 +85,7 @@ def _write_report(
 
 def _search() -> GridSearchCV:
     forest = RandomForestClassifier(n_estimators=50, random_state=0)
-    candidates = [
+    recalibrators = [
         AutoRecalibrator(),
         TemperatureScaling(),
         PlattScaling(),
@@ -90,7 +95,7 @@ def _search() -> GridSearchCV:
     ]
     return GridSearchCV(
         RecalibratedClassifier(forest, cv=3),
-        {"recalibrator": candidates},
+        [{"recalibrator": recalibrators}, {"estimator": [DummyClassifier()]}],
         scoring={
             "brier": "neg_brier_score",
             "error": get_scorer("neg_squared_calibration_error"),
@@ -102,21 +107,26 @@ def _search() -> GridSearchCV:
 
 def _print_candidates(search: Any) -> None:
     results = search.cv_results_
-    print(f"{'Cross-validated':<28}{'squared error':>14}{'Brier':>10}")
-    for row, candidate in enumerate(results["param_recalibrator"]):
+    # The debiased square can be negative, which is noise around 0.
+    errors = np.sqrt(np.maximum(-results["mean_test_error"], 0))
+    print(f"{'Cross-validated':<32}{'calibration error':>17}{'Brier':>9}")
+    for row, params in enumerate(results["params"]):
+        (name,) = (type(candidate).__name__ for candidate in params.values())
         print(
-            f"  {type(candidate).__name__:<26}"
-            f"{-results['mean_test_error'][row]:>14.5f}"
-            f"{-results['mean_test_brier'][row]:>10.4f}"
+            f"  {_NAMES.get(name, name):<30}{errors[row]:>17.4f}"
+            f"{-results['mean_test_brier'][row]:>9.4f}"
             f"{'  <- chosen' if row == search.best_index_ else ''}"
         )
-    print("The best Brier score wins, unless one near it is clearly better calibrated.")
+    print(
+        "The base rate is calibrated, and useless. So the best Brier score wins,\n"
+        "unless a candidate near it is clearly better calibrated."
+    )
 
 
 def _print_held_out(y: np.ndarray, before: np.ndarray, after: np.ndarray) -> None:
-    print(f"\n{'Held out':<28}{'before':>14}{'after':>10}")
+    print(f"\n{'Held out':<32}{'before':>17}{'after':>9}")
     for name, score in _SCORES.items():
-        print(f"  {name:<26}{score(y, before):>14.4f}{score(y, after):>10.4f}")
+        print(f"  {name:<30}{score(y, before):>17.4f}{score(y, after):>9.4f}")
     print()
     for name, proba in ("Before", before), ("After", after):
         print(

@@ -85,14 +85,15 @@ def test_the_demo_improves_the_forest_without_any_extra():
     assert os.listdir() == ["cohort.csv"]
     errors = re.search(r"  calibration error +(\S+) +(\S+)", result.stdout)
     assert float(errors[2]) < float(errors[1]) / 3
-    briers = re.findall(r"[a-z][A-Z]\w+ +\S+ +(\S+)", result.stdout)
-    assert len(briers) == 6
+    candidates = result.stdout.partition("Held out")[0]
+    briers = re.findall(r" 0\.\d{4} +(0\.\d{4})", candidates)
+    assert len(briers) == 7
     assert f"{min(briers)}  <- chosen" in result.stdout
 
 
 def test_the_demo_writes_a_report(done, monkeypatch):
     search = _demo._search().set_params(estimator__estimator__n_estimators=5)
-    search.param_grid["recalibrator"][1:] = []
+    search.param_grid[0]["recalibrator"][1:] = []
     monkeypatch.setattr(_demo, "_search", lambda: search)
     assert "skcalib-demo.html" in done("demo").out
     page = Path("skcalib-demo.html").read_text(encoding="utf-8")

@@ -8,6 +8,7 @@ import numpy as np
 
 from skcalib._inputs._arrays import check_same_length
 from skcalib._inputs._categories import Categories
+from skcalib._inputs._column_names import column_names
 from skcalib._inputs._options import check_count, check_number
 from skcalib._inputs._subgroups import read_subgroups
 from skcalib._inputs._weights import take_rows
@@ -35,7 +36,7 @@ def read_features(
 ) -> dict[Any, Categories]:
     """Return each feature's levels, and the codes of the ``kept`` among ``n_rows``."""
     if hasattr(subgroups, "columns"):
-        columns = {name: subgroups[name] for name in subgroups.columns}
+        columns = {name: subgroups[name] for name in column_names(subgroups)}
     elif isinstance(subgroups, Mapping):
         columns = dict(subgroups)
     else:

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from skcalib._censoring._predictions import read_risks
 from skcalib._inputs._arrays import as_floats, check_same_length, plain
 from skcalib._inputs._categories import listing
+from skcalib._inputs._column_names import column_names
 from skcalib._inputs._horizon import HorizonOutcome
 from skcalib._inputs._lazy import is_dask
 from skcalib._inputs._options import check_choice, check_count
@@ -146,7 +147,7 @@ class CalibrationAccumulator:
                     y_true, y_proba, sample_weight=sample_weight, **options
                 )
             )
-        summary._names = tuple(getattr(y_proba, "columns", ()))
+        summary._names = tuple(column_names(y_proba))
         return self.merge(summary)
 
     def merge(self, other: "CalibrationAccumulator") -> Self:
@@ -242,7 +243,7 @@ class CalibrationAccumulator:
 
     def _in_known_order(self, y_proba: Any) -> Any:
         """Return a data frame with its columns in the order of the earlier batches."""
-        names, known = list(getattr(y_proba, "columns", ())), list(self._names)
+        names, known = column_names(y_proba), list(self._names)
         if set(names) != set(known) and self.labels is None:
             known = self._meaning.get("columns") or []
         if names != known and len(names) == len(known) and set(names) == set(known):

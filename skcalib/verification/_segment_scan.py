@@ -172,10 +172,8 @@ class Scan:
         """Yield the rule with the best condition on each feature that it lacks."""
         rows = np.flatnonzero(rows_of(rule, self.codes))
         per_row = self._terms[rows], self._variances[rows], None
-        rule_penalty, used = (
-            _penalty(rule, len(rule) + 1),
-            {one.feature for one in rule},
-        )
+        rule_penalty = _penalty(rule, len(rule) + 1)
+        used = {one.feature for one in rule}
         for feature, (held, penalty, _, is_ordered) in enumerate(choices):
             if feature in used or not len(held):
                 continue

@@ -5,12 +5,18 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from scipy import sparse
 
 from skcalib.datasets import make_multiclass_predictions
-from skcalib.metrics import calibration_error, expected_calibration_error
+from skcalib.metrics import (
+    CalibrationAccumulator,
+    calibration_error,
+    expected_calibration_error,
+)
 from skcalib.recalibration import TemperatureScaling
+from skcalib.verification import subgroup_calibration
 
 Y = np.array([0, 1, 1, 0, 1, 1, 0, 0])
 P = np.array([0, 0.25, 0.5, 0.5, 0.75, 1, 0.875, 0.125])  # exact in every float type
@@ -205,3 +211,12 @@ def test_tensors_that_track_gradients(dtype):
     torch = pytest.importorskip("torch")
     proba = torch.tensor(P, dtype=getattr(torch, dtype), requires_grad=True)
     assert error(torch.tensor(Y), proba) == error()
+
+
+def test_an_arrow_table_has_named_columns():
+    site = {"site": list("aabbaabb")}
+    assert subgroup_calibration(Y, P, pa.table(site)) == subgroup_calibration(
+        Y, P, site
+    )
+    stream = CalibrationAccumulator(n_bins=3).update(Y, pa.table({"0": 1 - P, "1": P}))
+    assert stream.result("expected_calibration_error") == pytest.approx(error())

@@ -5,7 +5,14 @@ from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
-from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone, is_classifier
+from sklearn.base import (
+    BaseEstimator,
+    ClassifierMixin,
+    MetaEstimatorMixin,
+    RegressorMixin,
+    clone,
+    is_classifier,
+)
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metadata_routing import MetadataRouter
@@ -119,9 +126,9 @@ class EstimatorWrapper(MetaEstimatorMixin, BaseEstimator):
     def _in_fit_order(self, X: Any) -> Any:
         """Return new rows with the columns of ``fit``, matched by name."""
         ordered = in_order(X, self._columns)
-        if ordered is not X and list(map(library, parts(self.estimator))) == [
-            "sklearn"
-        ]:
+        if ordered is X:
+            return X
+        if list(map(library, parts(self.estimator))) == ["sklearn"]:
             # A plain estimator of scikit-learn's refuses, and its checks ask the same.
             validate_data(self, X, reset=False, skip_check_array=True)
         return ordered
@@ -168,3 +175,24 @@ class EstimatorWrapper(MetaEstimatorMixin, BaseEstimator):
     def _fitted_clone(self, training: Training) -> Any:
         """Return the estimator fitted on all rows. A frozen one stays as it is."""
         return fitted_clone(self.estimator, training)
+
+
+class ClassifierWrapper(ClassifierMixin, EstimatorWrapper):
+    """A classifier with the limits of the one that it wraps."""
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        if inner := self._estimator_tags().classifier_tags:
+            tags.classifier_tags.multi_class = inner.multi_class
+            tags.classifier_tags.poor_score = inner.poor_score
+        return tags
+
+
+class RegressorWrapper(RegressorMixin, EstimatorWrapper):
+    """A regressor with the limits of the one that it wraps."""
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        if inner := self._estimator_tags().regressor_tags:
+            tags.regressor_tags.poor_score = inner.poor_score
+        return tags

@@ -6,7 +6,6 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import softmax
-from sklearn.base import ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 
 from skcalib._inputs._categories import listing
@@ -16,7 +15,7 @@ from skcalib._meta._ask import predict_column
 from skcalib._meta._class_scores import aligned_scores, class_columns
 from skcalib._meta._parts import is_thresholded
 from skcalib._meta._reach import reach
-from skcalib._meta._wrapper import take_training
+from skcalib._meta._wrapper import ClassifierWrapper, take_training
 from skcalib.conformal._held_out import FitArguments, HeldOutWrapper
 from skcalib.conformal._precomputed import (
     is_precomputed,
@@ -31,7 +30,7 @@ def _has_probabilities(wrapper: Any) -> bool:
     return is_precomputed(model) or hasattr(model, "predict_proba")
 
 
-class HeldOutClassifier(ClassifierMixin, HeldOutWrapper):
+class HeldOutClassifier(ClassifierWrapper, HeldOutWrapper):
     """Fits a classifier on some rows, and forwards its predictions."""
 
     __metadata_request__predict_proba: ClassVar = {"subgroups": True}

@@ -156,15 +156,6 @@ class HeldOutWrapper(EstimatorWrapper, metaclass=ABCMeta):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "subgroups_")
 
-    def __sklearn_tags__(self) -> Tags:
-        tags, inner = super().__sklearn_tags__(), self._estimator_tags()
-        if tags.classifier_tags and inner.classifier_tags:
-            tags.classifier_tags.multi_class = inner.classifier_tags.multi_class
-            tags.classifier_tags.poor_score = inner.classifier_tags.poor_score
-        if tags.regressor_tags and inner.regressor_tags:
-            tags.regressor_tags.poor_score = inner.regressor_tags.poor_score
-        return tags
-
     def _estimator_tags(self) -> Tags:
         if not is_precomputed(self.estimator):
             return super()._estimator_tags()

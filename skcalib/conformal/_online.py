@@ -4,13 +4,13 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import RegressorMixin
 from sklearn.utils.metadata_routing import UNUSED
 
 from skcalib._inputs._arrays import check_same_length
 from skcalib._inputs._options import check_choice, check_count, check_number
 from skcalib._inputs._regression import read_bounds, read_regression_target
 from skcalib._meta._folds import Fold
+from skcalib._meta._wrapper import RegressorWrapper
 from skcalib.conformal._held_out import FitArguments
 from skcalib.conformal._predict_params import compare_with_calibration
 from skcalib.conformal._quantile import needed_weight, rank_scores, score_at
@@ -19,7 +19,7 @@ from skcalib.conformal._splits import latest_split
 from skcalib.conformal._tracker import State, Tracker
 
 
-class OnlineConformalRegressor(RegressorMixin, CalibratedScores):
+class OnlineConformalRegressor(RegressorWrapper, CalibratedScores):
     """Give a regressor intervals whose long-run coverage survives any drift.
 
     ``partial_fit`` takes outcomes as they arrive. The intervals follow the recent bias

@@ -4,11 +4,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import RegressorMixin
 from sklearn.utils.metaestimators import available_if
 
 from skcalib._inputs._levels import read_quantiles
 from skcalib._inputs._regression import read_values
+from skcalib._meta._wrapper import RegressorWrapper
 from skcalib.conformal._intervals import (
     End,
     as_intervals,
@@ -28,7 +28,7 @@ def _has_residuals(model: Any) -> bool:
     return True
 
 
-class ConformalRegressor(RegressorMixin, CalibratedScores):
+class ConformalRegressor(RegressorWrapper, CalibratedScores):
     """Give a regressor intervals that hold the target at a stated rate.
 
     For new rows that are exchangeable with those passed to ``fit``, the split and

@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import entr
-from sklearn.base import RegressorMixin
 
 from skcalib._inputs._arrays import check_same_length
 from skcalib._inputs._options import check_choice, check_number
 from skcalib._inputs._regression import read_numbers
 from skcalib._meta._rows import count_rows, select_rows
-from skcalib._meta._wrapper import take_training
+from skcalib._meta._wrapper import RegressorWrapper, take_training
 from skcalib.conformal._classifier_base import HeldOutClassifier
 from skcalib.conformal._held_out import FitArguments
 from skcalib.conformal._risk_control import SelectiveWrapper
@@ -130,7 +129,7 @@ class SelectiveClassifier(HeldOutClassifier, SelectiveWrapper):
         return proba.sum(axis=1, where=predicted != self.classes_)
 
 
-class SelectiveRegressor(RegressorMixin, SelectiveWrapper):
+class SelectiveRegressor(RegressorWrapper, SelectiveWrapper):
     """Accept only predictions sure enough to be within a tolerance, up to a risk.
 
     A prediction is an error if it misses the target by more than ``tolerance``: no

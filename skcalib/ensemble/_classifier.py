@@ -6,7 +6,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import is_regressor
-from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from skcalib._inputs._labels import read_labels, warn_of_column_target
@@ -14,10 +13,11 @@ from skcalib._inputs._weights import read_weights
 from skcalib._meta._ask import predict_column
 from skcalib._meta._class_scores import aligned_scores
 from skcalib._meta._member_mixins import MemberClassifierMixin
+from skcalib._meta._wrapper import ClassifierWrapper
 from skcalib.ensemble._base import BaseEnsemble
 
 
-class EnsembleClassifier(MemberClassifierMixin, BaseEnsemble):
+class EnsembleClassifier(MemberClassifierMixin, ClassifierWrapper, BaseEnsemble):
     """Average the probabilities of clones that differ by seed or by bootstrap.
 
     Where the training rows leave the answer open the members disagree, and
@@ -111,13 +111,6 @@ class EnsembleClassifier(MemberClassifierMixin, BaseEnsemble):
         self.classes_ = classes
         self._fit_members(training, codes, fit_params)
         return self
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        if inner := get_tags(self.estimator).classifier_tags:
-            tags.classifier_tags.multi_class = inner.multi_class
-            tags.classifier_tags.poor_score = inner.poor_score
-        return tags
 
     def _member_proba(self, X: Any) -> Iterator[np.ndarray]:
         check_is_fitted(self, "estimators_")

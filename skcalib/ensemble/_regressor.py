@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtr
 from sklearn.base import is_classifier
-from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
@@ -17,6 +16,7 @@ from skcalib._meta._ask import ask
 from skcalib._meta._mean_and_std import declares_std, mean_and_std, predict_numbers
 from skcalib._meta._member_mixins import MemberRegressorMixin
 from skcalib._meta._reach import innermost, reach
+from skcalib._meta._wrapper import RegressorWrapper
 from skcalib._numerics._mixture import mixture_quantiles
 from skcalib.ensemble._base import BaseEnsemble
 
@@ -28,7 +28,7 @@ def _members_give_quantiles(ensemble: Any) -> bool:
     return hasattr(innermost(ensemble.estimator)[0], "predict_quantiles")
 
 
-class EnsembleRegressor(MemberRegressorMixin, BaseEnsemble):
+class EnsembleRegressor(MemberRegressorMixin, RegressorWrapper, BaseEnsemble):
     """Mix the predictions of clones that differ by seed or by bootstrap.
 
     The epistemic variance is that of the members' means. The aleatoric variance is the
@@ -132,12 +132,6 @@ class EnsembleRegressor(MemberRegressorMixin, BaseEnsemble):
             inner, features = reach(member, X)
             knots.append(ask(inner, "predict_quantiles", features, ndtr(_SCORES)))
         return mixture_quantiles(np.sort(knots, axis=-1), _SCORES, levels)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        if inner := get_tags(self.estimator).regressor_tags:
-            tags.regressor_tags.poor_score = inner.poor_score
-        return tags
 
     def _member_means(self, X: Any) -> Iterator[np.ndarray]:
         check_is_fitted(self, "estimators_")

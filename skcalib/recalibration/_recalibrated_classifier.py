@@ -6,8 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import ClassifierMixin, clone
-from sklearn.utils import Tags, get_tags
+from sklearn.base import clone
+from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from skcalib._inputs._column_names import column_names
@@ -22,7 +22,7 @@ from skcalib._meta._out_of_fold import out_of_fold_scores
 from skcalib._meta._recalibrator import BaseRecalibrator
 from skcalib._meta._rows import kernel_columns, select_features, select_rows
 from skcalib._meta._subgroup_source import find_subgroups, subgroup_keys
-from skcalib._meta._wrapper import EstimatorWrapper, Training
+from skcalib._meta._wrapper import ClassifierWrapper, Training
 from skcalib.recalibration._auto import AutoRecalibrator
 from skcalib.recalibration._mismatch import probe_rows, warn_of_mismatch
 from skcalib.recalibration._multicalibrator import Multicalibrator
@@ -34,7 +34,7 @@ _DEFAULT_CLIP = 1e-12
 _SET_BY_SOME_FITS = "estimator_", "estimators_", "_drift", "_kernel_columns"
 
 
-class RecalibratedClassifier(TakesSubgroups, ClassifierMixin, EstimatorWrapper):
+class RecalibratedClassifier(TakesSubgroups, ClassifierWrapper):
     """Fit a classifier, and a recalibrator on its out-of-fold scores.
 
     One recalibrator is fitted on the held-out scores of all folds. The estimator is
@@ -266,13 +266,6 @@ class RecalibratedClassifier(TakesSubgroups, ClassifierMixin, EstimatorWrapper):
         """
         columns = self.predict_proba(X, subgroups=subgroups).argmax(axis=1)
         return self.classes_[columns]
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        if inner := get_tags(self.estimator).classifier_tags:
-            tags.classifier_tags.multi_class = inner.multi_class
-            tags.classifier_tags.poor_score = inner.poor_score
-        return tags
 
     @property
     def _models(self) -> list[Any]:

@@ -4,9 +4,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import RegressorMixin, clone
+from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
-from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from skcalib._inputs._column_names import column_names
@@ -19,7 +18,7 @@ from skcalib._meta._outputs import one_output
 from skcalib._meta._rows import select_rows
 from skcalib._meta._spread import FITTED_FLOOR, GIVEN_FLOOR, least_spread, spread_task
 from skcalib._meta._wrapper import (
-    EstimatorWrapper,
+    RegressorWrapper,
     Training,
     fitted_clone,
     take_training,
@@ -31,7 +30,7 @@ _SPREAD_FOLDS = 5
 _POWERS = np.linspace(1, 0, 21)
 
 
-class RecalibratedRegressor(RegressorMixin, EstimatorWrapper):
+class RecalibratedRegressor(RegressorWrapper):
     """Fit a regressor, and recalibrate its uncertainty on out-of-fold predictions.
 
     The point predictions are those of the estimator, fitted on all rows.
@@ -221,12 +220,6 @@ class RecalibratedRegressor(RegressorMixin, EstimatorWrapper):
         """
         columns = self._predict_columns(X)
         return self.recalibrator_.predict_quantiles(columns, quantiles)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        if inner := get_tags(self.estimator).regressor_tags:
-            tags.regressor_tags.poor_score = inner.poor_score
-        return tags
 
     def _new_recalibrator(self) -> BaseRegressionRecalibrator:
         given = VarianceScaling() if self.recalibrator is None else self.recalibrator

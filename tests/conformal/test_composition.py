@@ -11,13 +11,20 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import config_context
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
+from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, QuantileRegressor, Ridge
-from sklearn.model_selection import GridSearchCV, GroupKFold, KFold
+from sklearn.model_selection import (
+    FixedThresholdClassifier,
+    GridSearchCV,
+    GroupKFold,
+    KFold,
+)
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.utils import get_tags
 
 from skcalib.conformal import (
     ConformalClassifier,
@@ -199,3 +206,14 @@ def test_a_pickle_holds_no_private_class(estimator, rng):
         answer(model, X)
     twin = PublicOnly(io.BytesIO(pickle.dumps(model.fit(X, y)))).load()
     assert_array_equal(answer(twin, X), answer(model, X))
+
+
+def test_the_tags_show_the_limits_of_the_model():
+    for wrap in ConformalClassifier, SelectiveClassifier:
+        binary = wrap(FixedThresholdClassifier(LOGISTIC))
+        assert not get_tags(binary).classifier_tags.multi_class
+        assert get_tags(wrap(LOGISTIC)).classifier_tags.multi_class
+        assert get_tags(wrap(DummyClassifier())).classifier_tags.poor_score
+    poor = DummyRegressor()
+    for model in ConformalRegressor(poor), SelectiveRegressor(poor, tolerance=1):
+        assert get_tags(model).regressor_tags.poor_score

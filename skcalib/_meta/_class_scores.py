@@ -13,7 +13,7 @@ from skcalib._inputs._probabilities import check_probabilities
 from skcalib._meta._ask import ask
 
 # How far below a row's lowest logit a class lies that the fold has never seen.
-_UNSEEN_LOGIT_GAP = 30.0
+UNSEEN_LOGIT_GAP = 30.0
 _NAMES = LabelNames(y="y", scores="predict_proba", classes="estimator's classes")
 
 
@@ -65,7 +65,7 @@ def aligned_scores(
     else:
         if scores.shape[1] < len(known):
             scores = np.hstack((-scores / 2, scores / 2))
-        floor = scores.min(axis=1, keepdims=True) - _UNSEEN_LOGIT_GAP
+        floor = scores.min(axis=1, keepdims=True) - UNSEEN_LOGIT_GAP
         aligned = np.repeat(floor, len(wanted), axis=1)
     aligned[:, [wanted.index(label) for label in known]] = scores
     if method != "predict_proba" and len(wanted) == 2:

@@ -12,7 +12,7 @@ from skcalib._inputs._horizon import HorizonOutcome, is_structured
 from skcalib._inputs._scores import Sample
 from skcalib._inputs._subgroups import read_subgroups
 from skcalib._meta._parts import library, parts
-from skcalib._meta._rows import GroupIndex
+from skcalib._meta._rows import rows_by_code
 from skcalib._numerics._averages import weighted_mean
 
 
@@ -47,8 +47,7 @@ def of_known_outcome(
     rows = CensoredPredictions(risk, outcome, risk, sample.weights)
     weights = rows.censoring_weights
     if subgroups is not None:
-        index = GroupIndex.of(np.arange(len(rows)), read_subgroups(subgroups).codes)
-        for own in np.split(index.rows, index.starts[1:-1]):
+        for own in rows_by_code(read_subgroups(subgroups).codes).values():
             with suppress(NotFollowedError):
                 weights[own] = rows.take(own).censoring_weights
     if sample.weights is not None:

@@ -21,9 +21,9 @@ from skcalib._inputs._predictions import both_columns
 from skcalib._inputs._probabilities import as_scores
 from skcalib._inputs._scores import Sample, Scores, read_sample, read_scores
 from skcalib._inputs._weights import tempered
-from skcalib._meta._balance import warn_if_balancing
 from skcalib._meta._follow_up import censored_accuracy, of_known_outcome
 from skcalib._meta._sample_warnings import (
+    warn_if_balancing,
     warn_if_reversed,
     warn_of_absent_classes,
 )

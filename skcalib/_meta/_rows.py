@@ -46,6 +46,14 @@ class GroupIndex(NamedTuple):
         return self.rows[offsets + np.arange(len(offsets))]
 
 
+def rows_by_code(codes: np.ndarray) -> dict[int, np.ndarray]:
+    """Return the rows of each code that occurs, by rising code."""
+    order = np.argsort(codes, kind="stable")
+    ordered = codes[order]
+    cuts = np.flatnonzero(ordered[1:] != ordered[:-1]) + 1
+    return {int(codes[rows[0]]): rows for rows in np.split(order, cuts)}
+
+
 def count_rows(data: Any) -> int | None:
     """Return the number of rows, or None for something that has no rows."""
     if shape := getattr(data, "shape", None):

@@ -22,13 +22,13 @@ from skcalib._inputs._arrays import as_array, as_column
 from skcalib._inputs._horizon import HorizonOutcome, had_event, is_censored
 from skcalib._inputs._labels import read_class_target
 from skcalib._inputs._weights import read_groups, read_weights, take_rows
-from skcalib._meta._balance import warn_if_balancing
 from skcalib._meta._folds import Fold, make_folds
 from skcalib._meta._follow_up import horizon_model, outcome_for
 from skcalib._meta._model_input import in_order, without_graph
 from skcalib._meta._parts import library, parts
 from skcalib._meta._routing import Routed, fit_router, route_fit
 from skcalib._meta._rows import as_indexable, select_params, select_rows
+from skcalib._meta._sample_warnings import warn_if_balancing
 
 
 class Training(NamedTuple):

@@ -19,7 +19,13 @@ from skcalib._meta._ask import predict_column
 from skcalib._meta._folds import Fold
 from skcalib._meta._model_input import without_graph
 from skcalib._meta._outputs import one_output
-from skcalib._meta._rows import as_indexable, count_rows, select_params, select_rows
+from skcalib._meta._rows import (
+    as_indexable,
+    count_rows,
+    rows_by_code,
+    select_params,
+    select_rows,
+)
 from skcalib._meta._subgroup_source import find_subgroups
 from skcalib._meta._wrapper import EstimatorWrapper, Training
 from skcalib.conformal._precomputed import is_precomputed, read_columns, read_table
@@ -221,9 +227,9 @@ class HeldOutWrapper(EstimatorWrapper, metaclass=ABCMeta):
         if sample.subgroups is None:
             self.subgroups_ = None
             return [pooled]
-        present, members = _rows_by_code(sample.subgroups.codes[rows])
-        self.subgroups_ = sample.subgroups.levels[present]
-        return [*members, pooled]
+        members = rows_by_code(sample.subgroups.codes[rows])
+        self.subgroups_ = sample.subgroups.levels[list(members)]
+        return [*members.values(), pooled]
 
     def _features(self, X: Any) -> Any:
         """Return the X that the estimator sees."""
@@ -257,11 +263,5 @@ class HeldOutWrapper(EstimatorWrapper, metaclass=ABCMeta):
                 "subgroups= here too. Where you cannot, as in a scorer, set "
                 "subgroup_by instead."
             )
-        present, members = _rows_by_code(match_subgroups(found, self.subgroups_))
-        return features, list(zip(present.tolist(), members, strict=True))
-
-
-def _rows_by_code(codes: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
-    order = np.argsort(codes, kind="stable")
-    present, starts = np.unique(codes[order], return_index=True)
-    return present, np.split(order, starts[1:])
+        members = rows_by_code(match_subgroups(found, self.subgroups_))
+        return features, list(members.items())

@@ -206,16 +206,14 @@ class ConformalRegressor(RegressorWrapper, CalibratedScores):
             Only with ``return_interval=True``.
         """
         features, params = self._features(X), self._read_params(predict_params)
-        if self._band_levels is None or self.quantile_estimators_:
-            y_pred = self._predict(features, **params)
-        elif is_precomputed(self.estimator_):
+        model = self.estimator_
+        gives_bands = self._band_levels is not None and not self.quantile_estimators_
+        if gives_bands and is_precomputed(model):
             y_pred = self._centre_and_scale(0, features, params)[0]
-        elif learned_levels(self.estimator_) is None:
-            y_pred = self._predict(features, **params)
+        elif gives_bands and learned_levels(model) is not None:
+            (y_pred,) = own_quantiles(model, np.array([0.5]), features, params)
         else:
-            (y_pred,) = own_quantiles(
-                self.estimator_, np.array([0.5]), features, params
-            )
+            y_pred = self._predict(features, **params)
         if not return_interval:
             return y_pred
         return y_pred, self.predict_interval(

@@ -12,6 +12,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.svm import LinearSVC
 
 from skcalib._inputs._arrays import is_missing
+from skcalib._meta._class_scores import UNSEEN_LOGIT_GAP
 from skcalib._meta._parts import is_sampler, is_search, is_thresholded
 from skcalib.export._formulas import ROUNDING, calibrated
 from skcalib.export._functions import softmax
@@ -137,6 +138,9 @@ def _aligned(scores: Tensor, known: Any, classes: Any, is_margin: bool) -> Tenso
     known, wanted = np.asarray(known).tolist(), classes.tolist()
     if known == wanted:
         return scores
-    unseen = -(-scores).row_max() - 30 if is_margin else scores.columns([0]) * 0
+    if is_margin:
+        unseen = -(-scores).row_max() - UNSEEN_LOGIT_GAP
+    else:
+        unseen = scores.columns([0]) * 0
     positions = [known.index(c) if c in known else len(known) for c in wanted]
     return scores.beside(unseen).columns(positions)

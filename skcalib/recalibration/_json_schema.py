@@ -17,10 +17,7 @@ from skcalib.recalibration._auto import AutoRecalibrator
 from skcalib.recalibration._beta import BetaCalibration
 from skcalib.recalibration._binning import HistogramBinning, ScalingBinning
 from skcalib.recalibration._isotonic import IsotonicCalibration
-from skcalib.recalibration._multicalibrator import (
-    MAX_DEPTH,
-    Multicalibrator,
-)
+from skcalib.recalibration._multicalibrator import MAX_DEPTH, Multicalibrator
 from skcalib.recalibration._platt import PlattScaling
 from skcalib.recalibration._quantile import QuantileRecalibrator
 from skcalib.recalibration._subgroup import SubgroupRecalibrator
@@ -298,10 +295,8 @@ def _coding(fitted: _Fitted, name: str, coding: Any) -> int:
         and len(marks) <= 254,
         f"the coding of {name!r} must be its name, its kind and up to 254 marks",
     )
-    if (
-        check_choice(coding[1], "a feature's kind", ("number", "date", "text"))
-        == "text"
-    ):
+    check_choice(coding[1], "a feature's kind", ("number", "date", "text"))
+    if coding[1] == "text":
         is_sound = all(isinstance(level, str) for level in marks)
     else:
         is_sound = all(np.diff(fitted.floats("codings", marks, _ANY)) > 0)

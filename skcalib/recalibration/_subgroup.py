@@ -1,6 +1,5 @@
 """A recalibrator for each subgroup, shrunk toward the pooled one."""
 
-from collections.abc import Iterator
 from copy import copy
 from functools import partial
 from typing import Any, ClassVar, Self
@@ -17,6 +16,7 @@ from skcalib._inputs._subgroups import match_subgroups, read_subgroups
 from skcalib._inputs._weights import effective_size
 from skcalib._meta._describe import MOST_LISTED, and_more, indented
 from skcalib._meta._recalibrator import BaseRecalibrator
+from skcalib._meta._rows import rows_by_code
 from skcalib._meta._subgroup_source import (
     crossed,
     find_subgroup_columns,
@@ -293,7 +293,7 @@ class SubgroupRecalibrator(TakesSubgroups, BaseRecalibrator):
         pooled = self._fit_default(sample, folds)[1]
         if pooled is None:
             pooled = held_out(sample, folds, fit_and_predict)
-        for level, rows in _rows_by_level(subgroups.codes):
+        for level, rows in rows_by_code(subgroups.codes).items():
             if pooled is None or len(rows) < _FEWEST_ROWS:
                 continue
             own = sample.take(rows)
@@ -332,18 +332,11 @@ class SubgroupRecalibrator(TakesSubgroups, BaseRecalibrator):
                 )
             return proba, shape
         levels = match_subgroups(crossed(columns), self.subgroups_)
-        for level, rows in _rows_by_level(levels):
+        for level, rows in rows_by_code(levels).items():
             if level >= 0 and (own := self.recalibrators_[level]) is not None:
                 moved = own._calibrate(scores.take(rows))
                 proba[rows] = mix(proba[rows], moved, float(self.shares_[level]))
         return proba, shape
-
-
-def _rows_by_level(codes: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
-    order = np.argsort(codes, kind="stable")
-    ordered = codes[order]
-    cuts = np.flatnonzero(ordered[1:] != ordered[:-1]) + 1
-    return ((int(codes[rows[0]]), rows) for rows in np.split(order, cuts))
 
 
 def splits_like(codes: np.ndarray, labels: np.ndarray) -> bool:

@@ -5,6 +5,8 @@ where the score should be high. Under leave-one-out, or a strong penalty, that c
 outweigh all that the model has learned.
 """
 
+from typing import Any
+
 import numpy as np
 from scipy.special import softmax
 
@@ -13,7 +15,7 @@ from skcalib._meta._folds import Fold
 _LEAST_PROBABILITY = 1e-12
 # Smaller offsets, as a share of the scores' variance, would only break ties.
 _MATERIAL_SHARE = 0.05
-_FAINT_ROWS = 20_000
+_BASE_RATE_ROWS = 20_000
 
 
 def as_logits(scores: np.ndarray, method: str) -> np.ndarray:
@@ -27,7 +29,7 @@ def as_logits(scores: np.ndarray, method: str) -> np.ndarray:
     return logits - logits.mean(axis=1, keepdims=True)
 
 
-def skill(scores: np.ndarray, codes: np.ndarray, weights: np.ndarray | None) -> float:
+def covariance(scores: np.ndarray, codes: np.ndarray, weights: Any) -> float:
     """Return the covariance of each class's score with its outcome, summed."""
     own = scores[np.arange(len(codes)), codes]
     means = np.average(scores, axis=0, weights=weights)
@@ -37,7 +39,7 @@ def skill(scores: np.ndarray, codes: np.ndarray, weights: np.ndarray | None) -> 
 def may_drift(
     logits: np.ndarray, codes: np.ndarray, weights: np.ndarray | None, folds: list[Fold]
 ) -> bool:
-    """Tell whether the folds' class shares can have cost half of the scores' skill."""
+    """Tell whether the folds' class shares can have halved that covariance."""
     mass = np.ones(len(codes)) if weights is None else weights
     counts = [np.bincount(codes[t], mass[t], logits.shape[1]) for t, _ in folds]
     # Half a row keeps the logarithm finite where a fold lacks a class.
@@ -46,8 +48,8 @@ def may_drift(
     if not mass[rows].any():
         return False
     priors = _by_row(priors - priors.mean(axis=1, keepdims=True), folds)
-    loss = -skill(priors, codes[rows], mass[rows])
-    return loss > 1e-12 and skill(logits, codes[rows], mass[rows]) < loss
+    loss = -covariance(priors, codes[rows], mass[rows])
+    return loss > 1e-12 and covariance(logits, codes[rows], mass[rows]) < loss
 
 
 def find_drift(
@@ -77,15 +79,16 @@ def without_drift(
     return scores - (np.diff(drift[fold]) if scores.shape[1] == 1 else drift[fold])
 
 
-def faint_outcomes(
+def base_rate_rows(
     logits: np.ndarray, prior: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return rows, classes and weights that teach the base rate, in the logits' order.
+    """Return rows, classes and weights on which a recalibrator learns the base rate.
 
     Each row appears with every class, weighted within about 1% of the class's share.
+    That 1% rises with the logits, so the fit keeps the model's ranking.
     """
     n_rows, n_classes = logits.shape
-    rows = np.arange(0, n_rows, n_rows * n_classes // _FAINT_ROWS + 1)
+    rows = np.arange(0, n_rows, n_rows * n_classes // _BASE_RATE_ROWS + 1)
     centered = logits[rows] - logits[rows].mean(axis=0)
     weights = prior * (1 + 0.01 * np.tanh(centered / (centered.std() or 1)))
     weights /= weights.sum(axis=1, keepdims=True)

@@ -36,7 +36,7 @@ def make_folds(
     if cv is None or isinstance(cv, numbers.Number):
         n_folds = check_count(5 if cv is None else cv, "cv", minimum=2)
         if groups is not None:
-            fold = deal_groups(groups, y if classifier else None, n_folds)
+            fold = group_folds(groups, y if classifier else None, n_folds)
             return [
                 (np.flatnonzero(fold != k), np.flatnonzero(fold == k))
                 for k in range(n_folds)
@@ -59,8 +59,8 @@ def make_folds(
     return folds
 
 
-def deal_groups(groups: np.ndarray, y: np.ndarray | None, n_folds: int) -> np.ndarray:
-    """Return each row's fold, dealing out whole groups like cards.
+def group_folds(groups: np.ndarray, y: np.ndarray | None, n_folds: int) -> np.ndarray:
+    """Return each row's fold. Whole groups are assigned to the folds in turn.
 
     Groups are ordered by their rarest class and then by size, which spreads both
     evenly. StratifiedGroupKFold does the like in a Python loop over the groups, which

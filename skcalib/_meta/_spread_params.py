@@ -15,7 +15,7 @@ from skcalib._meta._reach import fitted_innermost
 _ROWS_OF = {"y_val": "X_val", "Y_val": "X_val", "eval_y": "eval_X"}
 _PAIRS = {"eval_set", "validation_data"}
 # Offsets and warm starts, which are on the scale of the target.
-_STARTS = {
+_OFFSETS = {
     "base_margin",
     "base_margin_eval_set",
     "baseline",
@@ -36,33 +36,33 @@ def spread_params(model: Any, params: dict[str, Any]) -> dict[str, Any]:
         aliases = {alias: name for name, alias in getattr(fit, "requests", {}).items()}
     names = {key: aliases.get(key, key.rpartition("__")[2]) for key in params}
     keys = {name: key for key, name in names.items()}
-    changed = {key: params[key] for key in params if names[key] not in _STARTS}
+    changed = {key: params[key] for key in params if names[key] not in _OFFSETS}
     for key, value in params.items():
         if value is None or names[key] not in _ROWS_OF.keys() | _PAIRS:
             continue
         rows_key = keys.get(_ROWS_OF.get(names[key], ""), key)
-        judge = _judge(model, key, names[rows_key])
+        predictor = _predictor(model, key, names[rows_key])
         if names[key] in _PAIRS:
             is_one = isinstance(value, tuple) and not isinstance(value[0], tuple)
             pairs = [value] if is_one or not isinstance(value, list | tuple) else value
             if not all(isinstance(pair, list | tuple) for pair in pairs):
                 raise _refusal(key, "it does not hold pairs of (X, y)")
-            pairs = [(X, _residuals(judge, X, y), *rest) for X, y, *rest in pairs]
+            pairs = [(X, _residuals(predictor, X, y), *rest) for X, y, *rest in pairs]
             changed[key] = pairs[0] if is_one else pairs
         elif isinstance(params[rows_key], tuple):
             sets = zip(params[rows_key], value, strict=True)
-            changed[key] = tuple(_residuals(judge, X, y) for X, y in sets)
+            changed[key] = tuple(_residuals(predictor, X, y) for X, y in sets)
         else:
-            changed[key] = _residuals(judge, params[rows_key], value)
+            changed[key] = _residuals(predictor, params[rows_key], value)
     return changed
 
 
 def without_offsets(params: dict[str, Any]) -> dict[str, Any]:
     """Return the arguments of ``predict`` that are not on the scale of the target."""
-    return {name: value for name, value in params.items() if name not in _STARTS}
+    return {name: value for name, value in params.items() if name not in _OFFSETS}
 
 
-def _judge(model: Any, key: str, rows_name: str) -> Any:
+def _predictor(model: Any, key: str, rows_name: str) -> Any:
     """Return the fitted estimator that takes the early-stopping rows as they are."""
     if any(hasattr(part, "regressor") for part in parts(model)):
         raise _refusal(key, "the regressor transforms its target")

@@ -16,8 +16,8 @@ from skcalib._meta._rows import select_rows
 from skcalib.conformal._held_out import POOLED, FitArguments, HeldOutWrapper
 from skcalib.conformal._quantile import share_among_rows
 
-# One walk from the surest rows would end at an early unlucky error, so several start
-# at sizes in geometric steps, and share the chance of failing.
+# One fixed sequence of tests would stop at an early unlucky error, so several start
+# at sizes in geometric steps, with a Bonferroni correction.
 _N_STARTS = 4
 _N_CANDIDATES = 1000
 
@@ -62,7 +62,7 @@ class SelectiveWrapper(HeldOutWrapper):
         rows, wrong = self._fit_estimator(sample, rng)
         self.n_calibration_rows_ = len(rows)
         uncertainty = self._uncertainty(select_rows(sample.training.X, rows))
-        risk, chance = float(self.risk), 1 - float(self.confidence_level)
+        risk, alpha = float(self.risk), 1 - float(self.confidence_level)
         weights = take_rows(sample.training.weights, rows)
         groups = take_rows(sample.training.groups, rows)
         subgroup_rows = self._subgroup_rows(sample, rows)
@@ -73,7 +73,7 @@ class SelectiveWrapper(HeldOutWrapper):
                 take_rows(weights, members),
                 take_rows(groups, members),
                 risk=risk,
-                chance=chance,
+                alpha=alpha,
                 per_row=self.unit == "row",
             )
             for members in subgroup_rows
@@ -90,7 +90,7 @@ class SelectiveWrapper(HeldOutWrapper):
                 f"risk={risk:g} cannot be met at confidence_level="
                 f"{self.confidence_level:g}{where}, so nothing will be accepted"
                 f"{' there' if where else ''}. Showing it takes at least "
-                f"{_fewest_rows(risk, chance)} calibration {unit} without an error. "
+                f"{_fewest_rows(risk, alpha)} calibration {unit} without an error. "
                 "Raise risk, calibrate on more rows, or improve the model.",
                 stacklevel=3,
             )
@@ -128,7 +128,7 @@ def risk_threshold(
     groups: np.ndarray | None,
     *,
     risk: float,
-    chance: float,
+    alpha: float,
     per_row: bool = False,
 ) -> float:
     """Return the highest threshold that passes, by Learn then Test; else -inf."""
@@ -147,7 +147,7 @@ def risk_threshold(
 
     # Candidates depend on no label. Rows of equal uncertainty are accepted together.
     ends = np.flatnonzero(np.append(rising[1:] > rising[:-1], True))
-    ends = ends[size[ends] > _fewest_rows(risk, chance) - 1e-6]
+    ends = ends[size[ends] > _fewest_rows(risk, alpha) - 1e-6]
     if not ends.size:
         return -np.inf
     steps = np.geomspace(ends[0] + 1, ends[-1] + 1, _N_CANDIDATES).round() - 1
@@ -164,15 +164,15 @@ def risk_threshold(
         sums.moments(-excess)[:, ends],
         (1 - risk) * unseen[ends],
     )
-    passed = control_fwer(p_values, chance, FWERFixedSequenceTesting(_N_STARTS))
+    passed = control_fwer(p_values, alpha, FWERFixedSequenceTesting(_N_STARTS))
     if not passed.size:
         return -np.inf
     last = ends[passed[-1]]
     return np.inf if last == len(order) - 1 else float(rising[last])
 
 
-def _fewest_rows(risk: float, chance: float) -> int:
-    return math.ceil(math.log(chance / _N_STARTS) / math.log1p(-risk))
+def _fewest_rows(risk: float, alpha: float) -> int:
+    return math.ceil(math.log(alpha / _N_STARTS) / math.log1p(-risk))
 
 
 def _p_values(over: np.ndarray, under: np.ndarray, unseen: np.ndarray) -> np.ndarray:
@@ -182,12 +182,12 @@ def _p_values(over: np.ndarray, under: np.ndarray, unseen: np.ndarray) -> np.nda
     Feuer's interval. For rows of equal weight, that is the exact binomial test.
     """
     total, squares = over[0] + unseen, over[1] + unseen**2
-    credit, credit_squares = np.maximum(under, 1e-100)
-    scale, credit_scale = squares / total, credit_squares / credit
+    under_total, under_squares = np.maximum(under, 1e-100)
+    scale, under_scale = squares / total, under_squares / under_total
     found = betainc(
-        credit / credit_scale, total / scale, scale / (scale + credit_scale)
+        under_total / under_scale, total / scale, scale / (scale + under_scale)
     )
-    return np.where(credit > total, found, 1.0)
+    return np.where(under_total > total, found, 1.0)
 
 
 class _RunningSums:

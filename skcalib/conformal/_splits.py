@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.model_selection import KFold
 
 from skcalib._inputs._options import check_count, check_number
-from skcalib._meta._folds import Fold, deal_groups, require_partition
+from skcalib._meta._folds import Fold, group_folds, require_partition
 from skcalib._meta._wrapper import Training
 
 
@@ -82,7 +82,7 @@ def shuffled_folds(training: Training, most: int, seed: int) -> list[Fold]:
     rows, unit, n_units = _units(training)
     n_folds = min(most, n_units)
     if training.groups is not None:
-        return list(_leave_out(rows, deal_groups(unit, None, n_folds), n_folds))
+        return list(_leave_out(rows, group_folds(unit, None, n_folds), n_folds))
     splitter = KFold(n_folds, shuffle=True, random_state=seed)
     return [(rows[train], rows[test]) for train, test in splitter.split(rows)]
 

@@ -1,4 +1,4 @@
-"""Follows the centre and the size of a stream of residuals, and steers by its misses.
+"""Tracks the centre and the scale of a stream of residuals, and its miss rate.
 
 The half-width is a scale times a multiplier. The scale makes intervals sharp, and
 proves nothing. The multiplier gives the coverage: it rises by a fixed step for each
@@ -12,13 +12,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-# Moving averages at these rates compete. A centre at rate 0 trusts the model.
+# Moving averages at these rates are blended, with weights from their recent losses.
+# At rate 0 the centre is the model's prediction.
 _CENTRE_RATES = np.array([0, 0.003, 0.01, 0.03, 0.1, 0.3])
 _SCALE_RATES = np.array([0.002, 0.008, 0.02, 0.1])
-# The log-likelihood by which each must win, and how much of its record a row keeps.
-_CENTRE_HANDICAPS, _SCALE_HANDICAPS = 5.0 * (_CENTRE_RATES > 0), np.array([0, 0, 1, 4])
-_MEMORY = 0.995
-# A faster centre would win with what is stale by the time of an unknown delay.
+# Added to each one's loss, so that a fast average needs evidence.
+_CENTRE_PENALTIES, _SCALE_PENALTIES = 5.0 * (_CENTRE_RATES > 0), np.array([0, 0, 1, 4])
+_DISCOUNT = 0.995  # of the past losses, at each row
+# A faster centre would score well, and yet be stale after an unknown delay.
 _FASTEST_IF_DELAY_UNKNOWN = 0.01
 _LARGEST_STEP = 6.0  # in scales, so that one wild outcome moves little
 _LEAST_SCALE = 1e-6  # of the first
@@ -67,28 +68,28 @@ class Tracker:
         # Feedback that comes late must be gentler, or the widths would swing.
         step = rate / (1 + rate * (len(residuals) + self.states.maxlen - 2) / 4)
         for residual, miss in zip(residuals.tolist(), missed.tolist(), strict=True):
-            self._judge(issued, residual)
+            self._add_losses(issued, residual)
             moved = self._multiplier + step * (miss - self._miss_rate)
             self._multiplier = min(max(moved, 0.0), 100 * _LINEAR_RANGE)
             self.states.append(now := self._next(now, residual, issued.centre))
 
-    def _judge(self, issued: State, residual: float) -> None:
-        """Charge each average its Laplace log-loss, as it stood when it was needed."""
+    def _add_losses(self, issued: State, residual: float) -> None:
+        """Add each average's Laplace log loss, as it stood at the prediction."""
         errors = np.abs(residual - issued.centres) / self.states[-1].scale
-        self._centre_losses *= _MEMORY
+        self._centre_losses *= _DISCOUNT
         self._centre_losses += (errors - errors[0]).clip(-_LARGEST_STEP, _LARGEST_STEP)
         error = min(abs(residual - issued.centre), _LARGEST_STEP * issued.scale)
-        self._scale_losses *= _MEMORY
+        self._scale_losses *= _DISCOUNT
         self._scale_losses += np.log(issued.scales) + error / issued.scales
 
     def _next(self, now: State, residual: float, issued_centre: float) -> State:
         reach = _LARGEST_STEP * float(now.scales.max())
-        pull = np.minimum(np.maximum(residual - now.centres, -reach), reach)
-        centres = now.centres + _CENTRE_RATES * pull
+        errors = np.minimum(np.maximum(residual - now.centres, -reach), reach)
+        centres = now.centres + _CENTRE_RATES * errors
         error = max(min(abs(residual - issued_centre), reach), self._least_scale)
         scales = now.scales + _SCALE_RATES * (error - now.scales)
-        centre = _blend(centres, self._centre_losses + _CENTRE_HANDICAPS)
-        scale = _blend(scales, self._scale_losses + _SCALE_HANDICAPS)
+        centre = _blend(centres, self._centre_losses + _CENTRE_PENALTIES)
+        scale = _blend(scales, self._scale_losses + _SCALE_PENALTIES)
         multiplier = _LINEAR_RANGE * math.sinh(self._multiplier / _LINEAR_RANGE)
         return State(centres, scales, centre, scale, scale * multiplier)
 

@@ -25,7 +25,7 @@ ROUNDING = {np.float64: 1e-12, np.float32: 2e-6}
 
 
 @dataclass(frozen=True)
-class Scores:
+class GraphScores:
     """One column for the positive one of two classes, else one for each class."""
 
     values: Tensor
@@ -59,7 +59,7 @@ class Scores:
         logits = self.logits(clip)
         return logits - logits.row_sum() / self.n_columns
 
-    def of_proba(self, proba: Tensor) -> "Scores":
+    def of_proba(self, proba: Tensor) -> "GraphScores":
         """Return other probabilities of the same classes."""
         return replace(self, values=proba, is_logit=False)
 
@@ -89,20 +89,20 @@ def calibrated(fitted: Any, x: Tensor, rounding: float, is_exact: bool) -> Tenso
         half = fitted._lift // 2  # the whole factor may be too large for a float
         x = (x * 2.0**half * 2.0 ** (fitted._lift - half)).clip(-1e300, 1e300)
     n_columns = 1 if len(fitted.classes_) == 2 else len(fitted.classes_)
-    proba = _calibrate(fitted, Scores(x, n_columns, is_logit, rounding, is_exact))
+    proba = _calibrate(fitted, GraphScores(x, n_columns, is_logit, rounding, is_exact))
     if n_columns == 1:
         proba = (1 - proba).beside(proba) if positive else proba.beside(1 - proba)
     return proba + nan_or_zero
 
 
-def _calibrate(fitted: Any, scores: Scores) -> Tensor:
+def _calibrate(fitted: Any, scores: GraphScores) -> Tensor:
     columns = _FORMULAS[type(fitted)](fitted, scores)
     if scores.n_columns == 1 or not getattr(fitted, "normalize", True):
         return columns
     return normalized((columns.row_sum() > 0).choose(columns, 1))
 
 
-def _platt(fitted: Any, scores: Scores) -> Tensor:
+def _platt(fitted: Any, scores: GraphScores) -> Tensor:
     return sigmoid(scores.log_odds(fitted.clip) * fitted.slope_ + fitted.intercept_)
 
 
@@ -112,19 +112,19 @@ def _beta_curve(z: Tensor, a: Any, b: Any, c: Any) -> Tensor:
     return sigmoid(z.at_most(0) * a + z.at_least(0) * b + c + rest * (b - a))
 
 
-def _beta(fitted: Any, scores: Scores) -> Tensor:
+def _beta(fitted: Any, scores: GraphScores) -> Tensor:
     z = scores.log_odds(fitted.clip)
     return _beta_curve(z, fitted.a_, fitted.b_, fitted.intercept_)
 
 
-def _temperature(fitted: Any, scores: Scores) -> Tensor:
+def _temperature(fitted: Any, scores: GraphScores) -> Tensor:
     slope = 1 / fitted.temperature_
     if scores.n_columns == 1:
         return sigmoid(scores.log_odds(fitted.clip) * slope)
     return softmax(scores.logits(fitted.clip), slope)
 
 
-def _affine(fitted: Any, scores: Scores) -> Tensor:
+def _affine(fitted: Any, scores: GraphScores) -> Tensor:
     coef, bias = fitted.coef_, fitted.intercept_
     if scores.n_columns == 1:
         return sigmoid(scores.log_odds(fitted.clip_) * coef.item() + bias)
@@ -136,7 +136,7 @@ def _affine(fitted: Any, scores: Scores) -> Tensor:
     return proba.at_least(np.finfo(float).tiny) * kept
 
 
-def _isotonic(fitted: Any, scores: Scores) -> Tensor:
+def _isotonic(fitted: Any, scores: GraphScores) -> Tensor:
     return interpolate(scores.columns(), fitted.knots_, fitted.values_)
 
 
@@ -148,13 +148,13 @@ def _bins(fitted: Any, x: Tensor, rounding: float, least: float) -> Tensor:
     return finder(x, edges)(fitted.bin_values_)
 
 
-def _histogram(fitted: Any, scores: Scores) -> Tensor:
+def _histogram(fitted: Any, scores: GraphScores) -> Tensor:
     is_exact = scores.is_exact and (scores.n_columns == 1 or not scores.is_logit)
     rounding = 0 if is_exact else scores.rounding
     return _bins(fitted, scores.columns(), rounding, least=scores.is_logit)
 
 
-def _scaling_binning(fitted: Any, scores: Scores) -> Tensor:
+def _scaling_binning(fitted: Any, scores: GraphScores) -> Tensor:
     scaler = fitted.scaler_
     # Only these two hand over their columns before the rows are normalized.
     is_raw = type(scaler) in (r.PlattScaling, r.BetaCalibration)
@@ -163,7 +163,7 @@ def _scaling_binning(fitted: Any, scores: Scores) -> Tensor:
     return _bins(fitted, scaled, 1e-12 if is_double else 2 * scores.rounding, least=0)
 
 
-def _auto(fitted: Any, scores: Scores) -> Tensor:
+def _auto(fitted: Any, scores: GraphScores) -> Tensor:
     added = fitted.smoothing_
     added = np.zeros(len(fitted.classes_)) if added is None else added
     if scores.n_columns == 1:
@@ -182,7 +182,7 @@ def _auto(fitted: Any, scores: Scores) -> Tensor:
     return proba * (1 - added.sum()) + added
 
 
-def _blend(fitted: Any, scores: Scores) -> Tensor:
+def _blend(fitted: Any, scores: GraphScores) -> Tensor:
     z, floor = scores.log_odds(fitted.clip_), fitted.clip_
     if scores.is_logit and floor:
         z = z.clip(np.log(floor / (1 - floor)), np.log((1 - floor) / floor))
@@ -197,7 +197,7 @@ def _blend(fitted: Any, scores: Scores) -> Tensor:
 
 
 # Each gives the classes' new probabilities, before the rows are normalized.
-_FORMULAS: dict[type, Callable[[Any, Scores], Tensor]] = {
+_FORMULAS: dict[type, Callable[[Any, GraphScores], Tensor]] = {
     r.AutoRecalibrator: _auto,
     r.BetaCalibration: _beta,
     r.HistogramBinning: _histogram,

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from skcalib._meta._folds import deal_groups
+from skcalib._meta._folds import group_folds
 
 # Fewer validation rows than this say too little about which epoch is best.
 _MIN_AUTO_ROWS = 10
@@ -28,7 +28,7 @@ def hold_out(
         return held_out
     if n_units > 1:
         # Dealt into as many piles as there are units, they stand in order of class.
-        place = deal_groups(rng.permutation(n_units)[unit], codes, n_units)
+        place = group_folds(rng.permutation(n_units)[unit], codes, n_units)
         n_held = np.clip(round(fraction * n_units), 1, n_units - 1)
         chosen = (np.arange(n_held) + rng.random()) * n_units / n_held
         held_out = np.isin(place, chosen.astype(np.intp))

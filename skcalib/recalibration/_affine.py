@@ -19,7 +19,7 @@ from skcalib.recalibration._fitting._temperature import fit_inverse_temperature
 
 _MAX_MATRIX_CLASSES = 2_000
 # The exponential of minus this is the least that a float holds.
-_UNDERFLOW = 745
+_LOG_UNDERFLOW = 745
 
 
 class _BaseAffineScaling(BaseRecalibrator):
@@ -131,7 +131,7 @@ class _BaseAffineScaling(BaseRecalibrator):
 
     def _masked(self, scores: Scores) -> np.ndarray | None:
         """Return the logits that the temperature leaves no probability, if any."""
-        depth = max(ORDINARY_LOGITS[1], _UNDERFLOW * self.temperature_)
+        depth = max(ORDINARY_LOGITS[1], _LOG_UNDERFLOW * self.temperature_)
         if 2 * scores.reach < depth:
             return None
         values = scores.values.astype(np.float64, copy=False)

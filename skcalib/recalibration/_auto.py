@@ -62,7 +62,7 @@ class AutoRecalibrator(BaseRecalibrator):
     cv : int, default=5
         The number of folds that measure the noise. They keep ``groups`` whole.
     random_state : int, Generator, RandomState or None, default=0
-        Deals the rows into folds. The default makes every fit repeatable.
+        Seeds the folds. The default makes every fit repeatable.
     input_type, pos_label : as in PlattScaling
 
     Attributes

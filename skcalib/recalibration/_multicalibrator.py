@@ -319,10 +319,9 @@ class Multicalibrator(BaseRecalibrator):
         _warn_of_the_label(self.features_, rows.codes, sample.codes)
         # The draws follow this order, so the fit does not depend on that of the rows.
         keys = [key for key in (sample.groups, sample.weights) if key is not None]
-        mark = np.einsum(
-            "ij,j->i", rows.codes, np.sqrt(np.arange(len(codings)) + np.pi)
-        )
-        order = np.lexsort([*keys, *targets.T, mark, rows.logits[:, 0]])
+        factors = np.sqrt(np.arange(len(codings)) + np.pi)
+        row_hash = np.einsum("ij,j->i", rows.codes, factors)
+        order = np.lexsort([*keys, *targets.T, row_hash, rows.logits[:, 0]])
         sample, rows, targets = sample.take(order), rows.take(order), targets[order]
         folds = random_folds(sample, self.cv, rng)
         if not np.ptp(folds):

@@ -16,7 +16,7 @@ from skcalib._inputs._weights import take_rows
 from skcalib._meta._cache import Cache
 from skcalib._meta._class_scores import aligned_scores, class_columns, class_scores
 from skcalib._meta._cross_fit import cross_fit
-from skcalib._meta._drift import as_logits, faint_outcomes, skill, without_drift
+from skcalib._meta._drift import as_logits, base_rate_rows, covariance, without_drift
 from skcalib._meta._folds import Fold, held_out_rows
 from skcalib._meta._out_of_fold import out_of_fold_scores
 from skcalib._meta._recalibrator import BaseRecalibrator
@@ -371,18 +371,22 @@ class RecalibratedClassifier(TakesSubgroups, ClassifierWrapper):
     def _flatten_if_reversed(
         self, training: Training, scores: np.ndarray, rows: np.ndarray
     ) -> bool:
-        """Flatten a recalibrator that the folds taught to turn the model round."""
+        """Refit the recalibrator to the base rate if it reverses the ranking."""
         method, weights = self._response_method, training.weights
         columns = class_columns(training.y, self.classes_)
         held_out = as_logits(scores, method)
-        if skill(held_out, columns[rows], take_rows(weights, rows)) >= 0:
+        if covariance(held_out, columns[rows], take_rows(weights, rows)) >= 0:
             return False
         fitted, recalibrator = _mean(self._scores(training.X)), self.recalibrator_
         before = as_logits(fitted, method)
         after = self._calibrated(fitted, recalibrator)
-        if skill(after, columns, weights) < 0 < skill(before, columns, weights):
+        if (
+            covariance(after, columns, weights)
+            < 0
+            < covariance(before, columns, weights)
+        ):
             prior = np.bincount(columns, weights, len(self.classes_))
-            kept, outcomes, shares = faint_outcomes(before, prior)
+            kept, outcomes, shares = base_rate_rows(before, prior)
             recalibrator.fit(
                 self._as_input(fitted[kept], recalibrator),
                 self.classes_[outcomes],

@@ -12,7 +12,7 @@ from skcalib._inputs._column_names import column_names
 from skcalib._inputs._regression import read_regression_target
 from skcalib._inputs._weights import take_rows
 from skcalib._meta._cross_fit import cross_fit
-from skcalib._meta._folds import Fold, deal_groups, held_out_rows
+from skcalib._meta._folds import Fold, group_folds, held_out_rows
 from skcalib._meta._mean_and_std import MissingStdError, declares_std, predict_numbers
 from skcalib._meta._outputs import one_output
 from skcalib._meta._rows import select_rows
@@ -269,7 +269,7 @@ class RecalibratedRegressor(RegressorWrapper):
             held = np.flatnonzero(known)
             units = held if training.groups is None else training.groups[held]
             n_folds = min(_SPREAD_FOLDS, len(np.unique(units)))
-            fold = deal_groups(units, None, n_folds)
+            fold = group_folds(units, None, n_folds)
             folds = [(held[fold != k], held[fold == k]) for k in range(n_folds)]
         if weights is not None and self.spread_estimator is not None:
             known &= weights > 0

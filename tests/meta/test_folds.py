@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skcalib._meta._folds import deal_groups
+from skcalib._meta._folds import group_folds
 
 
 @given(st.integers(0, 2**32), st.integers(2, 6))
@@ -11,7 +11,7 @@ def test_groups_stay_whole_and_a_rare_class_reaches_every_fold(seed, n_folds):
     groups = np.arange(60).repeat(rng.integers(1, 9, 60))
     y = np.zeros(len(groups), dtype=int)
     y[np.searchsorted(groups, rng.choice(60, n_folds, replace=False))] = 1
-    fold = deal_groups(groups, y, n_folds)
+    fold = group_folds(groups, y, n_folds)
     assert len(set(zip(groups, fold, strict=True))) == 60
     assert sorted(fold[y == 1]) == list(range(n_folds))
     assert np.ptp(np.bincount(fold)) <= 2 * 8

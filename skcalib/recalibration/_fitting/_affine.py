@@ -55,15 +55,15 @@ def fit_affine(
         # Until a block is fitted, other parameters stand in for it and hide its size.
         for _ in range(1 if block == "pairs" else _MAX_REFITS):
             evidence = loss.evidence(block, point)
-            called_for = _prior_variance(evidence, point.get(block, 0.0), block)
-            if called_for <= 2 * variance.get(block, 0.0):
+            estimate = _prior_variance(evidence, point.get(block, 0.0), block)
+            if estimate <= 2 * variance.get(block, 0.0):
                 break
-            variance[block], curvature[block] = called_for, evidence.curvature
+            variance[block], curvature[block] = estimate, evidence.curvature
             curvature["scale"] = loss.scale_curvature(point)
             if block == "bias" and block not in point:
                 # One step of proportional fitting, which needs no pass over the rows.
-                pull = evidence.curvature + 1 / called_for
-                ratio = np.maximum(1 - evidence.gradient / pull, 0.1)
+                hessian = evidence.curvature + 1 / estimate
+                ratio = np.maximum(1 - evidence.gradient / hessian, 0.1)
                 point = {block: np.log(ratio)}
             point, converged = _minimize(loss, point, curvature, variance)
     if x.shape[1] == 2 and loss.as_map(point).slopes[0] < 0:
@@ -151,8 +151,8 @@ def _minimize(
     def objective(standardized: np.ndarray) -> tuple[float, np.ndarray]:
         values = standardized * unit
         value, gradient = loss(by_block(values))
-        pull = precision * values
-        return value + (pull * values).sum() / 2, (flat(gradient) + pull) * unit
+        ridge = precision * values
+        return value + (ridge * values).sum() / 2, (flat(gradient) + ridge) * unit
 
     if loss.x.size >= _LARGE and len(unit) > 20:
         tolerance = _HARMLESS

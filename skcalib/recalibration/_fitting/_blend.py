@@ -52,8 +52,8 @@ class Blend(NamedTuple):
         blocks = summarize_bins(scaled, fit_isotonic(scaled).last[:-1])
         size = total_weight(column.weights, len(column.events)) / row_weight
         counts = blocks.mass * size + _PRIOR_ROWS
-        pull = (blocks.mean_score - blocks.event_rate) * _PRIOR_ROWS / counts
-        rates = isotonic_regression(blocks.event_rate + pull, weights=counts).x
+        shrinkage = (blocks.mean_score - blocks.event_rate) * _PRIOR_ROWS / counts
+        rates = isotonic_regression(blocks.event_rate + shrinkage, weights=counts).x
         knots = np.concatenate(([0], blocks.mean_score, [1]))
         values = np.concatenate(([0], rates.clip(0, 1), [1]))
         distinct = np.append(True, knots[1:] > knots[:-1])

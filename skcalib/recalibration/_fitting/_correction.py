@@ -52,7 +52,7 @@ class CodedRows(NamedTuple):
 class Correction(NamedTuple):
     """What is added to the logits and to their slope. The last axis is the logits'."""
 
-    center: np.ndarray  # about which the slope turns
+    center: np.ndarray  # the logit that a change of slope leaves as it is
     slope: np.ndarray
     intercept: np.ndarray
     effects: np.ndarray  # of each code of each feature, on the intercept
@@ -112,7 +112,7 @@ class _Fold:
         self.logits, self.proba = logits, as_proba(logits)
 
     def terms(self, rows: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """Return the log-likelihood's slopes and curvatures; 0 in held-out rows."""
+        """Return the log-likelihood's gradients and curvatures; 0 in held-out rows."""
         proba, weights, targets = (
             array if rows is None else array.take(rows, axis=0)
             for array in (self.proba, self.weights, self.targets)
@@ -248,8 +248,8 @@ def _ridge_path(fold: _Fold, design: Any, logits: np.ndarray) -> Iterator[np.nda
         # Large effects are shrunk less, which serves the case that few features matter.
         sizes = np.linalg.norm(coef, axis=1, keepdims=True) + _TINY
         ridge = 2 * penalty / (1 + sizes / np.average(sizes, weights=sizes))
-        pull = np.vstack((transposed @ centered, (logits * centered).sum(axis=0)))
-        direction = (pull - ridge * coef) / (diagonal + ridge)
+        gradient = np.vstack((transposed @ centered, (logits * centered).sum(axis=0)))
+        direction = (gradient - ridge * coef) / (diagonal + ridge)
         direction[-1] = np.maximum(direction[-1], -1 - coef[-1])
         move = design @ direction[:-1] + logits * direction[-1]
         shift -= (curvature * move).sum(axis=0) / mass
@@ -285,12 +285,15 @@ def _trees(
         drawn = training.compress(rng.random(len(training)) < _DRAWN_SHARE)
         codes, (residual, curvature) = rows.codes.take(drawn, axis=0), fold.terms(drawn)
         # No greedy split finds an error that shows only in two features together, so
-        # a second tree starts at random. While it wins, it starts at its last find.
+        # a second tree has a random root. After it wins, its next root is one of
+        # its own lower splits.
         terms = interleaved(residual, curvature)
         trees = [grow_tree(codes, terms, *options, at) for at in (None, root)]
         if winner == _SLOPE or rng.random() < _SLOPE_CHANCE:
-            lever = rows.logits.take(drawn, axis=0) * (slopes.take(drawn, axis=0) > 0)
-            terms = interleaved(residual * lever, curvature * lever**2)
+            regressor = rows.logits.take(drawn, axis=0) * (
+                slopes.take(drawn, axis=0) > 0
+            )
+            terms = interleaved(residual * regressor, curvature * regressor**2)
             trees.append(grow_tree(codes, terms, *options))
         # Of equal trees, the first wins, whatever their rounding.
         falls = [_fall_in_loss(sums) - 1e-6 * i for i, (_, sums) in enumerate(trees)]
@@ -302,8 +305,8 @@ def _trees(
         moved = (slopes if winner == _SLOPE else fold.logits).copy()
         add_trees(rows.codes, splits[np.newaxis], leaves[np.newaxis], moved)
         if winner == _SLOPE:
-            turn, slopes = moved.clip(min=0) - slopes.clip(min=0), moved
-            fold.move_to(fold.logits + turn * rows.logits)
+            change, slopes = moved.clip(min=0) - slopes.clip(min=0), moved
+            fold.move_to(fold.logits + change * rows.logits)
         else:
             fold.move_to(moved)
         yield (

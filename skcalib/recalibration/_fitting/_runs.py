@@ -16,7 +16,7 @@ _QUANTILES = np.sin(np.linspace(0, np.pi / 2, _CUTS_PER_CLASS)) ** 2
 def pool_runs(
     sample: Sample, n_folds: int, rng: np.random.Generator
 ) -> tuple[Sample, np.ndarray]:
-    """Deal the rows into folds, and return fewer, weighted rows with their folds.
+    """Draw folds, and return fewer, weighted rows with their folds.
 
     The scores are cut into runs at each class's quantiles. A run's rows of one class in
     one fold become one row. Unlike a subsample, this keeps every event.

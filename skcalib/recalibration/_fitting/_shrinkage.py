@@ -14,7 +14,7 @@ from skcalib.recalibration._fitting._affine_loss import row_slices
 _NODES, _NODE_WEIGHTS = np.polynomial.legendre.leggauss(24)
 _LOWEST_PROBA = 1e-12
 # With this many rows, a move that is needed is as likely right in whole as in part.
-_MANY_ROWS = 2_000
+_ROWS_FOR_WHOLE_MOVE = 2_000
 # With this many events, the penalty on a move is halved.
 _FEW_EVENTS = 15
 # With this many errors, the smoothing is halved.
@@ -88,7 +88,7 @@ def share_to_keep(
     low, high = likelihood.bulk(top)
     shares = np.append(low + (high - low) * (_NODES + 1) / 2, [0, 1])
     size = likelihood.weights.sum()
-    whole = size / (size + _MANY_ROWS)
+    whole = size / (size + _ROWS_FOR_WHOLE_MOVE)
     prior = np.append(_NODE_WEIGHTS * (high - low) / 2 * (1 - whole), [1, whole])
     # The sum of q (1 - q): the events if they are rare, the errors if those are.
     events = (likelihood.weights * (1 - after)).sum() / 2
@@ -120,10 +120,10 @@ class _MixtureLikelihood:
         self.move = np.maximum(after, _LOWEST_PROBA) - self.before
         weights = np.ones(len(sample)) if sample.weights is None else sample.weights
         self.weights = weights / weights.sum() * size
-        self.mode = float(self._slope(0) > 0)
-        if self.mode and self._slope(1) < 0:
-            self.mode = brentq(self._slope, 0, 1, xtol=1e-10)
-        self.weights /= design_effect(self._pulls(self.mode), sample)
+        self.mode = float(self._gradient(0) > 0)
+        if self.mode and self._gradient(1) < 0:
+            self.mode = brentq(self._gradient, 0, 1, xtol=1e-10)
+        self.weights /= design_effect(self._row_gradients(self.mode), sample)
 
     def __call__(self, share: float) -> float:
         return float((self.weights * np.log(self.before + share * self.move)).sum())
@@ -140,9 +140,9 @@ class _MixtureLikelihood:
         """Return the ends of the range outside which the likelihood is negligible."""
         # One row can make the curvature at an end huge, so it is taken a little inside.
         margin = 1 / (len(self.move) + 1)
-        pulls = self._pulls(min(max(self.mode, margin), 1 - margin))
-        curvature = (self.weights * pulls**2).sum()
-        step = 7 / max(np.sqrt(curvature), abs(self._slope(self.mode)) / 4, 1)
+        gradients = self._row_gradients(min(max(self.mode, margin), 1 - margin))
+        curvature = (self.weights * gradients**2).sum()
+        step = 7 / max(np.sqrt(curvature), abs(self._gradient(self.mode)) / 4, 1)
 
         def end(step: float) -> float:
             while 0 < self.mode + step < 1 and self(self.mode + step) > top - 14:
@@ -151,11 +151,11 @@ class _MixtureLikelihood:
 
         return end(-step), end(step)
 
-    def _pulls(self, share: float) -> np.ndarray:
+    def _row_gradients(self, share: float) -> np.ndarray:
         return self.move / (self.before + share * self.move)
 
-    def _slope(self, share: float) -> float:
-        return float((self.weights * self._pulls(share)).sum())
+    def _gradient(self, share: float) -> float:
+        return float((self.weights * self._row_gradients(share)).sum())
 
 
 def design_effect(terms: np.ndarray, sample: Sample) -> float:

@@ -43,14 +43,14 @@ def fit_inverse_temperature(sample: Sample, clip: float) -> float:
         scores = Scores(next(scores.log_odds(clip)), is_logit=True)
     unit, depth = 1.0, math.inf
     if not ORDINARY_LOGITS[0] < sample.scores.reach < ORDINARY_LOGITS[1]:
-        sample, unit, depth = _tamed(replace(sample, scores=scores))
+        sample, unit, depth = _rescaled(replace(sample, scores=scores))
         scores = sample.scores
     slope, converged = _fit(scores, sample.codes, tempered(sample.weights), clip)
     warn_unless_converged(converged, "the temperature")
     return max(slope / unit, least_slope(depth), _LEAST_SLOPE)
 
 
-def _tamed(sample: Sample) -> tuple[Sample, float, float]:
+def _rescaled(sample: Sample) -> tuple[Sample, float, float]:
     """Return logits of ordinary size, their unit, and the depth of any mask."""
     values = sample.scores.values.astype(np.float64)
     if values.ndim == 2:
@@ -97,15 +97,17 @@ def _fit(
         few = scores.take(rows), codes[rows].copy(), take_rows(weights, rows)
         start, _ = _fit(*few, clip, _WARM_START_TOLERANCE)
         tolerance = max(tolerance, _LARGE_INPUT_TOLERANCE)
-    pull = (
-        -_LABEL_NOISE * derivatives(_ALMOST_0)[0] if _all_right(scores, codes) else 0.0
-    )
-    return _find_root(derivatives, start, pull, tolerance)
+    penalty = 0.0
+    if _is_separated(scores, codes):
+        penalty = -_LABEL_NOISE * derivatives(_ALMOST_0)[0]
+    return _find_root(derivatives, start, penalty, tolerance)
 
 
-def _all_right(scores: Scores, codes: np.ndarray) -> bool:
+def _is_separated(scores: Scores, codes: np.ndarray) -> bool:
     """Tell whether no class outscores the true one, so that the loss has no minimum."""
-    if len(codes) > 1_000 and not _all_right(scores.take(slice(1_000)), codes[:1_000]):
+    if len(codes) > 1_000 and not _is_separated(
+        scores.take(slice(1_000)), codes[:1_000]
+    ):
         return False
     values = scores.values
     if scores.is_binary:
@@ -114,15 +116,15 @@ def _all_right(scores: Scores, codes: np.ndarray) -> bool:
 
 
 def _find_root(
-    derivatives: Derivatives, slope: float, pull: float, tolerance: float
+    derivatives: Derivatives, slope: float, penalty: float, tolerance: float
 ) -> tuple[float, bool]:
-    """Solve gradient + pull = 0 by Newton steps inside a shrinking bracket."""
+    """Solve gradient + penalty = 0 by Newton steps inside a shrinking bracket."""
     low, high = 0.0, math.inf
     reach = 4.0  # how far a step may go while the bracket is open; it grows with use
     tried_zero = False
     for _ in range(MAX_STEPS):
         gradient, curvature, *higher = derivatives(slope)
-        gradient += pull
+        gradient += penalty
         if gradient == 0:
             return slope, True
         low, high = (slope, high) if gradient < 0 else (low, slope)
@@ -138,7 +140,7 @@ def _find_root(
             tried_zero = True
             at_zero, variance = derivatives(_ALMOST_0)[:2]
             flat = _FLAT_SPREAD / math.sqrt(max(variance, _LEAST_VARIANCE))
-            if at_zero + pull + variance * flat >= 0:
+            if at_zero + penalty + variance * flat >= 0:
                 return flat, True
         if max(low, slope / reach) < slope + step < min(high, slope * reach):
             slope += step

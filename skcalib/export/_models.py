@@ -11,12 +11,12 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
 from sklearn.svm import LinearSVC
 
-from skcalib._inputs._arrays import is_missing
 from skcalib._meta._class_scores import UNSEEN_LOGIT_GAP
 from skcalib._meta._parts import is_sampler, is_search, is_thresholded
 from skcalib.export._formulas import ROUNDING, calibrated
 from skcalib.export._functions import softmax
 from skcalib.export._graph import OPSETS, Tensor
+from skcalib.export._imputer import convert_imputer, imputer_shape
 from skcalib.export._inputs import Inputs
 
 # ONNX defines these operators' parameters and results in single precision.
@@ -101,7 +101,8 @@ def _converted(steps: list[Any], types: list[tuple[str, Any]], is_raw: bool) -> 
                 initial_types=types,
                 options={id(steps[-1]): options},
                 target_opset=dict(OPSETS),
-                custom_conversion_functions={SimpleImputer: _convert_imputer},
+                custom_conversion_functions={SimpleImputer: convert_imputer},
+                custom_shape_calculators={SimpleImputer: imputer_shape},
             )
     except Exception as error:  # skl2onnx raises many kinds
         if is_raw and "Option 'raw_scores'" in str(error):
@@ -113,24 +114,6 @@ def _converted(steps: list[Any], types: list[tuple[str, Any]], is_raw: bool) -> 
             "skl2onnx.update_registered_converter first. Or export recalibrator_ "
             "alone, and give it the model's scores."
         ) from error
-
-
-def _convert_imputer(scope: Any, operator: Any, container: Any) -> None:
-    """Fill NaN in float64, for which ONNX Runtime has no Imputer."""
-    from onnx import TensorProto
-    from skl2onnx.common.data_types import DoubleTensorType
-    from skl2onnx.operator_converters.imputer_op import convert_sklearn_imputer
-
-    imputer, given = operator.raw_operator, operator.inputs
-    is_double = all(isinstance(each.type, DoubleTensorType) for each in given)
-    if not (is_double and is_missing(imputer.missing_values)):
-        return convert_sklearn_imputer(scope, operator, container)
-    x, gaps, fill = map(scope.get_unique_variable_name, ("x", "gaps", "fill"))
-    values = imputer.statistics_.tolist()
-    container.add_initializer(fill, TensorProto.DOUBLE, [len(values)], values)
-    container.add_node("Concat", operator.input_full_names, x, axis=1)
-    container.add_node("IsNaN", x, gaps)
-    container.add_node("Where", [gaps, fill, x], operator.output_full_names)
 
 
 def _aligned(scores: Tensor, known: Any, classes: Any, is_margin: bool) -> Tensor:

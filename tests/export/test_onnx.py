@@ -155,6 +155,38 @@ def test_rows_on_the_splits_of_a_forest_behind_a_scaler():
     assert_converts(model.fit(X, y), X)
 
 
+@pytest.mark.filterwarnings("ignore:Skipping features without any observed")
+@pytest.mark.parametrize("keep_empty", [False, True])
+@pytest.mark.parametrize("marker", [np.nan, -9])
+def test_an_imputer_with_indicators_and_an_empty_column(marker, keep_empty):
+    X, y = rows(2)
+    X[:, 2:] = np.where(X[:, 2:] > 1, marker, X[:, 2:])
+    X[:, 1] = marker
+    imputer = SimpleImputer(
+        missing_values=marker, add_indicator=True, keep_empty_features=keep_empty
+    )
+    model = r.RecalibratedClassifier(make_pipeline(imputer, LogisticRegression()), cv=2)
+    model.fit(X, y)
+    X[::3, 0], X[::2, 1] = marker, 1  # unlike in fit
+    assert_converts(model, X, atol=1e-7)
+
+
+@pytest.mark.parametrize("strategy", ["most_frequent", "constant"])
+def test_imputed_text(strategy):
+    X, y = rows(2)
+    site = pd.Series(np.where(X[:, 0] > 0, "north", "süd"), dtype=object)
+    frame = pd.DataFrame({"site": site.mask(X[:, 1] > 1), "lab": X[:, 2]})
+    frame["ward"] = site.mask(X[:, 3] > 1).to_numpy()[::-1]
+    text = make_pipeline(SimpleImputer(strategy=strategy), OneHotEncoder())
+    prepare = make_column_transformer(
+        (text, ["site", "ward"]), (SimpleImputer(add_indicator=True), ["lab"])
+    )
+    model = r.RecalibratedClassifier(make_pipeline(prepare, LogisticRegression()), cv=2)
+    converted = to_onnx(model.fit(frame, y), frame)
+    spelled = frame.fillna("nan")
+    assert_allclose(run(converted, spelled)[1], model.predict_proba(frame), atol=1e-5)
+
+
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
 def test_frames(frame):
     X, y = rows(2)

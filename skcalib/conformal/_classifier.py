@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from skcalib._inputs._arrays import from_tensor
 from skcalib._inputs._levels import read_levels
 from skcalib._inputs._options import check_choice, check_count, check_flag, check_number
+from skcalib._inputs._random import read_random_state
 from skcalib._numerics._row_noise import row_noise, steady_row_noise
 from skcalib.conformal._classifier_base import HeldOutClassifier
 from skcalib.conformal._held_out import FitArguments
@@ -109,7 +110,8 @@ class ConformalClassifier(HeldOutClassifier, ConformalWrapper):
            [False,  True,  True]])
     """
 
-    _steady_draws = False  # a model of release 0.1 keeps its own draws
+    classes: Any = None  # which a pickle of the first release lacks
+    _steady_draws = False  # such a model keeps its own draws
 
     def __init__(
         self,
@@ -216,7 +218,8 @@ class ConformalClassifier(HeldOutClassifier, ConformalWrapper):
         for name in "class_conditional", "randomized", "allow_empty":
             check_flag(getattr(self, name), name)
 
-    def _fit(self, sample: FitArguments, rng: np.random.Generator) -> None:
+    def _fit(self, sample: FitArguments) -> None:
+        rng = read_random_state(self.random_state)
         seed, by_class = int(rng.integers(2**63)), self.class_conditional
         # New rows must be scored as these were, even after set_params.
         self._scoring, self._steady_draws = None, True
@@ -226,7 +229,7 @@ class ConformalClassifier(HeldOutClassifier, ConformalWrapper):
                 self.size_penalty if self.conformity_score == "raps" else 0.0,
                 self.n_unpenalized,
             )
-        rows, columns = self._fit_classifier(sample, rng, by_class=by_class)
+        rows, columns = self._fit_classifier(sample, rng, by_class, self.classes)
         features, params = sample.held_out(rows)
         scores = self._scores(features, self._probabilities(features, **params))
         own = scores[np.arange(len(rows)), columns]

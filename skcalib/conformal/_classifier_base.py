@@ -35,7 +35,6 @@ class HeldOutClassifier(ClassifierWrapper, HeldOutWrapper):
 
     __metadata_request__predict_proba: ClassVar = {"subgroups": True}
 
-    classes: Any = None
     _asked_method = "predict_proba"
 
     def predict(
@@ -94,14 +93,18 @@ class HeldOutClassifier(ClassifierWrapper, HeldOutWrapper):
         return self.estimator_, features
 
     def _fit_classifier(
-        self, sample: FitArguments, rng: np.random.Generator, *, by_class: bool = False
+        self,
+        sample: FitArguments,
+        rng: np.random.Generator,
+        by_class: bool = False,
+        classes: Any = None,
     ) -> tuple[np.ndarray, np.ndarray]:
         """Fit the estimator; return the rows that calibrate, and their columns."""
         if self._estimator_tags().estimator_type == "regressor":
             raise TypeError(
                 f"{type(self).__name__} needs a classifier, got {self.estimator!r}."
             )
-        if self.classes is not None and not is_precomputed(self.estimator):
+        if classes is not None and not is_precomputed(self.estimator):
             raise ValueError('classes is used only with "precomputed". Leave it out.')
         training = sample.training
         found = read_labels(training.y, "y")
@@ -114,7 +117,7 @@ class HeldOutClassifier(ClassifierWrapper, HeldOutWrapper):
         )
         self.estimator_ = self._fitted_clone(take_training(training, train))
         if is_precomputed(self.estimator_):
-            self.classes_ = read_classes(training, found, self.classes)
+            self.classes_ = read_classes(training, found, classes)
         else:
             self.classes_ = np.asarray(self.estimator_.classes_)
         self.n_calibration_rows_ = len(rows)

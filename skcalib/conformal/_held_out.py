@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
 from sklearn.utils import InputTags, Tags, TargetTags
+from sklearn.utils.metadata_routing import MetadataRouter
 from sklearn.utils.validation import check_is_fitted
 
 from skcalib._inputs._categories import Categories
 from skcalib._inputs._column_names import column_names
 from skcalib._inputs._labels import read_class_target
-from skcalib._inputs._random import read_random_state
 from skcalib._inputs._regression import read_regression_target
 from skcalib._inputs._subgroups import match_subgroups, read_subgroups
 from skcalib._meta._ask import predict_column
@@ -29,7 +29,7 @@ from skcalib._meta._rows import (
 from skcalib._meta._subgroup_source import find_subgroups
 from skcalib._meta._wrapper import EstimatorWrapper, Training
 from skcalib.conformal._precomputed import is_precomputed, read_columns, read_table
-from skcalib.conformal._predict_params import read_params
+from skcalib.conformal._predict_params import add_requests, read_params, routed
 from skcalib.conformal._splits import single_split, weighted_rows
 
 # What is calibrated by subgroup is a list, whose last entry pools all rows.
@@ -69,13 +69,13 @@ class HeldOutWrapper(EstimatorWrapper, metaclass=ABCMeta):
     def n_features_in_(self) -> int:
         """Number of features seen in ``fit``."""
         if is_precomputed(self.estimator_):
-            return self._n_columns + int(self.drop_subgroup)
-        return super().n_features_in_ + int(self.drop_subgroup)
+            return self._n_columns + int(self._drops_subgroup)
+        return super().n_features_in_ + int(self._drops_subgroup)
 
     @property
     def feature_names_in_(self) -> np.ndarray:
         """Names of the features seen in ``fit``."""
-        if not (self.drop_subgroup or is_precomputed(self.estimator_)):
+        if not (self._drops_subgroup or is_precomputed(self.estimator_)):
             return super().feature_names_in_
         if {type(name) for name in self._columns} != {str}:
             raise AttributeError("The X of fit had no feature names.")
@@ -140,9 +140,7 @@ class HeldOutWrapper(EstimatorWrapper, metaclass=ABCMeta):
         else:
             target = read_regression_target(y)
         X = as_indexable(X)
-        features, found = find_subgroups(
-            X, subgroups, self.subgroup_by, self.drop_subgroup
-        )
+        features, found = self._find_subgroups(X, subgroups)
         training = self._read_training(
             features, target, sample_weight, groups, fit_params
         )
@@ -155,8 +153,7 @@ class HeldOutWrapper(EstimatorWrapper, metaclass=ABCMeta):
         if is_precomputed(self.estimator):
             self._n_columns = read_table(features).shape[1]
         categories = None if found is None else read_subgroups(found)
-        sample = FitArguments(X, training, categories, predict_params)
-        self._fit(sample, read_random_state(self.random_state))
+        self._fit(FitArguments(X, training, categories, predict_params))
         return self
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -170,6 +167,13 @@ class HeldOutWrapper(EstimatorWrapper, metaclass=ABCMeta):
     @property
     def _is_frozen(self) -> bool:
         return is_precomputed(self.estimator) or super()._is_frozen
+
+    @property
+    def _drops_subgroup(self) -> bool:
+        return self.drop_subgroup
+
+    def _find_subgroups(self, X: Any, given: Any) -> tuple[Any, np.ndarray | None]:
+        return find_subgroups(X, given, self.subgroup_by, self.drop_subgroup)
 
     def _read_params(self, given: dict[str, Any]) -> dict[str, Any]:
         return read_params(
@@ -190,7 +194,7 @@ class HeldOutWrapper(EstimatorWrapper, metaclass=ABCMeta):
         """Raise for a bad parameter, before any work is done."""
 
     @abstractmethod
-    def _fit(self, sample: FitArguments, rng: np.random.Generator) -> None:
+    def _fit(self, sample: FitArguments) -> None:
         """Fit and calibrate, and call ``_subgroup_rows`` on the way."""
 
     def _split(
@@ -235,9 +239,7 @@ class HeldOutWrapper(EstimatorWrapper, metaclass=ABCMeta):
         """Return the X that the estimator sees."""
         check_is_fitted(self)
         X = self._in_fit_order(X)
-        if not self.drop_subgroup:
-            return X
-        return find_subgroups(X, None, self.subgroup_by, True)[0]
+        return self._find_subgroups(X, None)[0] if self._drops_subgroup else X
 
     def _read_new_rows(
         self, X: Any, subgroups: Any
@@ -247,9 +249,7 @@ class HeldOutWrapper(EstimatorWrapper, metaclass=ABCMeta):
         X = as_indexable(self._in_fit_order(X))
         if not (n_rows := count_rows(X)):
             raise ValueError("X has no rows. Pass at least one.")
-        features, found = find_subgroups(
-            X, subgroups, self.subgroup_by, self.drop_subgroup
-        )
+        features, found = self._find_subgroups(X, subgroups)
         features = without_graph(self.estimator, features)
         if self.subgroups_ is None:
             if found is not None:
@@ -265,3 +265,58 @@ class HeldOutWrapper(EstimatorWrapper, metaclass=ABCMeta):
             )
         members = rows_by_code(match_subgroups(found, self.subgroups_))
         return features, list(members.items())
+
+
+class PassesPredictParams(HeldOutWrapper):
+    """Predicts the calibration rows with keywords, which new rows then need too."""
+
+    def fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        subgroups: ArrayLike | None = None,
+        *,
+        predict_params: dict[str, Any] | None = None,
+        **fit_params: Any,
+    ) -> Self:
+        """Fit the estimator, and calibrate on rows that it has not seen.
+
+        Parameters
+        ----------
+        X, y, sample_weight, groups, subgroups : as in SelectiveRegressor.fit
+        predict_params : dict, default=None
+            Keywords for the model's ``predict`` or ``predict_proba``, such as an
+            offset for each row. New rows then need them too. With metadata routing
+            on, those that the model requests may be passed directly.
+        **fit_params : dict
+            Passed on to the estimator's ``fit``.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
+        params = dict(predict_params or {})
+        if params and is_precomputed(self.estimator):
+            raise TypeError('"precomputed" has no model to pass predict_params to.')
+        given = fit_params | {"sample_weight": sample_weight, "groups": groups}
+        for alias, name in routed(self.estimator, self._asked_method).items():
+            params.setdefault(name, given.get(alias))
+            if self._is_frozen:
+                fit_params.pop(alias, None)
+        params = {name: value for name, value in params.items() if value is not None}
+        self._predict_keys = tuple(params)
+        return self._fit_all(X, y, sample_weight, groups, subgroups, fit_params, params)
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Return how metadata is routed to the estimator and the splitter.
+
+        Returns
+        -------
+        MetadataRouter
+            The routing.
+        """
+        router = super().get_metadata_routing()
+        return add_requests(router, self.estimator, self._asked_method)

@@ -7,19 +7,17 @@ from numpy.typing import ArrayLike
 from sklearn.utils.metadata_routing import UNUSED
 
 from skcalib._inputs._arrays import check_same_length
-from skcalib._inputs._options import check_choice, check_count, check_number
+from skcalib._inputs._options import check_count, check_number
 from skcalib._inputs._regression import read_bounds, read_regression_target
-from skcalib._meta._folds import Fold
-from skcalib._meta._wrapper import RegressorWrapper
 from skcalib.conformal._held_out import FitArguments
 from skcalib.conformal._predict_params import compare_with_calibration
 from skcalib.conformal._quantile import needed_weight, rank_scores, score_at
-from skcalib.conformal._regressor_base import CalibratedScores, refuse_outside
-from skcalib.conformal._splits import latest_split
+from skcalib.conformal._residuals import ScaledResiduals, refuse_outside
+from skcalib.conformal._splits import latest_split, weighted_rows
 from skcalib.conformal._tracker import State, Tracker
 
 
-class OnlineConformalRegressor(RegressorWrapper, CalibratedScores):
+class OnlineConformalRegressor(ScaledResiduals):
     """Give a regressor intervals whose long-run coverage survives any drift.
 
     ``partial_fit`` takes outcomes as they arrive. The intervals follow the recent bias
@@ -57,6 +55,8 @@ class OnlineConformalRegressor(RegressorWrapper, CalibratedScores):
     ----------
     estimator_ : regressor
         The model behind ``predict``.
+    estimators_, spread_estimators_ : list
+        One entry each: ``estimator_``, and the model of the spread or None.
     thresholds_ : ndarray of shape (2,)
         What is now added to the prediction for the lower and the upper bound, in units
         of the row's spread if there is one. Their mean is the model's recent bias.
@@ -92,9 +92,7 @@ class OnlineConformalRegressor(RegressorWrapper, CalibratedScores):
         "return_interval": True,
     }
 
-    # The options of the base classes that have no place in a stream.
-    method, drop_subgroup, random_state = "split", False, 0
-    cv = subgroup_by = density_ratio = n_jobs = None
+    _drops_subgroup = False
 
     def __init__(
         self,
@@ -198,13 +196,15 @@ class OnlineConformalRegressor(RegressorWrapper, CalibratedScores):
         self.n_misses_ += int(missed.sum())
         return self
 
-    def predict(self, X: Any, return_interval: bool = False, **params: Any) -> Any:
+    def predict(
+        self, X: Any, return_interval: bool = False, **predict_params: Any
+    ) -> Any:
         """Return the estimator's predictions, and on request the intervals.
 
         Parameters
         ----------
         X, return_interval : as in ConformalRegressor.predict
-        **params : dict
+        **predict_params : dict
             Passed on to the estimator's ``predict``.
 
         Returns
@@ -214,10 +214,10 @@ class OnlineConformalRegressor(RegressorWrapper, CalibratedScores):
         y_interval : ndarray of shape (n_samples, 2)
             Only with ``return_interval=True``.
         """
-        y_pred = self._predict(self._features(X), **self._read_params(params))
-        return (
-            (y_pred, self.predict_interval(X, **params)) if return_interval else y_pred
-        )
+        y_pred = self._predict(self._features(X), **self._read_params(predict_params))
+        if not return_interval:
+            return y_pred
+        return y_pred, self.predict_interval(X, **predict_params)
 
     def predict_interval(
         self, X: Any, *, confidence_level: float | None = None, **predict_params: Any
@@ -260,24 +260,19 @@ class OnlineConformalRegressor(RegressorWrapper, CalibratedScores):
         if self.delay is not None:
             check_count(self.delay, "delay", minimum=0)
         check_number(self.learning_rate, "learning_rate", 0)
-        choices = "absolute", "normalized"
-        check_choice(self.conformity_score, "conformity_score", choices)
-        super()._check_options()
+        self._check_score(("absolute", "normalized"))
 
-    def _split(self, sample: FitArguments, rng: Any, *, trains: bool, **_: Any) -> Fold:
-        if trains:
-            return latest_split(sample.training, self.calibration_size)
-        return super()._split(sample, rng, trains=False)
+    def _find_subgroups(self, X: Any, given: Any) -> tuple[Any, None]:
+        return X, None
 
-    def _keep(
-        self,
-        sample: FitArguments,
-        rows: np.ndarray,
-        signed: np.ndarray,
-        by_band: list[np.ndarray],
-        **folds: Any,
-    ) -> None:
-        """Start from the split method's half-width, or else from the largest."""
+    def _fit(self, sample: FitArguments) -> None:
+        self._start_fit(training := sample.training)
+        if self._learns_spread() or not self._is_frozen:
+            fold = latest_split(training, self.calibration_size)
+        else:
+            fold = np.arange(0), weighted_rows(training)
+        rows, signed, _ = self._fit_folds(sample, [fold], seed=0, n_jobs=None)
+        # The first half-width is the split method's, or else the largest score.
         self._level, sizes = float(self.confidence_level), signed.max(axis=0)
         ranked = rank_scores(sizes)
         first = score_at(ranked, needed_weight(ranked, self._level, np.ones(1)))[0]

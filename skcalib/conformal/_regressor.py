@@ -8,7 +8,6 @@ from sklearn.utils.metaestimators import available_if
 
 from skcalib._inputs._levels import read_quantiles
 from skcalib._inputs._regression import read_values
-from skcalib._meta._wrapper import RegressorWrapper
 from skcalib.conformal._intervals import (
     End,
     as_intervals,
@@ -28,7 +27,7 @@ def _has_residuals(model: Any) -> bool:
     return True
 
 
-class ConformalRegressor(RegressorWrapper, CalibratedScores):
+class ConformalRegressor(CalibratedScores):
     """Give a regressor intervals that hold the target at a stated rate.
 
     For new rows that are exchangeable with those passed to ``fit``, the split and

@@ -11,6 +11,7 @@ from scipy.special import betainc
 
 from skcalib._inputs._categories import listing
 from skcalib._inputs._options import check_choice, check_number
+from skcalib._inputs._random import read_random_state
 from skcalib._inputs._weights import take_rows
 from skcalib._meta._rows import select_rows
 from skcalib.conformal._held_out import POOLED, FitArguments, HeldOutWrapper
@@ -58,7 +59,8 @@ class SelectiveWrapper(HeldOutWrapper):
         if self.unit is not None:
             check_choice(self.unit, "unit", ("group", "row"))
 
-    def _fit(self, sample: FitArguments, rng: np.random.Generator) -> None:
+    def _fit(self, sample: FitArguments) -> None:
+        rng = read_random_state(self.random_state)
         rows, wrong = self._fit_estimator(sample, rng)
         self.n_calibration_rows_ = len(rows)
         uncertainty = self._uncertainty(select_rows(sample.training.X, rows))

@@ -5,8 +5,6 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
-from sklearn.utils.metadata_routing import MetadataRouter
 from sklearn.utils.validation import check_is_fitted
 
 from skcalib._inputs._arrays import check_same_length, first_offender, plain
@@ -14,12 +12,9 @@ from skcalib._inputs._levels import read_levels
 from skcalib._inputs._regression import read_numbers
 from skcalib._inputs._weights import take_rows
 from skcalib._meta._rows import as_indexable, count_rows
-from skcalib.conformal._held_out import POOLED, FitArguments, HeldOutWrapper
-from skcalib.conformal._precomputed import is_precomputed
+from skcalib.conformal._held_out import POOLED, FitArguments, PassesPredictParams
 from skcalib.conformal._predict_params import (
-    add_requests,
     compare_with_calibration,
-    routed,
 )
 from skcalib.conformal._quantile import (
     Ranked,
@@ -100,63 +95,12 @@ class Query:
         )
 
 
-class ConformalWrapper(HeldOutWrapper):
+class ConformalWrapper(PassesPredictParams):
     """Keeps ranked calibration scores, weighted by a density ratio if there is one."""
 
     confidence_level: Any
     density_ratio: Any
     unit: str = "group"  # which a pickle of the first release lacks
-
-    def fit(
-        self,
-        X: Any,
-        y: ArrayLike,
-        sample_weight: ArrayLike | None = None,
-        groups: ArrayLike | None = None,
-        subgroups: ArrayLike | None = None,
-        *,
-        predict_params: dict[str, Any] | None = None,
-        **fit_params: Any,
-    ) -> Self:
-        """Fit the estimator, and calibrate on rows that it has not seen.
-
-        Parameters
-        ----------
-        X, y, sample_weight, groups, subgroups : as in SelectiveRegressor.fit
-        predict_params : dict, default=None
-            Keywords for the model's ``predict`` or ``predict_proba``, such as an
-            offset for each row. New rows then need them too. With metadata routing
-            on, those that the model requests may be passed directly.
-        **fit_params : dict
-            Passed on to the estimator's ``fit``.
-
-        Returns
-        -------
-        self : object
-            The fitted estimator.
-        """
-        params = dict(predict_params or {})
-        if params and is_precomputed(self.estimator):
-            raise TypeError('"precomputed" has no model to pass predict_params to.')
-        given = fit_params | {"sample_weight": sample_weight, "groups": groups}
-        for alias, name in routed(self.estimator, self._asked_method).items():
-            params.setdefault(name, given.get(alias))
-            if self._is_frozen:
-                fit_params.pop(alias, None)
-        params = {name: value for name, value in params.items() if value is not None}
-        self._predict_keys = tuple(params)
-        return self._fit_all(X, y, sample_weight, groups, subgroups, fit_params, params)
-
-    def get_metadata_routing(self) -> MetadataRouter:
-        """Return how metadata is routed to the estimator and the splitter.
-
-        Returns
-        -------
-        MetadataRouter
-            The routing.
-        """
-        router = super().get_metadata_routing()
-        return add_requests(router, self.estimator, self._asked_method)
 
     def __sklearn_clone__(self) -> Self:
         twin = super().__sklearn_clone__()

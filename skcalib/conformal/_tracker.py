@@ -49,7 +49,7 @@ class Tracker:
     ) -> None:
         # The cap keeps a wild residual from setting the scale for long.
         sizes = np.abs(residuals)
-        scale = float(sizes.clip(max=3 * np.quantile(sizes, 0.95) or None).mean())
+        scale = float(sizes.clip(max=3 * np.quantile(sizes, 0.95) or np.inf).mean())
         scale = scale or 1e-9
         self._least_scale, self._miss_rate = _LEAST_SCALE * scale, miss_rate
         self._multiplier = _LINEAR_RANGE * math.asinh(

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from skcalib._inputs._arrays import as_array, is_missing
+from skcalib._inputs._arrays import are_missing, as_array, is_missing
 from skcalib._inputs._categories import listing
 
 
@@ -92,10 +92,7 @@ def missing_in(column: Any) -> np.ndarray:
     """Return which entries of a column are missing."""
     if is_pandas(column):
         return column.isna().to_numpy()
-    values = np.asarray(column)
-    if values.dtype.kind == "O":
-        return np.fromiter(map(is_missing, values), bool, len(values))
-    return values != values
+    return are_missing(np.asarray(column))
 
 
 def with_numbers(column: Any, values: np.ndarray) -> Any:

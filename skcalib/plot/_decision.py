@@ -48,7 +48,7 @@ class DecisionCurveDisplay(EstimatorDisplay):
     Parameters
     ----------
     thresholds : array-like of shape (n_thresholds,)
-        The risks from which on one would treat.
+        The risks at or above which one would treat.
     net_benefit : array-like of shape (n_thresholds,), or dict of them
         From :func:`~skcalib.metrics.net_benefit`. The keys of a dict name its models.
     treat_all : array-like of shape (n_thresholds,), default=None

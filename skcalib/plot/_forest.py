@@ -1,84 +1,107 @@
-"""The parts of a forest plot: its rows, its markers, its frame and its table."""
+"""The forest plot that subgroups and segments share: rows, markers, frame and table."""
 
+import math
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from skcalib._inference._intervals import LEAST_UNITS
-from skcalib._inference._wording import interval_texts, percent
-from skcalib._measures._subgroup_table import prominence
-from skcalib.plot._canvas import GREY, INK, draw_key, draw_series
+from skcalib._inference._wording import interval_texts
+from skcalib._inputs._options import check_flag
+from skcalib.plot._canvas import GREY, INK, draw_key, draw_legend, draw_series, marked
+from skcalib.plot._estimators import EstimatorDisplay
 from skcalib.plot._text import LITERAL, fit_text
-from skcalib.verification import SubgroupCalibration, SubgroupError
 
-Estimate = tuple[float, float, float]  # the value, and its lower and upper bound
+Numbers = tuple[float, float, float]  # the value, and its lower and upper bound
+_INCHES_PER_LINE = 0.21
 # What a digit of the table takes, as a share of the font's size.
 _DIGIT_WIDTH = 0.6
-_MOST_ROWS = 0.8
 
 
 class Row(NamedTuple):
-    """A heading, or a subgroup with each model's error, or None where it has none."""
+    """A heading, or a subgroup or segment as one model after another found it."""
 
     text: str
-    errors: list[SubgroupError | None]
+    parts: list[Any]  # None where a model lacks it
     bold: bool = False
+    first_model: int = 0
 
 
-def list_rows(results: list[SubgroupCalibration], most: int) -> list[Row]:
-    """Return the subgroups of all models under their features, and then all rows."""
-    found: dict[Any, dict[Any, list[Any]]] = {}
-    for index, result in enumerate(results):
-        for error in result.subgroups:
-            levels = found.setdefault(error.feature, {})
-            levels.setdefault(error.level, [None] * len(results))[index] = error
-    subgroups = [errors for levels in found.values() for errors in levels.values()]
-    subgroups.sort(key=lambda own: max(prominence(e) for e in own if e), reverse=True)
-    kept = {id(errors) for errors in subgroups[:most]}
-    rows = []
-    for feature, levels in found.items():
-        shown = [
-            Row(fit_text("(missing)" if level is None else level, 28), errors)
-            for level, errors in levels.items()
-            if id(errors) in kept
-        ]
-        if shown and feature is not None:
-            rows.append(Row(fit_text(feature, 24), [], bold=True))
-        rows += shown
-    if len(subgroups) > most:
-        rows.append(Row(f"({len(subgroups) - most:,} more not shown)", []))
-    return [*rows, Row("Overall", [result.overall for result in results], bold=True)]
+class Forest(NamedTuple):
+    """What a forest plot shows. Its last row is that of the whole sample."""
+
+    rows: list[Row]
+    names: list[Any]  # of the models
+    numbers: Callable[[Any], Numbers]  # of a part
+    xlabel: str
+    width: float  # in inches
+    tolerances: Sequence[float] = ()  # where to mark the tolerance, the positive last
+    reach: float = math.inf  # where to cut the axis
 
 
-def estimate(error: SubgroupError, show: str) -> Estimate:
-    """Return the numbers that stand for a subgroup."""
-    if show == "error":
-        return error.value, error.low, error.high
-    observed = np.array([error.observed, error.observed_low, error.observed_high])
-    value, low, high = observed - error.expected
-    return value, low, high
+class ForestDisplay(EstimatorDisplay):
+    """A Display of a :class:`Forest`."""
 
+    def _draw(
+        self,
+        ax: Any,
+        forest: Forest,
+        table: bool,
+        legend: bool | str,
+        line_kwargs: dict[str, Any],
+    ) -> None:
+        check_flag(table, "table")
+        rows, names = forest.rows, forest.names
+        # Each row is as high as its models or its name need, in lines of text.
+        n_lines = [max(len(row.parts), row.text.count("\n") + 1) for row in rows]
+        heights = 0.8 * np.array(n_lines) + 0.3
+        named, is_cut = names != [None], math.isfinite(forest.reach)
+        n_keys = 2 + is_cut + bool(forest.tolerances) + named * len(names)
+        key_lines = math.ceil(n_keys / 2) + sum("\n" in fit_text(n) for n in names)
+        depth = heights.sum() + (0.85 * key_lines + 0.7) * bool(legend)
+        self.height_ = float(_INCHES_PER_LINE * depth + 0.85)
+        ax = self._start(ax, (forest.width, self.height_))
+        if marked(ax, "series"):
+            raise ValueError(
+                "ax already holds a plot, and a forest plot needs an Axes of its own. "
+                "To compare models, pass them in one dict."
+            )
 
-def axis_name(results: list[SubgroupCalibration], show: str) -> str:
-    """Say what is drawn, which must be the same for every model."""
-    kinds = {(one.measure, one.confidence_level, one.simultaneous) for one in results}
-    if len(kinds) > 1:
-        raise ValueError(
-            "The results differ in measure, confidence_level or simultaneous, so one "
-            "axis cannot describe them. Compute them with the same options."
+        style = {"clip_on": is_cut} | ({} if named else {"label": "_model"})
+        self.lines_, self.intervals_ = [], []
+        cells: list[Any] = []
+        for model, name in enumerate(names):
+            y, parts = zip(*_places(rows, heights, model), strict=True)
+            numbers = np.array([forest.numbers(part) for part in parts])
+            line, intervals = _draw_model(
+                ax, numbers, np.array(y), name, style | line_kwargs
+            )
+            self.lines_.append(line)
+            self.intervals_.append(intervals)
+            cells += zip(y, numbers, parts, strict=True)
+
+        ax.set_ylim(depth, 0)
+        _draw_frame(ax, rows, heights, forest.tolerances)
+        if is_cut:
+            _cut_axis(ax, self.lines_, self.intervals_, forest.reach)
+        ax.set_xlabel(forest.xlabel)
+        self.table_ = _draw_table(ax, cells) if table else []
+        self.legend_ = draw_legend(
+            ax, legend, loc="lower center", ncols=2, handlelength=1.4
         )
-    measure, level, simultaneous = kinds.pop()
-    what = {
-        ("l2", "error"): "Calibration error (binned l2)",
-        ("l2", "bias"): "Observed minus predicted proportion",
-        ("coverage", "error"): "Distance of the coverage from its level",
-        ("coverage", "bias"): "Coverage minus its level",
-    }[measure, show]
-    scope = "simultaneous over subgroups" if simultaneous else "each on its own"
-    return f"{what}\n{percent(level)} intervals, {scope}"
 
 
-def draw_model(
+def _places(rows: list[Row], heights: np.ndarray, model: int) -> list[tuple]:
+    """Return each of one model's parts, after its position on the y axis."""
+    return [
+        (middle + 0.8 * (index - (len(row.parts) - 1) / 2), part)
+        for row, middle in zip(rows, heights.cumsum() - heights / 2, strict=True)
+        for index, part in enumerate(row.parts)
+        if part is not None and row.first_model + index == model
+    ]
+
+
+def _draw_model(
     ax: Any, estimates: np.ndarray, y: np.ndarray, name: Any, overrides: dict[str, Any]
 ) -> tuple[Any, Any]:
     """Draw one model's markers and intervals, and return both artists."""
@@ -94,21 +117,7 @@ def draw_model(
     return line, ax.hlines(y, low, high, color=color, linewidth=1.3, zorder=2.5)
 
 
-def axis_reach(rows: list[Row], show: str, tolerance: float | None) -> float:
-    """Return where to cut the axis, if a few small subgroups would squash the rest."""
-    errors = [error for row in rows for error in row.errors if error]
-    value, low, high = numbers = np.array([estimate(e, show) for e in errors]).T
-    farthest = np.abs(numbers).max(axis=0)
-    sizes = np.array([e.n_rows * (e.n_groups >= LEAST_UNITS) for e in errors])
-    sizes[-len(rows[-1].errors) :] = 0  # all rows together
-    order = farthest.argsort()
-    usual = order[sizes[order].cumsum().searchsorted(_MOST_ROWS * sizes.sum())]
-    shown = np.abs(value[(low > 0) | (high < 0)]).max(initial=tolerance or 0)
-    reach = max(2 * farthest[usual], 1.15 * shown)
-    return reach if sizes.any() and 0 < 1.3 * reach < farthest.max() else np.inf
-
-
-def cut_axis(ax: Any, lines: list, intervals: list, reach: float) -> None:
+def _cut_axis(ax: Any, lines: list, intervals: list, reach: float) -> None:
     """End the axis at its reach, with an arrowhead on each interval that goes on."""
     least = ax.dataLim.xmin
     ax.set_xlim(max(min(1.05 * least, -0.04 * reach), -reach), reach)
@@ -121,12 +130,8 @@ def cut_axis(ax: Any, lines: list, intervals: list, reach: float) -> None:
             ax.plot([side * reach] * len(y), y, marker=head, markersize=4, **style)
 
 
-def draw_frame(
-    ax: Any,
-    rows: list[Row],
-    heights: np.ndarray,
-    show: str,
-    tolerance: float | None,
+def _draw_frame(
+    ax: Any, rows: list[Row], heights: np.ndarray, tolerances: Sequence[float]
 ) -> None:
     """Name the rows, set them off by stripes, and draw the lines to compare with."""
     ends = heights.cumsum()
@@ -134,7 +139,7 @@ def draw_frame(
     ax.tick_params(axis="y", length=0, pad=6, labelsize="small")
     for row, label in zip(rows, ax.get_yticklabels(), strict=True):
         label.set_fontweight("bold" if row.bold else "normal")
-    filled = np.flatnonzero([bool(row.errors) for row in rows])[:-1]
+    filled = np.flatnonzero([bool(row.parts) for row in rows])[:-1]
     for index in filled[::2]:
         top, bottom = ends[index] - heights[index], ends[index]
         ax.axhspan(top, bottom, color="black", alpha=0.04, linewidth=0, zorder=0.4)
@@ -146,14 +151,13 @@ def draw_frame(
     ax.locator_params(axis="x", nbins=6, steps=[1, 2, 5, 10])
     draw_key(ax, "Filled: excludes 0", marker="o")
     draw_key(ax, "Hollow: includes 0", marker="o", markerfacecolor="white")
-    if tolerance is not None:
-        marks = [tolerance] if show == "error" else [-tolerance, tolerance]
+    if tolerances:
         style = {"color": GREY, "linestyle": (0, (3, 2)), "linewidth": 1}
-        ax.vlines(marks, 0, ends[-1], **style)
-        draw_key(ax, f"Tolerance {tolerance:g}", **style)
+        ax.vlines(tolerances, 0, ends[-1], **style)
+        draw_key(ax, f"Tolerance {tolerances[-1]:g}", **style)
 
 
-def draw_table(ax: Any, cells: list[tuple[float, Estimate, SubgroupError]]) -> list:
+def _draw_table(ax: Any, cells: list[tuple[float, Numbers, Any]]) -> list:
     """Print each estimate and its rows to the right of the Axes, under headings."""
     from matplotlib.font_manager import FontProperties
 
@@ -161,13 +165,13 @@ def draw_table(ax: Any, cells: list[tuple[float, Estimate, SubgroupError]]) -> l
     typical = np.median([np.abs(numbers).max() for _, numbers, _ in cells])
     decimals = int(np.clip(1 - np.floor(np.log10(typical or 1)), 3, 6))
 
-    def interval(numbers: Estimate) -> str:
+    def interval(numbers: Numbers) -> str:
         text = "{} ({} to {})".format(*interval_texts(*numbers, decimals))
         return text.replace("-", "\N{MINUS SIGN}")
 
     columns = {
         "Estimate (interval)": [interval(numbers) for _, numbers, _ in cells],
-        "Rows": [f"{error.n_rows:,}" for *_, error in cells],
+        "Rows": [f"{part.n_rows:,}" for *_, part in cells],
     }
     size = FontProperties(size="small").get_size_in_points()
     style = {"xycoords": ax.get_yaxis_transform(), "textcoords": "offset points"}

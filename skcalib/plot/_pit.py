@@ -24,7 +24,7 @@ _QUANTILES = np.arange(1, 20) / 20
 
 
 class PITDisplay(CurveDisplay):
-    """A histogram of the probability integral transform: each target's own level.
+    """A histogram of the probability integral transform (PIT) of the targets.
 
     The bins lie between the predicted quantiles. Calibrated distributions give a flat
     line at 1. A U means that they are too narrow, a hump that they are too wide, and a
@@ -123,4 +123,4 @@ class PITDisplay(CurveDisplay):
         self.reference_ = draw_rule(ax, "Perfect calibration", height=1)
         ax.set_xlim(0, 1)
         start_at_zero(ax)
-        label_axes(ax, "Level of the target in its predicted distribution", "Density")
+        label_axes(ax, "Predicted CDF at the observed target (PIT)", "Density")

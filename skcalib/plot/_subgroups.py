@@ -1,33 +1,30 @@
 """The forest plot of subgroups."""
 
-import math
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skcalib._inference._intervals import LEAST_UNITS
+from skcalib._inference._wording import percent
 from skcalib._inputs._models import side_by_side
-from skcalib._inputs._options import check_choice, check_count, check_flag, check_number
+from skcalib._inputs._options import check_choice, check_count, check_number
+from skcalib._measures._subgroup_table import prominence
 from skcalib.plot._base import for_each, results_by_name, take_options
-from skcalib.plot._canvas import draw_legend, marked
-from skcalib.plot._estimators import EstimatorDisplay, any_forecast
-from skcalib.plot._forest import (
-    axis_name,
-    axis_reach,
-    cut_axis,
-    draw_frame,
-    draw_model,
-    draw_table,
-    estimate,
-    list_rows,
-)
+from skcalib.plot._estimators import any_forecast
+from skcalib.plot._forest import Forest, ForestDisplay, Numbers, Row
 from skcalib.plot._text import fit_text
-from skcalib.verification import SubgroupCalibration, subgroup_calibration
+from skcalib.verification import (
+    SubgroupCalibration,
+    SubgroupError,
+    subgroup_calibration,
+)
 
-_INCHES_PER_LINE = 0.21
+_MOST_ROWS = 0.8  # the share of the rows whose subgroups the axis must suit
 
 
-class SubgroupDisplay(EstimatorDisplay):
+class SubgroupDisplay(ForestDisplay):
     """A forest plot of each subgroup's calibration error, with its interval.
 
     A filled marker means that the interval excludes 0. A hollow one is no proof of
@@ -156,57 +153,88 @@ class SubgroupDisplay(EstimatorDisplay):
             This Display.
         """
         check_choice(show, "show", ("error", "bias"))
-        check_flag(table, "table")
+        tolerances = []
         if tolerance is not None:
             check_number(tolerance, "tolerance", 0, 1)
-        results = results_by_name(self.result, self.name, "result", SubgroupCalibration)
-        xlabel = axis_name(list(results.values()), show)
-        rows = list_rows(
-            list(results.values()), check_count(max_subgroups, "max_subgroups")
+            tolerances = [tolerance] if show == "error" else [-tolerance, tolerance]
+        models = results_by_name(self.result, self.name, "result", SubgroupCalibration)
+        results = list(models.values())
+        rows = _list_rows(results, check_count(max_subgroups, "max_subgroups"))
+        forest = Forest(
+            rows,
+            names=list(models),
+            numbers=partial(_estimate, show=show),
+            xlabel=_axis_name(results, show),
+            width=7.4 if table else 5.6,
+            tolerances=tolerances,
+            reach=_axis_reach(rows, show, tolerance),
         )
-        # Each row is as high as its models or its name need, in lines of text.
-        heights = np.array(
-            [
-                max(0.8 * len(r.errors), 0.8 * (r.text.count("\n") + 1)) + 0.3
-                for r in rows
-            ]
-        )
-        middles = heights.cumsum() - heights / 2
-        named = list(results) != [None]
-        is_cut = math.isfinite(reach := axis_reach(rows, show, tolerance))
-        n_keys = 2 + is_cut + (tolerance is not None) + named * len(results)
-        key_lines = math.ceil(n_keys / 2) + sum("\n" in fit_text(n) for n in results)
-        depth = heights.sum() + (0.85 * key_lines + 0.7) * bool(legend)
-        self.height_ = float(_INCHES_PER_LINE * depth + 0.85)
-        ax = self._start(ax, (7.4 if table else 5.6, self.height_))
-        if marked(ax, "series"):
-            raise ValueError(
-                "ax already holds a plot, and a forest plot needs an Axes of its own. "
-                "To compare models, pass them in one dict."
-            )
-
-        self.lines_, self.intervals_ = [], []
-        cells: list[Any] = []
-        for index, name in enumerate(results):
-            own = [row.errors[index] if row.errors else None for row in rows]
-            errors = [error for error in own if error is not None]
-            y = middles[[error is not None for error in own]]
-            y = y + 0.8 * (index - (len(results) - 1) / 2)
-            estimates = np.array([estimate(error, show) for error in errors])
-            style = line_kwargs if named else {"label": "_model"} | line_kwargs
-            style = {"clip_on": is_cut} | style
-            line, intervals = draw_model(ax, estimates, y, name, style)
-            self.lines_.append(line)
-            self.intervals_.append(intervals)
-            cells += zip(y, estimates, errors, strict=True)
-
-        ax.set_ylim(depth, 0)
-        draw_frame(ax, rows, heights, show, tolerance)
-        if is_cut:
-            cut_axis(ax, self.lines_, self.intervals_, reach)
-        ax.set_xlabel(xlabel)
-        self.table_ = draw_table(ax, cells) if table else []
-        self.legend_ = draw_legend(
-            ax, legend, loc="lower center", ncols=2, handlelength=1.4
-        )
+        self._draw(ax, forest, table, legend, line_kwargs)
         return self
+
+
+def _list_rows(results: list[SubgroupCalibration], most: int) -> list[Row]:
+    """Return the subgroups of all models under their features, and then all rows."""
+    found: dict[Any, dict[Any, list[Any]]] = {}
+    for index, result in enumerate(results):
+        for error in result.subgroups:
+            levels = found.setdefault(error.feature, {})
+            levels.setdefault(error.level, [None] * len(results))[index] = error
+    subgroups = [errors for levels in found.values() for errors in levels.values()]
+    subgroups.sort(key=lambda own: max(prominence(e) for e in own if e), reverse=True)
+    kept = {id(errors) for errors in subgroups[:most]}
+    rows = []
+    for feature, levels in found.items():
+        shown = [
+            Row(fit_text("(missing)" if level is None else level, 28), errors)
+            for level, errors in levels.items()
+            if id(errors) in kept
+        ]
+        if shown and feature is not None:
+            rows.append(Row(fit_text(feature, 24), [], bold=True))
+        rows += shown
+    if len(subgroups) > most:
+        rows.append(Row(f"({len(subgroups) - most:,} more not shown)", []))
+    return [*rows, Row("Overall", [result.overall for result in results], bold=True)]
+
+
+def _estimate(error: SubgroupError, show: str) -> Numbers:
+    """Return the numbers that stand for a subgroup."""
+    if show == "error":
+        return error.value, error.low, error.high
+    observed = np.array([error.observed, error.observed_low, error.observed_high])
+    value, low, high = observed - error.expected
+    return value, low, high
+
+
+def _axis_name(results: list[SubgroupCalibration], show: str) -> str:
+    """Say what is drawn, which must be the same for every model."""
+    kinds = {(one.measure, one.confidence_level, one.simultaneous) for one in results}
+    if len(kinds) > 1:
+        raise ValueError(
+            "The results differ in measure, confidence_level or simultaneous, so one "
+            "axis cannot describe them. Compute them with the same options."
+        )
+    measure, level, simultaneous = kinds.pop()
+    what = {
+        ("l2", "error"): "Calibration error (binned l2)",
+        ("l2", "bias"): "Observed minus predicted proportion",
+        ("coverage", "error"): "Distance of the coverage from its level",
+        ("coverage", "bias"): "Coverage minus its level",
+    }[measure, show]
+    scope = "simultaneous over subgroups" if simultaneous else "each on its own"
+    return f"{what}\n{percent(level)} intervals, {scope}"
+
+
+def _axis_reach(rows: list[Row], show: str, tolerance: float | None) -> float:
+    """Return where to cut the axis, if a few small subgroups would squash the rest."""
+    errors = [error for row in rows for error in row.parts if error]
+    value, low, high = numbers = np.array([_estimate(e, show) for e in errors]).T
+    farthest = np.abs(numbers).max(axis=0)
+    sizes = np.array([e.n_rows * (e.n_groups >= LEAST_UNITS) for e in errors])
+    sizes[-len(rows[-1].parts) :] = 0  # all rows together
+    order = farthest.argsort()
+    usual = order[sizes[order].cumsum().searchsorted(_MOST_ROWS * sizes.sum())]
+    shown = np.abs(value[(low > 0) | (high < 0)]).max(initial=tolerance or 0)
+    reach = max(2 * farthest[usual], 1.15 * shown)
+    return reach if sizes.any() and 0 < 1.3 * reach < farthest.max() else np.inf

@@ -13,6 +13,7 @@ import numpy as np
 from sklearn.base import is_regressor
 
 from skcalib._files import replacing
+from skcalib._inference._wording import count
 from skcalib._inputs._extras import require_extra
 from skcalib._meta._subgroup_source import crossed, uncrossed
 from skcalib.cli._cohort import has_prediction
@@ -30,7 +31,7 @@ from skcalib.cli._tables._labels import read_levels
 from skcalib.cli._tables._parquet_writer import write_parquet
 from skcalib.cli._tables._source import Source
 from skcalib.cli._tables._table import FileTable
-from skcalib.cli._tables._words import counted, fold, listed, quoted
+from skcalib.cli._tables._words import fold, listed, quoted
 from skcalib.cli._tables._workbook_writer import write_workbook
 from skcalib.cli._tables._writer import NewColumns, write_text
 
@@ -75,7 +76,7 @@ def run(arguments: Namespace, progress: Callable[[str], None]) -> None:
             note(loss)
     if output != "-":
         unit = "" if model.kind == "regression" else " from 0 to 1"
-        n_rows = counted(len(table), "row")
+        n_rows = count(len(table), "row")
         note(f"wrote {output}: {n_rows}, with {listed(new_names)}{unit}")
     _note_unit(model, reader, table, new_names)
 
@@ -99,12 +100,12 @@ def _note_unit(
     unit, remedy = None, ""
     if percent := [name for name in model.columns if reader.is_percent(name)]:
         options = " ".join(f"--percent-column {shlex.quote(n)}" for n in percent[:12])
-        unit, remedy = "per cents", f" To report on both, pass {options}"
+        unit, remedy = "percentages", f" To report on both, pass {options}"
     elif model.logits:
         unit = "log-odds"
     elif model.kind != "regression":
         has_sign = table[model.columns[0]].cells.str.ends_with("%").any()
-        unit = "per cents" if has_sign else None
+        unit = "percentages" if has_sign else None
     if unit:
         note(f"wrote {listed(new_names)} as fractions from 0 to 1, not {unit}.{remedy}")
 
@@ -131,7 +132,7 @@ def _model(saved: SavedRecalibrator, arguments: Namespace) -> ModelColumns:
         None in columns or len(set(columns)) != width
     ):
         raise ValueError(
-            f"{arguments.fix} corrects {kind} predictions in {counted(width, 'column')}"
+            f"{arguments.fix} corrects {kind} predictions in {count(width, 'column')}"
             f". Name {'it' if width == 1 else 'them'} with --{' and --'.join(options)}."
         )
     if arguments.percent and kind == "regression":

@@ -33,7 +33,7 @@ examples:
   skcalib fit cohort.csv --outcome died --prediction risk -o fix.json
   skcalib apply fix.json new.csv -o calibrated.csv
 
-Each command has its own --help. Exit status: 0 done, 2 refused, 1 failed.
+Each command has its own --help. Exit status: 0 done, 2 invalid input, 1 failed.
 """
 _REPORT_EXAMPLES = """\
 examples:
@@ -103,6 +103,11 @@ class _Once(argparse.Action):
         setattr(namespace, self.dest, values)
 
 
+_ONCE: dict[str, Any] = {"action": _Once, "metavar": "COLUMN"}
+_REPEATED: dict[str, Any] = {"action": "append", "default": [], "metavar": "COLUMN"}
+_SEVERAL = _REPEATED | {"action": "extend", "nargs": "+"}
+
+
 def make_parser() -> argparse.ArgumentParser:
     """Return the parser of the whole command line."""
     parser = _Parser(
@@ -126,22 +131,25 @@ def _add_report(commands: Any) -> None:
         usage="%(prog)s FILE --outcome COLUMN --prediction COLUMN [-o PAGE] [options]",
         epilog=_REPORT_EXAMPLES,
     )
-    _add_columns(parser, subgroup_help="also report on each level; can be repeated")
+    _add_columns(
+        parser,
+        subgroup_help="also report on each value of this column; can be repeated",
+    )
     add = parser.add_argument_group("analysis").add_argument
     add(
         "--bands",
         action="append",
         default=[],
         metavar="COLUMN=CUTS",
-        help="report on bands of a column: age=45,65 starts one at 45 and one at 65, "
-        "and age alone gives quartiles; can be repeated",
+        help="report on bands of a numeric column: age=45,65 gives under 45, 45 to "
+        "under 65, and 65 or over; age alone gives quartiles; can be repeated",
     )
     add(
         "--confidence-level",
         type=_share,
         default=0.95,
         metavar="LEVEL",
-        help="of every interval (default: 0.95)",
+        help="the level of all confidence intervals (default: 0.95)",
     )
     add(
         "--tolerance",
@@ -154,13 +162,14 @@ def _add_report(commands: Any) -> None:
         type=_share,
         action="append",
         metavar="RISK",
-        help="a risk at which one would act, for the net benefit; can be repeated",
+        help="a decision threshold, such as 0.1, at which to give the sensitivity, "
+        "specificity and net benefit; can be repeated",
     )
     add(
         "--interval-level",
         type=_share,
         metavar="LEVEL",
-        help="with --std: of the prediction intervals that are judged (default: 0.95)",
+        help="with --std: the level of the prediction intervals (default: 0.95)",
     )
     _add_sections(parser)
     add = parser.add_argument_group("output").add_argument
@@ -172,44 +181,53 @@ def _add_report(commands: Any) -> None:
         "--figure-format",
         type=str.lower,
         choices=["pdf", "svg", "png"],
-        help="of --figures (default: pdf); png has 300 dots per inch",
+        help="the format of --figures (default: pdf); png has 300 dots per inch",
     )
     add(
         "--min-cell",
         action=_Once,
         type=_count,
         metavar="N",
-        help="pool subgroups of fewer than N rows, or with --group of fewer than N "
-        "groups, so that no output discloses them",
+        help="disclosure control: pool any subgroup, site or period of fewer than N "
+        "rows (with --group, N groups), and hide such segments",
     )
     add("--title", metavar="TEXT", help="the heading of the report")
     _add_reading(parser)
 
 
 def _add_sections(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("further sections, for one event").add_argument
-    once: dict[str, Any] = {"action": _Once, "metavar": "COLUMN"}
-    add("--site", **once, help="pool the hospitals or regions, and predict a new one")
+    add = parser.add_argument_group(
+        "further sections, for the risk of one event"
+    ).add_argument
+    add(
+        "--site",
+        **_ONCE,
+        help="the hospital or region: performance in each, their meta-analysis, and "
+        "the range to expect in a new one",
+    )
     add(
         "--segments",
-        action="extend",
-        nargs="+",
-        default=[],
-        metavar="COLUMN",
-        help="search these columns for the patients that the model fails",
+        **_SEVERAL,
+        help="search these columns for kinds of patients whose risks are too high or "
+        "too low",
     )
-    add("--date", **once, help="follow the calibration over time, with a monitor")
+    add(
+        "--date",
+        **_ONCE,
+        help="the date of each prediction: calibration by period, and a sequential "
+        "test for drift",
+    )
     add(
         "--period",
         type=str.lower,
         choices=["month", "quarter", "year"],
-        help="of --date (default: by the number of dates)",
+        help="how to group --date (default: the shortest with enough rows)",
     )
     add(
         "--date-order",
         type=str.lower,
         choices=["dmy", "mdy", "ymd"],
-        help="of day, month and year, where 03/04/05 could be read in several ways",
+        help="the order of day, month and year, if dates like 03/04/05 are ambiguous",
     )
 
 
@@ -222,7 +240,9 @@ def _add_fit(commands: Any) -> None:
         epilog=_FIT_EXAMPLES,
     )
     _add_columns(
-        parser, subgroup_help="calibrate within each level; repeat it to cross columns"
+        parser,
+        subgroup_help="recalibrate separately for each value of this column; if "
+        "repeated, for each combination",
     )
     add = parser.add_argument_group("correction").add_argument
     add(
@@ -235,12 +255,11 @@ def _add_fit(commands: Any) -> None:
     )
     add(
         "--segments",
-        action="extend",
-        nargs="+",
-        default=[],
-        metavar="COLUMN",
-        help="also correct from these columns, as far as held-out rows bear it out",
+        **_SEVERAL,
+        help="also correct errors that depend on these columns (multicalibration), "
+        "as far as cross-validation supports it",
     )
+    parser.set_defaults(bands=[], site=None, date=None)
     _add_output(add, "FIX", "the JSON file to write", required=True)
     _add_reading(parser)
 
@@ -265,11 +284,11 @@ def _add_apply(commands: Any) -> None:
     add = parser.add_argument_group(
         "columns, if their names are not those in the fit"
     ).add_argument
-    add("--prediction", action=_Once, metavar="COLUMN")
-    add("--probabilities", action=_Once, nargs="+", metavar="COLUMN")
-    add("--std", action=_Once, metavar="COLUMN")
-    add("--subgroup", action="append", default=[], metavar="COLUMN")
-    add("--segments", action="extend", nargs="+", default=[], metavar="COLUMN")
+    add("--prediction", **_ONCE)
+    add("--probabilities", **_ONCE, nargs="+")
+    add("--std", **_ONCE)
+    add("--subgroup", **_REPEATED)
+    add("--segments", **_SEVERAL)
     _add_reading(parser)
 
 
@@ -303,34 +322,37 @@ def _add_columns(parser: argparse.ArgumentParser, subgroup_help: str) -> None:
     _add_file(parser)
     columns = parser.add_argument_group("columns")
     add = columns.add_argument
-    once: dict[str, Any] = {"action": _Once, "metavar": "COLUMN"}
-    many: dict[str, Any] = {"action": "append", "default": [], "metavar": "COLUMN"}
-    add("--outcome", **once, required=True, help="what was observed")
+    add("--outcome", **_ONCE, required=True, help="what was observed")
     models = columns.add_mutually_exclusive_group(required=True)
     models.add_argument(
         "--prediction",
-        **many,
+        **_REPEATED,
         help="the probability of the event; with --std, the predicted mean",
     )
     models.add_argument(
-        "--probabilities", **many, nargs="+", help="one probability for each class"
+        "--probabilities", **_REPEATED, nargs="+", help="one probability for each class"
     )
-    add("--std", **many, help="the predicted standard deviation of each --prediction")
-    add("--subgroup", **many, help=subgroup_help)
-    add("--group", **once, help="marks rows that depend on each other: a patient's")
-    add("--weight", **once, help="the weight of each row")
+    add(
+        "--std",
+        **_REPEATED,
+        help="the predicted standard deviation of each --prediction",
+    )
+    add("--subgroup", **_REPEATED, help=subgroup_help)
+    add("--group", **_ONCE, help="the patient ID, if a patient has several rows")
+    add("--weight", **_ONCE, help="the sampling weight of each row")
     add("--logits", action="store_true", help="the predictions are log-odds")
     add = parser.add_argument_group("labels").add_argument
-    labels: dict[str, Any] = many | {"metavar": "LABEL"}
+    labels = _REPEATED | {"metavar": "LABEL"}
     add(
         "--positive",
         **labels,
-        help="the event, unless outcomes are 0/1, true/false or yes/no",
+        help="the label of the event; not needed for 0/1, true/false or yes/no",
     )
     add(
         "--negative",
         **labels,
-        help="no event; with more than two outcomes, repeat these to name each",
+        help="the label of no event; with more than two labels, repeat --positive "
+        "and --negative to name each",
     )
     add(
         "--classes",
@@ -340,19 +362,19 @@ def _add_columns(parser: argparse.ArgumentParser, subgroup_help: str) -> None:
         help="the class of each of --probabilities (default: from their names)",
     )
     add = parser.add_argument_group("censored outcomes").add_argument
-    add("--time", **once, help="the time to each row's event or censoring")
+    add("--time", **_ONCE, help="the time to each row's event or censoring")
     add(
         "--horizon",
         action=_Once,
         type=_horizon,
         metavar="TIME",
-        help="the time that the risks are for, in the unit of --time",
+        help="the time by which the risks are predicted, in the unit of --time",
     )
     add(
         "--competing",
         **labels,
-        help="a status that rules the event out; can be repeated. --negative, or the "
-        "one status that is left, means censored",
+        help="the label of a competing event; can be repeated. Censoring is "
+        "--negative, or else 0 or the one label that is left",
     )
 
 
@@ -369,15 +391,13 @@ def _add_reading(parser: argparse.ArgumentParser) -> None:
     add("--percent", action="store_true", help="probabilities run from 0 to 100")
     add(
         "--percent-column",
-        action="append",
-        default=[],
-        metavar="COLUMN",
-        help="only this column's run from 0 to 100; can be repeated",
+        **_REPEATED,
+        help="like --percent, for this column only; can be repeated",
     )
     add(
         "--decimal",
         choices=["point", "comma"],
-        help="the decimal mark, where 1,234 or 1.234 could be read in two ways",
+        help="the decimal mark, if numbers like 1,234 or 1.234 are ambiguous",
     )
     add("--sheet", action=_Once, metavar="NAME", help="the sheet of a workbook")
     add(
@@ -390,7 +410,7 @@ def _add_reading(parser: argparse.ArgumentParser) -> None:
         "--encoding",
         type=_encoding,
         metavar="NAME",
-        help="if it is not UTF-8, UTF-16 or Windows-1252",
+        help="the text encoding, if not UTF-8, UTF-16 or Windows-1252",
     )
     parser.add_argument(
         "-q", "--quiet", action="store_true", help="show no progress on standard error"

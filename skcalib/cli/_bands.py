@@ -5,7 +5,7 @@ from itertools import pairwise
 from math import isfinite
 from typing import Any
 
-from skcalib.cli._tables._numbers import number_in
+from skcalib.cli._tables._numbers import numbers_in_list
 from skcalib.cli._tables._words import fold, quoted
 
 _QUARTILES = 4
@@ -29,7 +29,7 @@ def read_bands(options: Sequence[str], subgroups: Sequence[str]) -> dict[str, An
 
 def _cut_points(text: str, option: str) -> list[float]:
     words = text.removesuffix(";").split(";") if ";" in text else text.split(",")
-    numbers = number_in([word.strip() for word in words])
+    numbers = numbers_in_list([word.strip() for word in words])
     cuts = [number for number in numbers if number is not None and isfinite(number)]
     if len(cuts) < len(words) or any(low >= high for low, high in pairwise(cuts)):
         raise ValueError(

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from skcalib._inference._wording import count
 from skcalib.cli import _limits
 from skcalib.cli._bands import read_bands
 from skcalib.cli._console import note
@@ -25,7 +26,7 @@ from skcalib.cli._tables._labels import (
 )
 from skcalib.cli._tables._numbers import Numbers
 from skcalib.cli._tables._table import FileTable
-from skcalib.cli._tables._words import counted, listed, quoted
+from skcalib.cli._tables._words import listed, quoted
 
 
 @dataclass(frozen=True)
@@ -63,11 +64,10 @@ def read_cohort(
     numbers = [name for model in models for name in model.columns]
     numbers += [name for name in (arguments.weight, arguments.time) if name is not None]
     numbers += [arguments.outcome] if is_measured else []
-    bands = read_bands(getattr(arguments, "bands", ()), arguments.subgroup)
+    bands = read_bands(arguments.bands, arguments.subgroup)
     features = list(dict.fromkeys([*arguments.subgroup, *bands]))
-    searched = getattr(arguments, "segments", [])
+    searched, site, date = arguments.segments, arguments.site, arguments.date
     names = [arguments.outcome, *numbers, *features, *searched]
-    site, date = (getattr(arguments, option, None) for option in ("site", "date"))
     names += [name for name in (arguments.group, site, date) if name is not None]
     with open_table(arguments, names) as (_, table):
         _refuse_repeats(table, models, arguments.outcome)
@@ -88,7 +88,7 @@ def read_cohort(
         outcome = np.where(np.isnan(time), np.nan, outcome)
 
     subgroups = {
-        name: _read_feature(table, reader, name, name in bands)
+        name: _read_subgroup_column(table, reader, name, name in bands)
         if arguments.command == "report"
         else read_levels(table[name])
         for name in features
@@ -109,7 +109,7 @@ def read_cohort(
     found = NamedColumns(
         *(outcome, predictions, classes, subgroups, groups, weights, bands),
         table.cautions,
-        segments={name: _read_uncut(table, reader, name) for name in searched},
+        segments={name: _read_segment_column(table, reader, name) for name in searched},
         sites=None if site is None else read_levels(table[site], as_integers=True),
         dates=None if date is None else read_dates(table[date], arguments.date_order),
     )
@@ -163,7 +163,7 @@ def _match_classes(
         for model in models:
             if len(model.columns) != len(classes):
                 raise ValueError(
-                    f"--classes has {counted(len(classes), 'label')}, but "
+                    f"--classes has {count(len(classes), 'label')}, but "
                     f"--probabilities has {len(model.columns)} columns. Name the class "
                     "of each column, in the same order."
                 )
@@ -195,7 +195,7 @@ def _classes_in_names(table: FileTable, model: ModelColumns, outcome: str) -> li
     )
 
 
-def _read_feature(
+def _read_subgroup_column(
     table: FileTable, reader: NumberReader, name: str, has_bands: bool
 ) -> np.ndarray:
     """Return numbers where they are, for the report to sort, or to cut into bands."""
@@ -212,7 +212,9 @@ def _read_feature(
     return np.array([*map(int, present), *[None] * (len(levels) - len(present))])[codes]
 
 
-def _read_uncut(table: FileTable, reader: NumberReader, name: str) -> np.ndarray:
+def _read_segment_column(
+    table: FileTable, reader: NumberReader, name: str
+) -> np.ndarray:
     """Return numbers as floats, with NaN if missing, and anything else as levels."""
     column = table[name]
     are_plain = column.labels is None and not Numbers(column).strays().any()
@@ -247,7 +249,7 @@ def _refuse_zero_std(
     if (zero := used & (values[:, 1] == 0)).any():
         raise table[model.columns[1]].refuse(
             zero,
-            "is a deviation that no factor can correct. Pass --method "
+            "is a standard deviation that no factor can correct. Pass --method "
             "isotonic-variance.",
         )
 

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from skcalib._inference._wording import count
 from skcalib.cli import _limits
 from skcalib.cli._arguments import PROBABILITY_METHODS, REGRESSION_METHODS
 from skcalib.cli._cohort import NamedColumns, read_cohort
 from skcalib.cli._console import note
 from skcalib.cli._models import ModelColumns, name_models
 from skcalib.cli._output import check_output
-from skcalib.cli._tables._words import counted, fold, listed, quoted
+from skcalib.cli._tables._words import fold, listed, quoted
 
 _SHOWN_QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 
@@ -56,8 +57,8 @@ def run(arguments: Namespace, progress: Callable[[str], None]) -> None:
         each = "level" if len(subgroups) == 1 else "combination"
         within = f", within each {each} of {listed(subgroups)}"
     elif cohort.segments:
-        within = f", with a correction from {counted(len(cohort.segments), 'column')}"
-    n_rows = counted(int(rows.sum()), "row")
+        within = f", with a correction from {count(len(cohort.segments), 'column')}"
+    n_rows = count(int(rows.sum()), "row")
     print(f"Fitted {class_name} to {quoted(model.name)} on {n_rows}{within}.")
     if y is not None:
         print(f"It gives risks by the horizon {y.horizon:g}, allowing for censoring.")

@@ -10,14 +10,15 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from skcalib._inference._wording import count
 from skcalib._inputs._probabilities import RANGE_TOLERANCE, SUM_TOLERANCE
 from skcalib.cli._follow_up import check_follow_up_options
 from skcalib.cli._tables._numbers import Numbers
 from skcalib.cli._tables._open import open_source
 from skcalib.cli._tables._source import Source
-from skcalib.cli._tables._stray_rows import check_rows
+from skcalib.cli._tables._stray_rows import check_stray_rows
 from skcalib.cli._tables._table import FileTable
-from skcalib.cli._tables._words import counted, fold, listed, quoted
+from skcalib.cli._tables._words import fold, listed, quoted
 
 Kind = Literal["binary", "multiclass", "regression"]
 _FOR_EVENTS = ["threshold", "site", "date"]
@@ -121,7 +122,7 @@ def open_table(
     options = {key: vars(arguments)[key] for key in ("sheet", "encoding", "catalog")}
     with open_source(arguments.file, names, **options) as source:
         table = FileTable(source, names, arguments.missing)
-        check_rows(table)
+        check_stray_rows(table)
         yield source, table
 
 
@@ -170,10 +171,13 @@ class NumberReader:
         """Return (n,) or (n, columns) values. A row that misses one is all NaN."""
         percent = [name for name in model.columns if self.is_percent(name)]
         if model.logits and percent:
-            raise ValueError("Logits are not per cents. Leave --percent out.")
+            raise ValueError("Logits are not percentages. Leave --percent out.")
         if model.kind == "regression":
             mean, std = model.columns
-            columns = [self.numbers(mean), self.not_negative(std, "a deviation")]
+            columns = [
+                self.numbers(mean),
+                self.not_negative(std, "a standard deviation"),
+            ]
         else:
             read = self.numbers if model.logits else self._probabilities
             columns = [read(name) for name in model.columns]
@@ -184,8 +188,8 @@ class NumberReader:
                 else "leave its --percent-column out"
             )
             self._table.cautions.add(
-                f"{quoted(model.name)} is read as per cents, and no value is above 1%. "
-                f"If its cells hold fractions, {remedy}."
+                f"{quoted(model.name)} is read as percentages, and no value is above "
+                f"1%. If its cells hold fractions, {remedy}."
             )
         if model.kind == "binary":
             return columns[0]
@@ -208,7 +212,7 @@ class NumberReader:
             remedy = "For log-odds pass --logits, and for a predicted mean --std. "
         if low >= 0 and high <= 100.01 and not percent:
             remedy = (
-                "If the column holds per cents, pass --percent-column "
+                "If the column holds percentages, pass --percent-column "
                 f"{shlex.quote(name)} (for all columns, --percent). "
             )
         raise column.refuse(
@@ -222,7 +226,7 @@ class NumberReader:
         wrong = np.flatnonzero(np.abs(sums - 1) > SUM_TOLERANCE)
         if len(wrong):
             raise ValueError(
-                f"{self._table.at(wrong[0])} ({counted(len(wrong), 'such row')}): the "
+                f"{self._table.at(wrong[0])} ({count(len(wrong), 'such row')}): the "
                 f"columns {listed(model.columns)} sum to {sums[wrong[0]]:.6g}, not to "
                 "1. Name the column of every class after --probabilities."
             )

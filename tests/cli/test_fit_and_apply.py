@@ -206,7 +206,7 @@ def test_rows_of_text_keep_their_quotation_marks(done, platt):
 def test_per_cents_beside_fractions(done, platt, cohort):
     cohort.assign(risk=100 * RISK).to_csv("cohort.csv", index=False)
     message = done("apply fix.json cohort.csv --percent -o out.csv").err
-    assert "from 0 to 1, not per cents" in message
+    assert "from 0 to 1, not percentages" in message
     (option,) = re.findall(r"--percent-column \S+", message)
     models = "--prediction risk --prediction risk_calibrated"
     found = json.loads(

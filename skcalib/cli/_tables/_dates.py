@@ -6,7 +6,6 @@ import polars as pl
 from skcalib.cli._tables._numbers import numbers_in
 from skcalib.cli._tables._table import FileColumn
 
-DATE_ORDERS = ("dmy", "mdy", "ymd")
 # Each format follows the pattern of its cells, since polars reads 24 as the year 24.
 _PLAIN = {
     r"^\d{4}-\d\d?-\d": "%Y-%m-%d",
@@ -62,7 +61,7 @@ def read_dates(column: FileColumn, order: str | None = None) -> np.ndarray:
             default=None,
             return_dtype=pl.Date,
         )
-        for name in ([order] if order else DATE_ORDERS)
+        for name in ([order] if order else _BY_ORDER)
     }
     # The year comes first only if asked for: else 30/02/24 would pass as 2030-02-24.
     fewest = min(dates.null_count() for dates in list(readings.values())[:2])

@@ -36,9 +36,8 @@ def read_text(file: BinaryIO, name: str, given: str | None) -> tuple[str, bool]:
             f"{name} is read as Windows-1252, not as UTF-8. If words look wrong, pass "
             "--encoding."
         )
-    return str(match).removeprefix(
-        "\ufeff"
-    ), match.encoding == "utf_8" and not match.bom
+    is_plain_utf8 = match.encoding == "utf_8" and not match.bom
+    return str(match).removeprefix("\ufeff"), is_plain_utf8
 
 
 def _not_text(name: str, data: bytes, encoding: str) -> ValueError:

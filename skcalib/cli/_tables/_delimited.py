@@ -9,12 +9,13 @@ from functools import partial
 from itertools import islice
 from typing import BinaryIO
 
+from skcalib._inference._wording import count
 from skcalib.cli import _limits
 from skcalib.cli._tables._decoding import read_text
 from skcalib.cli._tables._grid import TOP_ROWS, Grid
 from skcalib.cli._tables._header import find_header, second_header
 from skcalib.cli._tables._source import Row, is_blank
-from skcalib.cli._tables._words import counted, looks_numeric, quoted
+from skcalib.cli._tables._words import looks_numeric, quoted
 
 _SEPARATORS = ",;\t|"
 _READERS = {mark: partial(csv.reader, delimiter=mark) for mark in _SEPARATORS}
@@ -122,7 +123,7 @@ class Delimited(Grid):
                 f"Quote a cell that holds {self.separator!r}, or name every column."
             )
         raise ValueError(
-            f"{self.at(line)}: the row has {counted(len(cells), 'cell')}, but the "
+            f"{self.at(line)}: the row has {count(len(cells), 'cell')}, but the "
             f"header on line {self.header_line} has {len(self.header)}: "
             f"{quoted(self.separator.join(cells[:60]))}. {remedy}"
         )

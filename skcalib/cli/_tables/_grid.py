@@ -8,10 +8,11 @@ from typing import Any
 
 import polars as pl
 
+from skcalib._inference._wording import count
 from skcalib.cli import _limits
 from skcalib.cli._tables._header import second_header
 from skcalib.cli._tables._source import Cells, Row, Source, is_blank, spelled
-from skcalib.cli._tables._words import counted, fold, looks_numeric
+from skcalib.cli._tables._words import fold, looks_numeric
 
 TOP_ROWS = _limits.TITLE_ROWS + 20
 
@@ -53,7 +54,7 @@ class Grid(Source):
             raise second_header(self.at(line))
         if data and self._is_header(cells):
             self.cautions.add(
-                f"Left out {counted(len(data), 'row')} with numbers, from {self.unit} "
+                f"Left out {count(len(data), 'row')} with numbers, from {self.unit} "
                 f"{data[0]} on, that the file has above its header in {self.unit} "
                 f"{line}. Move the header up if those are data."
             )

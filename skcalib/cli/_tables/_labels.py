@@ -10,7 +10,7 @@ import polars as pl
 
 from skcalib.cli import _limits
 from skcalib.cli._console import note
-from skcalib.cli._tables._numbers import Numbers, number_in
+from skcalib.cli._tables._numbers import Numbers, numbers_in_list
 from skcalib.cli._tables._table import FileColumn
 from skcalib.cli._tables._words import fold, listed, nearest, quoted, tidy
 
@@ -45,23 +45,26 @@ def read_events(
 ) -> np.ndarray:
     """Return 1.0 for an event, 0.0 for none, and NaN for a missing outcome.
 
-    A status has ``competing`` labels, if perhaps none. They give 2.0.
+    With follow-up, ``competing`` is a list, perhaps empty, of labels that give 2.0.
     """
     positive = positive or ["1"] * bool(competing)
-    column = _outcome_words(column, positive)
+    column = _labels_or_codes(column, positive)
     spellings = _spellings(column) or _refuse_as_measurement(column)
     keys = _outcome_keys(spellings.texts)
     events, others = set(_outcome_keys(positive)), set(_outcome_keys(negative))
     if events & others:
         raise ValueError("A label is both --positive and --negative. Name it once.")
-    rivals, named = set(_outcome_keys(competing or ())), [*positive, *(competing or ())]
-    if rivals & (events | others):
+    competitors, named = (
+        set(_outcome_keys(competing or ())),
+        [*positive, *(competing or ())],
+    )
+    if competitors & (events | others):
         raise ValueError("A --competing label has another meaning too. Name it once.")
     for label, key in zip(named, _outcome_keys(named), strict=True):
         # Beside the code for censored, a competing event need not have occurred.
-        may_lack = {key, *keys} <= {0.0, 1.0} or (key in rivals and 0.0 in keys)
+        may_lack = {key, *keys} <= {0.0, 1.0} or (key in competitors and 0.0 in keys)
         if keys and key not in keys and not may_lack:
-            option = "--competing" if key in rivals else "--positive"
+            option = "--competing" if key in competitors else "--positive"
             raise ValueError(
                 f"{column.table.file}: column {quoted(column.name)} never holds the "
                 f"{option} label {quoted(label)}. The nearest is "
@@ -71,9 +74,9 @@ def read_events(
     if not positive:
         events, others = {1.0}, {0.0}
     elif not negative:
-        rest = [key for key in keys if key not in events | rivals]
+        rest = [key for key in keys if key not in events | competitors]
         others = {0.0} if competing is not None and 0.0 in rest else set(rest[:1])
-    known = events | others | rivals
+    known = events | others | competitors
     unknown = spellings.spread([key not in known for key in keys], False)
     if unknown.any():
         problem = (
@@ -93,11 +96,11 @@ def read_events(
             f"missing value. The column holds {listed(spellings.texts)}.",
         )
     return spellings.spread(
-        [2.0 if key in rivals else float(key in events) for key in keys], np.nan
+        [2.0 if key in competitors else float(key in events) for key in keys], np.nan
     )
 
 
-def _outcome_words(column: FileColumn, positive: Sequence[str]) -> FileColumn:
+def _labels_or_codes(column: FileColumn, positive: Sequence[str]) -> FileColumn:
     """Return the value labels if they tell the event, or else the codes."""
     labelled = column.labelled()
     if column.labels is None or (words := _spellings(labelled)) is None:
@@ -105,7 +108,7 @@ def _outcome_words(column: FileColumn, positive: Sequence[str]) -> FileColumn:
     # A code is missing if its label is.
     coded = replace(column, cells=column.cells.set(pl.Series(words.codes < 0), None))
     if positive:
-        return labelled if None in number_in(positive) else coded
+        return labelled if None in numbers_in_list(positive) else coded
     codes = _spellings(coded) or _refuse_as_measurement(column)
     meanings, numbers = _outcome_keys(words.texts), _outcome_keys(codes.texts)
     if not set(numbers) <= {0.0, 1.0}:
@@ -216,7 +219,7 @@ def read_identifiers(column: FileColumn) -> np.ndarray:
 
 
 def _spellings(column: FileColumn) -> _Spellings | None:
-    """Return the distinct cells that are not missing, or None if they are countless."""
+    """Return the distinct cells that are not missing, or None if there are too many."""
     cells = column.cells.alias("cell")
     counts = cells.drop_nulls().value_counts()
     if len(counts) > _MOST_SPELLINGS:
@@ -240,7 +243,7 @@ def label_keys(texts: Sequence[str]) -> list[Key]:
     """Return what a label is compared by: 2 and 2.0 are one, as are Ill and ILL."""
     return [
         fold(text) if number is None or not np.isfinite(number) else number
-        for text, number in zip(texts, number_in(texts), strict=True)
+        for text, number in zip(texts, numbers_in_list(texts), strict=True)
     ]
 
 

@@ -1,4 +1,4 @@
-"""Cells become numbers, with either decimal mark, per cents and thousands marks."""
+"""Cells become numbers, with either decimal mark, percentages and thousands marks."""
 
 from collections.abc import Callable, Sequence
 
@@ -143,8 +143,8 @@ def numbers_in(cells: pl.Series) -> pl.Series:
     return comma.fill_null(point).zip_with(has_comma, point.fill_null(comma))
 
 
-def number_in(texts: Sequence[str]) -> list[float | None]:
-    """Return the same for a list."""
+def numbers_in_list(texts: Sequence[str]) -> list[float | None]:
+    """Return the number that each text spells, or None."""
     return numbers_in(pl.Series(texts, dtype=pl.String)).to_list()
 
 

@@ -6,12 +6,13 @@ from datetime import date, datetime, time, timedelta
 from itertools import islice
 from typing import Any, BinaryIO
 
+from skcalib._inference._wording import count
 from skcalib.cli import _limits
 from skcalib.cli._console import note
 from skcalib.cli._tables._frames import Frame
 from skcalib.cli._tables._parquet import Parquet
 from skcalib.cli._tables._source import Source, is_blank, spelled
-from skcalib.cli._tables._words import counted, listed
+from skcalib.cli._tables._words import listed
 from skcalib.cli._tables._writer import NewColumns
 
 
@@ -66,7 +67,7 @@ def _batches(source: Source, step: int) -> tuple[Any, Iterator[Any]]:
     ]
     schema = pa.schema(zip(_unique_names(source), (t for t, _ in chosen), strict=True))
     if titles := [row for row in source.titles if any(row)]:
-        note(f"left out {counted(len(titles), 'title row')}, as Parquet has none.")
+        note(f"left out {count(len(titles), 'title row')}, as Parquet has none.")
     return schema, (
         pa.record_batch(
             [

@@ -42,9 +42,8 @@ class Readstat(Frame):
         require_extra("formats", "pyreadstat")
         self.name, self._file, self._kind, self._encoding = name, file, kind, encoding
         _limits.check_size(name, size := file.seek(0, 2))
-        if (
-            kind == "xport" and size % 80
-        ):  # pyreadstat would read the rows up to the cut
+        # pyreadstat would read the rows up to the cut.
+        if kind == "xport" and size % 80:
             raise ValueError(
                 f"{name} cannot be read as a SAS transport file, as it ends within a "
                 "record. Copy it again."

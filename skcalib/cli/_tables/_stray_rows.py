@@ -18,7 +18,7 @@ _FOOT_ROWS = 10
 _FEW_ROWS = 5
 
 
-def check_rows(table: FileTable) -> None:
+def check_stray_rows(table: FileTable) -> None:
     """Refuse such rows where they are certain, and warn of them where they are not."""
     _refuse_second_header(table)
     has_number = np.zeros(len(table), bool)
@@ -78,9 +78,8 @@ def _signs_in_names(
     if are_identifiers and n_rows >= foot and len(last):
         row = int(last[0])
         signs[f"{quoted(labels[row])} stands below a column of identifiers"] = row
-    is_alone = (lower == lower[-1]).sum() == 1 and set(signs.values()) <= {
-        len(lower) - 1
-    }
+    none_earlier = set(signs.values()) <= {len(lower) - 1}
+    is_alone = none_earlier and (lower == lower[-1]).sum() == 1
     if is_alone and lower[-1:].str.contains(_CERTAIN).item():
         raise ValueError(
             f"{table.at(-1)}: the last row starts with {quoted(labels[-1])}, so it "
@@ -92,9 +91,8 @@ def _signs_in_names(
         is_word[:foot] = False
     if is_word.any():
         row = int(is_word.argmax())
-        signs["its name says so" if signs else f"it is named {quoted(labels[row])}"] = (
-            row
-        )
+        sign = "its name says so" if signs else f"it is named {quoted(labels[row])}"
+        signs[sign] = row
     return signs
 
 

@@ -8,10 +8,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from skcalib._inference._wording import count
 from skcalib.cli import _limits
 from skcalib.cli._tables._header import find_column
 from skcalib.cli._tables._source import UNCALCULATED, Source
-from skcalib.cli._tables._words import counted, fold, quoted, tidy
+from skcalib.cli._tables._words import fold, quoted, tidy
 
 MISSING_WORDS = ("", "na", "nan", "null", "?", ".", "#n/a")
 
@@ -35,7 +36,7 @@ class FileColumn:
         """Return an error that shows the first offending cell, followed by a text."""
         rows = np.flatnonzero(np.asarray(offending))
         cell = self.cells[int(rows[0])]
-        others = f" ({counted(len(rows), 'such row')})" if len(rows) > 1 else ""
+        others = f" ({count(len(rows), 'such row')})" if len(rows) > 1 else ""
         return ValueError(
             f"{self.table.at(rows[0])}, column {quoted(self.name)}{others}: "
             f"{'the cell' if cell is None else quoted(cell)} {problem}"

@@ -41,11 +41,6 @@ def listed(texts: Sequence[str], most: int = 12) -> str:
     return ", ".join(map(quoted, texts[:most])) + rest
 
 
-def counted(count: int, noun: str) -> str:
-    """Return "1 row" or "2 rows"."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def nearest(word: str, candidates: Iterable[str]) -> str:
     """Return the candidate that is most like a word."""
     matcher = difflib.SequenceMatcher(b=fold(word)[:100])

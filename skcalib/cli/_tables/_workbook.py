@@ -13,12 +13,13 @@ from xml.parsers.expat import ExpatError
 import polars as pl
 from python_calamine import CalamineError, load_workbook
 
+from skcalib._inference._wording import count
 from skcalib.cli import _limits
 from skcalib.cli._tables._grid import TOP_ROWS, Grid
 from skcalib.cli._tables._header import find_header
 from skcalib.cli._tables._sheet_survey import Survey, sheet_parts
 from skcalib.cli._tables._source import UNCALCULATED, Cells, Row, spelled
-from skcalib.cli._tables._words import counted, fold, listed, nearest, quoted
+from skcalib.cli._tables._words import fold, listed, nearest, quoted
 
 
 class Workbook(Grid):
@@ -69,7 +70,7 @@ class Workbook(Grid):
         """Return what a copy of the rows lacks, for the user to know."""
         errors = self._sheet[1].errors.values()
         n = sum(list(column.values()).count(UNCALCULATED) for column in errors)
-        words = f"wrote {UNCALCULATED} for {counted(n, 'formula')} without a result."
+        words = f"wrote {UNCALCULATED} for {count(n, 'formula')} without a result."
         return [words] if n else []
 
     def _cells(self, cells: Sequence[Any]) -> Cells:

@@ -7,9 +7,9 @@ from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
+from skcalib._inference._wording import count
 from skcalib.cli._console import note
 from skcalib.cli._tables._source import Row, Source, spelled
-from skcalib.cli._tables._words import counted
 
 # Among cells that each follow a NUL. A signed number or duration, or a sign alone, is
 # no formula to a spreadsheet.
@@ -66,6 +66,6 @@ def write_text(
         stream.write(f"{separator.join(kept)}\n".encode())
     if n_guarded:
         note(
-            f"put ' before {counted(n_guarded, 'cell')} that a spreadsheet would run "
+            f"put ' before {count(n_guarded, 'cell')} that a spreadsheet would run "
             "as a formula."
         )

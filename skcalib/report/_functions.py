@@ -11,10 +11,10 @@ from skcalib._inputs._horizon import HorizonOutcome, refuse_censored
 from skcalib._inputs._lazy import compute_together
 from skcalib._inputs._options import check_count, check_number
 from skcalib._measures._decisions import read_thresholds
-from skcalib.report._analysis._cohort import Cohort, CohortReader
+from skcalib.report._analysis._cohort import Cohort, CohortReader, Models
 from skcalib.report._analysis._summarize import summarize
 from skcalib.report._outcomes import outcome_of
-from skcalib.report._outcomes._censored import read_censored
+from skcalib.report._outcomes._censored import read_censored, seen_events
 from skcalib.report._outcomes._classifier import read_classifiers
 from skcalib.report._outcomes._regression import read_regressors
 from skcalib.report._report import CalibrationReport
@@ -87,9 +87,9 @@ def calibration_report(
         The largest acceptable calibration error, for
         :func:`~skcalib.verification.certify` to decide on.
     thresholds : float or array-like, default=None
-        Risks in [0, 1) from which on one would act. Each gets its counts, sensitivity,
-        specificity, predictive values and net benefit. They need a single event, as do
-        the next five, which add sections.
+        Decision thresholds in [0, 1). Each gets its counts, sensitivity, specificity,
+        predictive values and net benefit. They need a single event, as do ``sites``,
+        ``dates``, ``segments`` and ``internal_validation``, which each add a section.
     sites : array-like of shape (n_samples,), default=None
         Each row's hospital or region, for :func:`~skcalib.verification.pool_sites`.
     dates : array-like of shape (n_samples,), default=None
@@ -146,8 +146,10 @@ def calibration_report(
     """
     given = y_true, y_proba, subgroups, groups, sample_weight, sites, dates, segments
     y_true, y_proba, subgroups, groups, sample_weight, *asked = compute_together(*given)
+    read: Callable[..., Models] = read_classifiers
+    if isinstance(y_true, HorizonOutcome):
+        read, y_true = partial(read_censored, y_true), seen_events(y_true)
     reader = CohortReader(y_true, sample_weight, groups, missing)
-    read = read_censored if isinstance(y_true, HorizonOutcome) else read_classifiers
     read_models = partial(read, reader, y_proba, pos_label, labels)
     models = reader.read(read_models, alike=min_cell is not None)
     cohort = reader.cohort(models, subgroups, n_bands, outcome_name)

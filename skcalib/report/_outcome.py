@@ -34,6 +34,10 @@ class Outcome(ABC):
         """Return the measures by which models are compared, in order."""
         return paired_measures(task)
 
+    def paired(self, models: list[Any]) -> list[Any]:
+        """Return two models' shared rows, as they are to be compared."""
+        return models
+
     @abstractmethod
     def describe(
         self, model: ModelSummary, found: Assessment, settings: Settings

@@ -20,7 +20,6 @@ from skcalib._inputs._arrays import (
     is_missing,
 )
 from skcalib._inputs._categories import Categories
-from skcalib._inputs._horizon import HorizonOutcome, had_event
 from skcalib._inputs._models import by_name
 from skcalib._inputs._options import check_choice
 from skcalib._inputs._weights import (
@@ -50,6 +49,7 @@ class Models(NamedTuple):
     task: str
     classes: tuple[Any, ...] = ()
     event: Any = None
+    horizon: float | None = None
 
 
 @dataclass(frozen=True)
@@ -81,10 +81,7 @@ class CohortReader:
     ) -> None:
         self._omit = check_choice(missing, "missing", ("raise", "omit")) == "omit"
         self.y_true = y_true
-        if isinstance(y_true, HorizonOutcome):  # a file's rows may lack a time
-            y = np.where(np.isnan(y_true.time), np.nan, had_event(y_true))
-        else:
-            y = as_column(as_array(y_true, "y_true"), "y_true")
+        y = as_column(as_array(y_true, "y_true"), "y_true")
         self.weights, self._groups = read_weights(sample_weight), read_groups(groups)
         check_same_length(y_true=y, sample_weight=self.weights, groups=self._groups)
         if y.dtype.kind == "O":
@@ -125,7 +122,7 @@ class CohortReader:
         self, models: Models, subgroups: Any, n_bands: Any, outcome: Any
     ) -> Cohort:
         """Add the subgroups to the models that were read."""
-        entries, task, classes, event = models
+        entries, task, classes, event, horizon = models
         study = Study(
             task=task,
             n_rows=len(self.y),
@@ -134,9 +131,7 @@ class CohortReader:
             weighted=self.weights is not None,
             classes=classes,
             event=event,
-            horizon=self.y_true.horizon
-            if isinstance(self.y_true, HorizonOutcome)
-            else None,
+            horizon=horizon,
         )
         if subgroups is None:
             return Cohort(study, entries, {}, self._shared_rows)

@@ -13,7 +13,7 @@ from skcalib._censoring._predictions import (
     warn_if_survival,
 )
 from skcalib._inference._wording import count
-from skcalib._inputs._horizon import is_censored
+from skcalib._inputs._horizon import HorizonOutcome, had_event, is_censored
 from skcalib.report._analysis._cohort import CohortReader, Models
 from skcalib.report._outcomes._binary import Binary, BinaryWriter
 from skcalib.report._outcomes._classifier import read_classifiers
@@ -29,11 +29,15 @@ _COUNTS = {
 }
 
 
+def seen_events(y: HorizonOutcome) -> np.ndarray:
+    """Return the labels for a ``CohortReader``. A file's rows may lack a time."""
+    return np.where(np.isnan(y.time), np.nan, had_event(y))
+
+
 def read_censored(
-    reader: CohortReader, y_proba: Any, pos_label: Any, labels: Any
+    y: HorizonOutcome, reader: CohortReader, y_proba: Any, pos_label: Any, labels: Any
 ) -> Models:
-    """Read one model's risks, or a dict of them, beside the reader's follow-up."""
-    y = reader.y_true
+    """Read one model's risks, or a dict of them, beside the follow-up."""
     for values in y_proba.values() if isinstance(y_proba, Mapping) else [y_proba]:
         check_event_labels(pos_label, labels, np.shape(values), "y_proba")
     models, followed = read_classifiers(reader, y_proba, None, [0, 1]), {}
@@ -51,7 +55,7 @@ def read_censored(
         entry = models.entries[name]
         entry = entry._replace(follow_up=FollowUp.of(rows))
         models.entries[name] = entry._replace(rows=rows) if is_censored(y) else entry
-    return models
+    return models._replace(horizon=y.horizon)
 
 
 class CensoredWriter(BinaryWriter):
@@ -97,15 +101,18 @@ class Censored(Binary):
         "Observed risk by the horizon, allowing for censoring, against predicted risk"
     )
 
+    def paired(self, models: list[Any]) -> list[Any]:
+        return sharing_strata(models)
+
     def subtitle(self, study: Study, outcome: str) -> str:
         event = "the event" if study.outcome is None else outcome
         return f"Predicted risks of {event} by the horizon {_time(study.horizon)}"
 
     def data_tables(self, summary: Summary) -> list[Table]:
         caption = (
-            f"How the rows stood at the horizon {_time(summary.study.horizon)}, in the "
-            "unit of their times. The median follow-up is by the reverse Kaplan-Meier "
-            "method, and a weight is the number of rows that one stands for."
+            f"Follow-up, and status at the horizon {_time(summary.study.horizon)}, in "
+            "the data's unit of time. The median is by the reverse Kaplan-Meier "
+            "method. Weights are inverse probabilities of remaining uncensored."
         )
         header = (
             "Model",

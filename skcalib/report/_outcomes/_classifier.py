@@ -240,8 +240,8 @@ def _tested(given: Measures, found: Assessment) -> Measures:
 
 def _rule(summary: Summary) -> str:
     if summary.revision < 2:
-        looks = "observed/expected ratio, slope or calibration error"
-        return decision_rule(looks, summary)
+        tested = "observed/expected ratio, slope or calibration error"
+        return decision_rule(tested, summary)
     level = percent(alarm_level(summary.settings.confidence_level))
     classes = ", and with the marginal error" if summary.study.classes else ""
     return (

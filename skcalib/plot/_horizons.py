@@ -19,6 +19,7 @@ from skcalib.plot._canvas import (
     draw_series,
     label_axes,
 )
+from skcalib.survival import at_horizon
 from skcalib.verification import MeasureEstimates, estimate_measures
 
 _DODGE = 0.012  # of the horizons' span, so that no bar hides another
@@ -109,6 +110,7 @@ class HorizonDisplay(Display):
 
         def estimate(horizon: Any) -> MeasureEstimates:
             own = check_number(horizon, "Each horizon in y_proba", 0)
+            at_horizon(y_true.time, y_true.status, own)  # for its checks of follow-up
             return estimate_measures(
                 *(replace(y_true, horizon=own), y_proba[horizon]),
                 measures=measures,

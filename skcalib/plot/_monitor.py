@@ -5,7 +5,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skcalib._inputs._arrays import as_array, as_column, first_row
+from skcalib._inputs._arrays import as_array, first_row
+from skcalib._inputs._dates import read_times
 from skcalib._inputs._options import check_count
 from skcalib.monitoring import CalibrationMonitor, MonitorHistory
 from skcalib.plot._base import Display, take_options
@@ -19,7 +20,7 @@ from skcalib.plot._canvas import (
     label_axes,
 )
 
-# The axis ends this far above the threshold, so that the way there can be seen.
+# The axis ends this far above the threshold, so that a steep rise does not squash it.
 _HEADROOM = 1e3
 
 
@@ -47,6 +48,7 @@ class MonitorDisplay(Display):
     --------
     >>> import numpy as np
     >>> from matplotlib.figure import Figure
+    >>> from skcalib.plot import MonitorDisplay
     >>> days = np.datetime64("2024-01-01") + np.arange(100)
     >>> display = MonitorDisplay.from_predictions(
     ...     [0, 1] * 50, [0.05] * 100, dates=days, ax=Figure().add_subplot()
@@ -76,7 +78,7 @@ class MonitorDisplay(Display):
         ax: Any = None,
         **kwargs: Any,
     ) -> Self:
-        """Watch past rows as if they arrived now, oldest first.
+        """Run a monitor over past rows, oldest first, and draw its evidence.
 
         Parameters
         ----------
@@ -186,15 +188,11 @@ def _history_of(monitor: Any) -> MonitorHistory:
 def _read_dates(dates: Any, n_rows: int) -> np.ndarray | None:
     if dates is None:
         return None
-    given = as_column(as_array(dates, "dates"), "dates")
-    if given.dtype.kind in "fiub" or len(given) != n_rows:
+    if len(times := read_times(dates)) != n_rows:
         raise ValueError(
             f"dates must hold a date or time for each of the monitor's {n_rows:,} "
-            f"rows; got {len(given):,} of type {given.dtype}."
+            f"rows; got {len(times):,}."
         )
-    if getattr(given[0], "tzinfo", None):  # NumPy has no time zones
-        given = np.array([moment.replace(tzinfo=None) for moment in given])
-    times = given.astype("datetime64[s]")
     days = times.astype("datetime64[D]")
     if (wrong := np.isnat(days) | (days < np.maximum.accumulate(days))).any():
         raise ValueError(

@@ -1,17 +1,16 @@
 """Calibration over time: in each month, quarter or year, and as a monitor saw it."""
 
 from dataclasses import dataclass
-from datetime import datetime
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from skcalib._inference._wording import percent
-from skcalib._inputs._arrays import as_array, as_column, check_same_length
+from skcalib._inputs._arrays import check_same_length
 from skcalib._inputs._categories import Categories
+from skcalib._inputs._dates import read_times
 from skcalib._inputs._options import check_choice
-from skcalib._inputs._subgroups import read_subgroups
 from skcalib._measures._subgroups import Breakdown, alarm_level
 from skcalib.report._analysis._cohort import Cohort
 from skcalib.report._render._cells import Cell, Table, level_cell, share_cell, size_cell
@@ -29,7 +28,7 @@ _MOST_PERIODS, _ROWS_PER_PERIOD = 24, 100
 
 def ask_periods(dates: Any, period: Any, n_rows: int) -> Request:
     """Check each row's date, and cut the dates into periods."""
-    days = _read_days(dates)
+    days = read_times(dates).astype("datetime64[D]")
     check_same_length(y_true=range(n_rows), dates=days)
     if not (dated := ~np.isnat(days)).any():
         raise ValueError("dates is missing in every row. Leave it out.")
@@ -44,24 +43,6 @@ def ask_periods(dates: Any, period: Any, n_rows: int) -> Request:
     codes[dated] = own
     cells = Categories(np.array([*levels, None], object), codes)
     return Request("periods", partial(_answer, days, period), cells)
-
-
-def _read_days(dates: Any) -> np.ndarray:
-    given = as_column(as_array(dates, "dates"), "dates")
-    if given.dtype.kind == "M":
-        return given.astype("datetime64[D]")
-    levels, codes = read_subgroups(given, "dates")
-    try:
-        days = [
-            None if level is None else datetime.fromisoformat(str(level)).date()
-            for level in levels.tolist()
-        ]
-    except ValueError as error:
-        raise ValueError(
-            f"dates must hold dates, or text such as 2024-03-31: {error}. Convert "
-            "other text first, as with pandas.to_datetime."
-        ) from None
-    return np.array(days, "datetime64[D]")[codes]
 
 
 def _name(number: int, period: str) -> str:
@@ -88,7 +69,7 @@ def _answer(
 
 @dataclass(frozen=True)
 class Periods(Topic):
-    """For each model, its periods, and the monitor's watch or why there is none."""
+    """For each model, its periods, and the monitor's result or why it was not run."""
 
     period: str
     tested: dict[str, Breakdown]
@@ -120,7 +101,8 @@ class Periods(Topic):
             caption = (
                 f"Calibration of {quoted(name)} by {self.period}, with "
                 f"{percent(summary.settings.confidence_level)} confidence intervals "
-                "for each alone. A word beside a period holds for all together."
+                "for each alone. A period is marked as off only after correction for "
+                "multiple testing."
             )
             header = [Cell(self.period.capitalize()), Cell("Rows", "(events)")]
             header += map(Cell, ("Observed", "Predicted", "Observed/expected"))
@@ -188,7 +170,7 @@ def _watch_entry(own: Watch | str) -> dict[str, Any]:
 
 
 def _draw(periods: Breakdown, ax: Any) -> None:
-    """Draw each period that has a place in time, and so no pool."""
+    """Draw the periods, but not the rows that were pooled or have no date."""
     dated = [part for part in periods.parts if str(part.error.level)[0].isdigit()]
     ratios = [part.measures[RATIO] for part in dated]
     ends = np.array([(one.value, one.low, one.high) for one in ratios], float)

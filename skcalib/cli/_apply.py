@@ -83,8 +83,7 @@ def run(arguments: Namespace, progress: Callable[[str], None]) -> None:
 
 def _check_output(arguments: Namespace, ending: str) -> None:
     output, endings = arguments.output, (".csv", ".tsv", ".txt", ".gz", *_TYPED)
-    inputs = [arguments.file, arguments.fix, arguments.catalog or arguments.file]
-    check_output(output, endings, *inputs)
+    check_output(output, endings, arguments.file, arguments.catalog, arguments.fix)
     if ending == ".gz" and Path(output[:-3]).suffix.lower() in _TYPED:
         raise ValueError(f"-o {output}: only text is gzipped. Leave .gz out.")
     if ending == ".xlsx":

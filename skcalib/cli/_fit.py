@@ -25,7 +25,7 @@ def run(arguments: Namespace, progress: Callable[[str], None]) -> None:
         raise ValueError("fit takes one model. Run it once for each.")
     _check_features(model, arguments)
     class_name = _class_name(model, arguments)
-    check_output(arguments.output, [".json"], arguments.file)
+    check_output(arguments.output, [".json"], arguments.file, arguments.catalog)
     progress("reading the file")
     cohort = read_cohort(
         arguments, [model], allow_zero_std=class_name != "VarianceScaling"

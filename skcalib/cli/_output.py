@@ -20,10 +20,10 @@ class _Rehearsed(Exception):
 
 
 def check_output(
-    path: str, endings: Collection[str], *inputs: str, option: str = "-o"
+    path: str, endings: Collection[str], *inputs: str | None, option: str = "-o"
 ) -> None:
     """Raise unless ``path`` is no input, and can be written in its ending's format."""
-    if any(_is_same_file(path, other) for other in inputs):
+    if any(_is_same_file(path, other) for other in inputs if other):
         raise ValueError(f"{option} {path} would replace the input. Name another file.")
     ending = Path(path).suffix.lower()
     if ending in _FORMATS and ending not in endings:

@@ -48,13 +48,13 @@ def _check_sections(arguments: Namespace, model: ModelColumns) -> None:
 
 def _check_outputs(arguments: Namespace) -> list[str]:
     """Refuse a bad place for any output, and return the libraries that they need."""
-    needed = []
+    needed, inputs = [], (arguments.file, arguments.catalog)
     if arguments.output is not None:
-        check_output(arguments.output, _ENDINGS, arguments.file)
+        check_output(arguments.output, _ENDINGS, *inputs)
         if Path(arguments.output).suffix.lower() not in (".json", ".txt"):
             needed += ["matplotlib", "jinja2"]
     if arguments.tables is not None:
-        check_output(arguments.tables, [".xlsx"], arguments.file, option="--tables")
+        check_output(arguments.tables, [".xlsx"], *inputs, option="--tables")
         needed.append("xlsxwriter")
     if arguments.figures is not None:
         check_folder(arguments.figures, "--figures")

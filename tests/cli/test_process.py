@@ -122,11 +122,15 @@ def test_a_missing_file(refused):
 def test_the_output_never_replaces_an_input(done, refused, monkeypatch):
     done(FIT)
     os.link("cohort.csv", "same.html")
+    Path("labels").touch()
     for line in [
         f"report cohort.csv {COLUMNS} -o same.html",
         f"fit cohort.csv {COLUMNS} -o ./cohort.csv",
         "apply fix.json cohort.csv -o cohort.csv",
         "apply fix.json cohort.csv -o fix.json",
+        f"report cohort.csv {COLUMNS} --catalog labels -o labels",
+        f"report cohort.csv {COLUMNS} --catalog labels --tables labels",
+        f"fit cohort.csv {COLUMNS} --catalog labels -o labels",
     ]:
         assert "would replace the input" in refused(line)
     with open("cohort.csv") as redirected:

@@ -99,3 +99,13 @@ def test_pdf_and_png(tmp_path):
         assert (image.width, round(image.info["dpi"][0])) == (9 * 300, 300)
     with pytest.raises(ValueError, match="format must be one of 'pdf', 'svg', 'png'"):
         report.save_figures(tmp_path, format="jpg")
+
+
+def test_an_unbounded_interval_reaches_the_workbook(tmp_path):
+    site = np.arange(420) % 3
+    y = Y * (site > 0)
+    report = calibration_report(y, P, sites=site, confidence_level=0.999)
+    assert report.to_frames()["sites_pooled"]["Cautious high"][0] == np.inf
+    report.to_excel(path := tmp_path / "tables.xlsx")
+    back = pd.read_excel(path, "sites_pooled", engine="openpyxl")
+    assert back["Cautious high"][0] == np.inf

@@ -1,6 +1,7 @@
 """The report's tables as columns: in data frames, or in the sheets of a workbook."""
 
 import io
+import math
 from collections.abc import Iterator
 from importlib import import_module
 from typing import Any, NamedTuple
@@ -111,6 +112,8 @@ def as_workbook(sheets: dict[str, Sheet]) -> bytes:
 
 def _write(sheet: Any, place: tuple[int, int], value: Any, style: list[Any]) -> None:
     """Write by type: ``write`` would make a formula or a link of a text."""
+    if value in (-math.inf, math.inf):  # a workbook has no such number
+        value = str(value)
     if not isinstance(value, str):
         if value is not None and value == value:
             sheet.write_number(*place, value, *style)

@@ -24,6 +24,7 @@ class Topic(ABC):
     key: ClassVar[str]  # of its section, its figures and its entry in the JSON
     heading: ClassVar[str]
     checklist: ClassVar[str] = ""  # the items of TRIPOD+AI that it answers
+    tests: ClassVar[bool] = True  # whether it shares the significance level with others
 
     @abstractmethod
     def remark(self, model: ModelSummary, summary: Summary) -> Remark:
@@ -50,10 +51,10 @@ class Request(NamedTuple):
     """A topic's checked input.
 
     ``answer`` takes the cohort, the settings, the ``cells`` once small ones are pooled,
-    and the number of topics that share one chance of a false alarm.
+    and the number of topics that share the significance level.
     """
 
     name: str  # of the stage, and of the cells
     answer: Callable[..., Topic]
     cells: Categories | None = None  # if the topic shows totals for parts of the rows
-    tests: bool = True  # whether it shares that chance
+    tests: bool = True  # as in its topic

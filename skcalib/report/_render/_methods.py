@@ -9,14 +9,12 @@ from skcalib.report._outcome import Outcome
 from skcalib.report._render._phrases import series
 from skcalib.report._summary import Summary
 
-_SHARING = ("sites", "periods", "segments")
-
 
 def methods(summary: Summary, outcome: Outcome) -> str:
     """Return the paragraph."""
     sentences = outcome.methods(summary) + _design(summary) + _further(summary, outcome)
     sentences += [topic.methods(summary) for topic in summary.topics]
-    if len(sharing := [t.key for t in summary.topics if t.key in _SHARING]) > 1:
+    if len(sharing := [t.key for t in summary.topics if t.tests]) > 1:
         sentences.append(f"The tests of {series(sharing)} shared one level equally.")
     return " ".join([*sentences, f"Analyses used skcalib {__version__}."])
 

@@ -9,12 +9,7 @@ from skcalib._measures._subgroup_table import fair_subgroups
 from skcalib._measures._table import MEASURES
 from skcalib.report._outcome import Outcome
 from skcalib.report._render._parts import PartWriter, subgroup_cautions
-from skcalib.report._render._phrases import (
-    quoted,
-    series,
-    share,
-    with_interval,
-)
+from skcalib.report._render._phrases import quoted, series, share, with_interval
 from skcalib.report._summary import Comparison, ModelSummary, Summary
 
 _USUAL_GROUPS = 30
@@ -127,7 +122,7 @@ class Writer(ABC):
     def with_remarks(
         self, finding: str, details: list[str]
     ) -> tuple[str, str, list[str]]:
-        """Return the finding, headline and details, once the topics have spoken.
+        """Return the finding, headline and details, with the remarks of the topics.
 
         The first fault that a topic shows decides, unless the rows show one anyway.
         """
@@ -149,16 +144,16 @@ class Writer(ABC):
         return ""
 
     def finding(self) -> str:
-        looks = [
+        tested = [
             (self.measures[key], ideal) for key, ideal in self.settings.ideals.items()
         ]
-        if any(found.firm for found, _ in looks):
+        if any(found.firm for found, _ in tested):
             return "miscalibrated"
         if self.flawed:
             return "subgroups"
         if self.counts.n_certain_and_wrong:
             return "certain misses"
-        if any(found.excludes(ideal) for found, ideal in looks):
+        if any(found.excludes(ideal) for found, ideal in tested):
             return "doubtful"
         return "too few" if self.too_few() else "not shown"
 

@@ -18,10 +18,9 @@ from skcalib.report._render._phrases import label_text, quoted, series, with_int
 from skcalib.report._summary import ModelSummary, Summary
 from skcalib.report._topic import Remark, Request, Topic
 from skcalib.report._topics._pooled import on_new_site, pooled_entry, pooled_table
-from skcalib.report._topics._shared import RATIO, SLOPE, as_estimate
+from skcalib.report._topics._shared import NOUNS, RATIO, SLOPE, as_estimate
 from skcalib.verification import PooledSites
 
-_NOUNS = {SLOPE: "the slope", RATIO: "observed/expected", "roc_auc_score": "the AUC"}
 _FAULTS = {SLOPE: ("too extreme", "too moderate"), RATIO: ("too high", "too low")}
 _SCORES = ("roc_auc_score", "brier_score_loss")
 
@@ -42,7 +41,7 @@ def ask_internal_validation(given: Any, models: list[str]) -> Request:
             f"{models!r:.200}."
         )
     found = Corrections({str(name): _pooled_only(own) for name, own in given.items()})
-    return Request("corrections for optimism", lambda *_: found, tests=False)
+    return Request("corrections for optimism", lambda *_: found, tests=found.tests)
 
 
 def _pooled_only(result: InternalValidation) -> InternalValidation:
@@ -62,11 +61,12 @@ class Corrections(Topic):
 
     key, heading = "internal_validation", "Internal validation"
     checklist = "Internal validation gives the correction for optimism (12c, 23a)."
+    tests = False
 
     def remark(self, model: ModelSummary, summary: Summary) -> Remark:
         if (result := self.results.get(model.name)) is None:
             return Remark([])
-        known = [k for k in _NOUNS if k in result and math.isfinite(result[k].value)]
+        known = [k for k in NOUNS if k in result and math.isfinite(result[k].value)]
         details = on_new_site(result.sites or {})
         if known:
             corrected = series([_cited(result, key) for key in known])
@@ -101,7 +101,7 @@ class Corrections(Topic):
         ]
         caption = (
             "Calibration on the rows that the model was fitted on (apparent), and as "
-            "new rows would show it (corrected)."
+            "expected in new rows (corrected for optimism)."
         )
         layout = "pair" if len(panels) > 1 else "narrow"
         return [Figure(caption, layout, panels)] if panels else []
@@ -148,7 +148,7 @@ def _cited(result: InternalValidation, key: str) -> str:
     beside = [bounds] if bounds else []
     if math.isfinite(own.apparent):
         beside.append(f"apparent {_text(key, own.apparent)}")
-    return f"{_NOUNS[key]} is {value}" + f" ({'; '.join(beside)})" * bool(beside)
+    return f"{NOUNS[key]} is {value}" + f" ({'; '.join(beside)})" * bool(beside)
 
 
 def _finding(result: InternalValidation, known: list[str]) -> tuple[str | None, str]:
@@ -162,14 +162,8 @@ def _finding(result: InternalValidation, known: list[str]) -> tuple[str | None, 
             )
     if SLOPE not in known:
         return None, "A model's own rows cannot show how well it is calibrated."
-    return None, (
-        f"Corrected for optimism, {_cited(result, SLOPE)}. "
-        + (
-            "Overfitting is likely, but not proved."
-            if result[SLOPE].value < 0.9
-            else ""
-        )
-    ).rstrip()
+    likely = " Overfitting is likely, but not proved." * bool(result[SLOPE].value < 0.9)
+    return None, f"Corrected for optimism, {_cited(result, SLOPE)}.{likely}"
 
 
 def _text(key: str, value: float) -> str:

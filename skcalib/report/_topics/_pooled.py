@@ -11,13 +11,12 @@ from skcalib._measures._table import MEASURES
 from skcalib.report._render._cells import Cell, Table, number_cell
 from skcalib.report._render._json import estimate_entry
 from skcalib.report._render._phrases import label_text, quoted, series
-from skcalib.report._topics._shared import RATIO, SLOPE, as_estimate
+from skcalib.report._topics._shared import NOUNS, as_estimate
 
 _SPREAD = (
     *("prediction_low", "prediction_high", "cautious_low", "cautious_high"),
     *("tau2", "i2", "n_sites"),
 )
-_NOUNS = {RATIO: "observed/expected", SLOPE: "the slope", "roc_auc_score": "the AUC"}
 
 
 def _range(pooled: Any, low: float, high: float) -> Cell:
@@ -30,9 +29,9 @@ def _range(pooled: Any, low: float, high: float) -> Cell:
 def on_new_site(pooled: Mapping[str, Any]) -> list[str]:
     """Say what a new site may expect, if there are enough sites to tell."""
     ranges = [
-        f"{_NOUNS[key]} from {_range(one, one.cautious_low, one.cautious_high).text}"
+        f"{NOUNS[key]} from {_range(one, one.cautious_low, one.cautious_high).text}"
         for key, one in pooled.items()
-        if key in _NOUNS and math.isfinite(one.cautious_low + one.cautious_high)
+        if key in NOUNS and math.isfinite(one.cautious_low + one.cautious_high)
     ]
     if not ranges:
         return []
@@ -47,8 +46,8 @@ def pooled_table(key: str, model: str, pooled: Mapping[str, Any]) -> Table:
     caption = (
         f"Performance of {quoted(model)} pooled over sites, with {level} confidence "
         "intervals, and prediction intervals for a new site. The cautious ones allow "
-        "for doubt about how much sites differ. I² is the share of their differences "
-        "that is not chance."
+        "for the uncertainty of the between-site variance. I² is the share of the "
+        "variation between sites that is not due to chance."
     )
     header = list(
         map(Cell, ("Measure", "Pooled", "New site", "Cautious", "I²", "Sites"))

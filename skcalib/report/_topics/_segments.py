@@ -96,9 +96,8 @@ class Segments(Topic):
     def tables(self, summary: Summary, whole: bool) -> list[Table]:
         caption = (
             "Confirmed segments, which may overlap. The figures come from held-out "
-            "rows, which did not suggest the rule. The "
-            f"{self._level} confidence intervals hold "
-            "for the whole search."
+            f"rows, which were not used to find the rule. The {self._level} confidence "
+            "intervals are corrected for the whole search."
         )
         header = "Segment", "Rows", "Held out", "Observed", "Predicted", "Difference"
         table = Table("segments", caption, list(map(Cell, header)), "Model")
@@ -116,7 +115,7 @@ class Segments(Topic):
             return []
         caption = (
             "Observed minus predicted proportion in each confirmed segment, with "
-            f"{self._level} confidence intervals that hold for the whole search."
+            f"{self._level} confidence intervals, corrected for the whole search."
         )
         draw = partial(SegmentDisplay(results).plot, table=False)
         return [Figure(caption, "single", [Panel("", (6.4, 3), draw)])]

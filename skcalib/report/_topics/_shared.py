@@ -14,6 +14,7 @@ from skcalib.report._summary import Settings, Summary
 from skcalib.report._topic import Remark
 
 RATIO, SLOPE = "observed_expected_ratio", "calibration_slope"
+NOUNS = {SLOPE: "the slope", RATIO: "observed/expected", "roc_auc_score": "the AUC"}
 
 
 def arguments(rows: Risks, settings: Settings) -> dict[str, Any]:

@@ -15,12 +15,7 @@ from skcalib._measures._subgroups import Breakdown
 from skcalib._measures._table import MEASURES
 from skcalib.plot import SiteDisplay
 from skcalib.report._analysis._cohort import Cohort, plain_levels
-from skcalib.report._render._cells import (
-    Cell,
-    Table,
-    level_cell,
-    size_cell,
-)
+from skcalib.report._render._cells import Cell, Table, level_cell, size_cell
 from skcalib.report._render._figures import Figure, Painter, Panel
 from skcalib.report._render._json import estimate_entry
 from skcalib.report._render._phrases import label_text, quoted
@@ -107,7 +102,8 @@ class Sites(Topic):
         errors = {error.level: error for error in self.tested[model].result.subgroups}
         caption = (
             f"Performance of {quoted(model)} in each site, with {level} confidence "
-            "intervals for each alone. A word beside a site holds for all together."
+            "intervals for each alone. A site is marked as off only after correction "
+            "for multiple testing."
         )
         shown = np.argsort([-site.n_events for site in sites], kind="stable")
         if not whole and len(shown) > _MOST_SITES:

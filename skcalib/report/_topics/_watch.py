@@ -74,7 +74,7 @@ def watch(
 
 
 def _coarse(history: MonitorHistory, firsts: np.ndarray, least: int) -> MonitorHistory:
-    """Join windows until each has enough new patients. The alarm loses its row."""
+    """Join windows until each has enough new patients, and round the alarm to one."""
     n_seen, ends, so_far = firsts.searchsorted(history.rows, side="right"), [], 0
     for window, n in enumerate(n_seen):
         if min(n - so_far, len(firsts) - n) >= least:

@@ -5,11 +5,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skcalib._inference._intervals import Estimate
 from skcalib._inference._wording import percent
 from skcalib._inputs._extras import require_extra
 from skcalib._inputs._options import check_count
-from skcalib._measures._format import value_and_range
+from skcalib._measures._format import float_texts
 from skcalib._measures._table import MEASURES
 from skcalib.plot._base import take_options
 from skcalib.plot._canvas import (
@@ -237,15 +236,13 @@ def _draw_pool(ax: Any, pooled: PooledEstimate, top: int, color: Any) -> None:
     ax.vlines(pooled.value, -0.6, y[0], color=color, linewidth=0.8, linestyle=":")
     _draw_arrows(ax, low, high, y, INK)
 
-    def texts(row: int) -> tuple[str, str]:
-        ends = pooled.value, low[row], high[row]
-        known: list[Any] = [None if np.isnan(end) else end for end in ends]
-        return value_and_range(pooled.name, Estimate(*known))
-
-    value, bounds = texts(0)
+    (value, bounds), *others = (
+        float_texts(pooled.name, pooled.value, *ends)
+        for ends in zip(low, high, strict=True)
+    )
     _write(ax, y[0] + 0.95, f"{value} ({bounds})" if bounds else value or "no estimate")
-    for row in 1, 2:
-        _write(ax, y[row] + 0.7, texts(row)[1] or "needs 3 sites")
+    for height, (_, bounds) in zip(y[1:], others, strict=True):
+        _write(ax, height + 0.7, bounds or "needs 3 sites")
 
 
 def _draw_arrows(

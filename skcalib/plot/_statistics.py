@@ -1,11 +1,9 @@
 """A box of a model's measures, in a corner of its plot."""
 
-import math
 from typing import Any
 
-from skcalib._inference._intervals import Estimate
 from skcalib._inference._wording import percent
-from skcalib._measures._format import value_and_range
+from skcalib._measures._format import float_texts
 from skcalib._measures._table import MEASURES
 from skcalib.plot._canvas import INK, mark, marked
 from skcalib.plot._text import LITERAL, fit_text
@@ -25,8 +23,7 @@ def draw_statistics(
     heading = f"{fit_text(name, 24, 1)}, with" if name is not None else "With"
     lines = [f"{heading} {' or '.join(sorted(levels))} intervals"]
     for key, one in estimates.items():
-        ends = (None if math.isnan(x) else x for x in (one.value, one.low, one.high))
-        value, bounds = value_and_range(key, Estimate(*ends))  # type: ignore[arg-type]
+        value, bounds = float_texts(key, one.value, one.low, one.high)
         label = MEASURES[key].short or MEASURES[key].label
         lines.append(f"{label} {value or 'n/a'}" + f" ({bounds})" * bool(bounds))
     place = {"xy": (0.02, 1), "xycoords": "axes fraction"}

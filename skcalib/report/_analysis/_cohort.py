@@ -13,11 +13,11 @@ from skcalib._inference._design import (
     with_plain_design,
 )
 from skcalib._inputs._arrays import (
+    are_missing,
     as_array,
     as_column,
     check_same_length,
     first_row,
-    is_missing,
 )
 from skcalib._inputs._categories import Categories
 from skcalib._inputs._models import by_name
@@ -84,10 +84,7 @@ class CohortReader:
         y = as_column(as_array(y_true, "y_true"), "y_true")
         self.weights, self._groups = read_weights(sample_weight), read_groups(groups)
         check_same_length(y_true=y, sample_weight=self.weights, groups=self._groups)
-        if y.dtype.kind == "O":
-            self._no_outcome = np.fromiter(map(is_missing, y.tolist()), bool, len(y))
-        else:
-            self._no_outcome = y != y
+        self._no_outcome = are_missing(y)
         if self._no_outcome.all():
             raise ValueError("y_true is missing in every row. Pass the outcomes.")
         filler = y[self._no_outcome.argmin()]

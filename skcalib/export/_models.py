@@ -9,16 +9,22 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import OrdinalEncoder
 from sklearn.svm import LinearSVC
 
 from skcalib._meta._class_scores import UNSEEN_LOGIT_GAP
 from skcalib._meta._parts import is_sampler, is_search, is_thresholded
+from skcalib.export._converters import (
+    convert_imputer,
+    convert_ordinal_encoder,
+    imputer_shape,
+)
 from skcalib.export._formulas import ROUNDING, calibrated
 from skcalib.export._functions import softmax
 from skcalib.export._graph import OPSETS, Tensor
-from skcalib.export._imputer import convert_imputer, imputer_shape
 from skcalib.export._inputs import Inputs
 
+_CONVERTERS = {SimpleImputer: convert_imputer, OrdinalEncoder: convert_ordinal_encoder}
 # ONNX defines these operators' parameters and results in single precision.
 _SINGLE = ("TreeEnsemble", "SVM", "LinearClassifier")
 _ROUNDING_TREES = (
@@ -101,7 +107,7 @@ def _converted(steps: list[Any], types: list[tuple[str, Any]], is_raw: bool) -> 
                 initial_types=types,
                 options={id(steps[-1]): options},
                 target_opset=dict(OPSETS),
-                custom_conversion_functions={SimpleImputer: convert_imputer},
+                custom_conversion_functions=_CONVERTERS,
                 custom_shape_calculators={SimpleImputer: imputer_shape},
             )
     except Exception as error:  # skl2onnx raises many kinds
@@ -109,11 +115,27 @@ def _converted(steps: list[Any], types: list[tuple[str, Any]], is_raw: bool) -> 
             return None
         names = ", ".join(type(step).__name__ for step in steps)
         raise TypeError(
-            f"skl2onnx cannot convert the model ({names}): {str(error)[:500]}\n"
-            "A model from another library, such as LightGBM, needs "
-            "skl2onnx.update_registered_converter first. Or export recalibrator_ "
-            "alone, and give it the model's scores."
+            f"skl2onnx cannot convert the model ({names}): {_cause(error, types)} Or "
+            "export recalibrator_ alone, and give it the model's scores."
         ) from error
+
+
+def _cause(error: Exception, types: list[tuple[str, Any]]) -> str:
+    from skl2onnx.common.exceptions import MissingConverter, MissingShapeCalculator
+
+    first_line = str(error).strip().partition("\n")[0][:500]
+    if isinstance(error, MissingConverter | MissingShapeCalculator):
+        return (
+            f"{first_line} Register a converter with "
+            "skl2onnx.update_registered_converter. The package onnxmltools has those "
+            "of LightGBM and XGBoost."
+        )
+    if len(types) > 1 and "input(s)" in first_line:
+        return (
+            "it takes text or categories beside numbers. Encode them in a "
+            "ColumnTransformer at the start of a Pipeline."
+        )
+    return f"{first_line} Replace the step that this concerns."
 
 
 def _aligned(scores: Tensor, known: Any, classes: Any, is_margin: bool) -> Tensor:

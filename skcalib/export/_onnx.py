@@ -17,7 +17,8 @@ from skcalib.export._models import recalibrated
 from skcalib.recalibration import RecalibratedClassifier
 
 _CHECKED_ROWS = 1000
-# Gaps in a probability: one that will do, one to warn of, and a median to refuse.
+# Gaps in a probability: one that will do, one to warn of, and one to refuse
+# if a tenth of the rows have it, which rows that lie on a tree's split do not explain.
 _EXACT, _NOTICEABLE, _WRONG = 1e-5, 1e-4, 1e-2
 
 
@@ -117,12 +118,12 @@ def _checked_classifier(model: RecalibratedClassifier, X: Any) -> Any:
         f"predict_proba, by up to {gaps.max():.2g}: skl2onnx does not reproduce the "
         f"classifier's {model._response_method}"
     )
-    if np.median(gaps) > _WRONG:
+    if np.quantile(gaps, 0.9) > _WRONG:
         raise TypeError(f"{finding}. Export recalibrator_ alone, or use another model.")
     if n_far:
         warnings.warn(
-            f"{finding} exactly. It may round to float32, which a steep or stepped "
-            "recalibrator magnifies.",
+            f"{finding} exactly. It may treat missing values in another way, or "
+            "round to float32, which a steep or stepped recalibrator magnifies.",
             stacklevel=3,
         )
     return result

@@ -28,7 +28,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
 from sklearn.svm import SVC, LinearSVC
 
 from skcalib import recalibration as r
@@ -128,8 +128,8 @@ def test_an_ensemble_with_drift_and_a_fold_that_lacks_a_class(recalibrator):
     assert_converts(model, X, atol=1e-7)
 
 
-@pytest.mark.parametrize("dtype", [np.float32, np.float64])
-def test_lightgbm_through_its_registered_converter(dtype):
+@pytest.fixture
+def _lightgbm():
     update_registered_converter(
         LGBMClassifier,
         "LightGbmLGBMClassifier",
@@ -137,6 +137,20 @@ def test_lightgbm_through_its_registered_converter(dtype):
         convert_lightgbm,
         options={"nocl": [True, False], "zipmap": [True, False, "columns"]},
     )
+
+
+@pytest.mark.usefixtures("_lightgbm")
+def test_a_boosters_own_categories_are_refused_with_the_remedy():
+    X, y = rows(2)
+    frame = pd.DataFrame({"lab": X[:, 0], "site": pd.Categorical(["a", "b"] * 150)})
+    booster = LGBMClassifier(n_estimators=2, n_jobs=1, verbose=-1)
+    with pytest.raises(TypeError, match="Encode them in a ColumnTransformer"):
+        to_onnx(r.RecalibratedClassifier(booster, cv=2).fit(frame, y), frame)
+
+
+@pytest.mark.usefixtures("_lightgbm")
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_lightgbm_through_its_registered_converter(dtype):
     for n_classes, recalibrator in (2, None), (2, LOGITS), (3, None):
         X, y = rows(n_classes)
         X = pd.DataFrame(X.astype(dtype), columns=list("abcde"))
@@ -187,6 +201,34 @@ def test_imputed_text(strategy):
     assert_allclose(run(converted, spelled)[1], model.predict_proba(frame), atol=1e-5)
 
 
+@pytest.mark.usefixtures("_lightgbm")
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"encoded_missing_value": -2},
+        {"min_frequency": 30},
+        {"handle_unknown": "use_encoded_value", "unknown_value": -1},
+    ],
+)
+def test_ordinal_codes_of_missing_rare_and_unknown_values(options):
+    X, y = rows(2)
+    site = pd.Series(
+        np.select([X[:, 0] > 1.5, X[:, 0] > 0], ["a", "b"], "ü"), dtype=object
+    )
+    stage = pd.Series(X[:, 1].round()).mask(y & (X[:, 3] > 0) != 0)
+    frame = pd.DataFrame({"site": site.mask((y == 0) & (X[:, 2] > 0)), "stage": stage})
+    prepare = make_column_transformer((OrdinalEncoder(**options), ["site", "stage"]))
+    booster = LGBMClassifier(n_estimators=9, min_child_samples=5, n_jobs=1, verbose=-1)
+    model = r.RecalibratedClassifier(
+        FrozenEstimator(make_pipeline(prepare, booster).fit(frame, y)), r.PlattScaling()
+    ).fit(frame, y)
+    if "unknown_value" in options:
+        frame.loc[:20, "site"], frame.loc[10:30, "stage"] = "new", 99
+    converted, spelled = to_onnx(model, frame), frame.fillna({"site": "nan"})
+    assert_allclose(run(converted, spelled)[1], model.predict_proba(frame), atol=1e-5)
+
+
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
 def test_frames(frame):
     X, y = rows(2)
@@ -222,7 +264,7 @@ def test_a_model_that_converts_wrongly_is_noticed():
     model.estimator_.predict_proba = lambda X: np.r_[proba[:3, ::-1], proba[3:]]
     with pytest.warns(UserWarning, match="In 3 of 300 rows the ONNX model differs"):
         to_onnx(model, X)
-    model.estimator_.predict_proba = lambda X: proba[:, ::-1]
+    model.estimator_.predict_proba = lambda X: np.r_[proba[:40, ::-1], proba[40:]]
     with pytest.raises(TypeError, match="does not reproduce"):
         to_onnx(model, X)
 
@@ -236,7 +278,10 @@ def test_refusals(monkeypatch):
         (r.VarianceScaling(), "convert a VarianceScaling"),
         (GaussianNB().fit(X, y), "convert a GaussianNB"),
         (wrap(GaussianNB()).fit(X, y, subgroups=X[:, 0] > 0), "and no subgroups"),
-        (wrap(NearestMean()).fit(X, y), r"skl2onnx cannot convert.*\(NearestMean\)"),
+        (
+            wrap(NearestMean()).fit(X, y),
+            r"skl2onnx cannot convert.*\(NearestMean\).*Register",
+        ),
     ]:
         with pytest.raises(TypeError, match=message):
             to_onnx(model, X)

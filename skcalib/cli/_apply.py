@@ -15,6 +15,7 @@ from sklearn.base import is_regressor
 from skcalib._files import replacing
 from skcalib._inference._wording import count
 from skcalib._inputs._extras import require_extra
+from skcalib._inputs._predictions import both_columns
 from skcalib._meta._subgroup_source import crossed, uncrossed
 from skcalib.cli._cohort import has_prediction
 from skcalib.cli._console import note
@@ -120,7 +121,8 @@ def _model(saved: SavedRecalibrator, arguments: Namespace) -> ModelColumns:
     if is_regressor(recalibrator):
         kind, options = "regression", ["prediction", "std"]
         columns = [arguments.prediction or columns[0], arguments.std or columns[1]]
-    elif width == 1:
+    elif width == 1 or (width == 2 and arguments.prediction):
+        width = 1  # the other class's column follows from the event's
         kind, options = "binary", ["prediction"]
         columns = [arguments.prediction or columns[0]]
     else:
@@ -130,6 +132,11 @@ def _model(saved: SavedRecalibrator, arguments: Namespace) -> ModelColumns:
     if any(vars(arguments)[option] for option in unfit) or (
         None in columns or len(set(columns)) != width
     ):
+        if kind == "multiclass" and width == 2:
+            raise ValueError(
+                f"{arguments.fix} corrects two classes. Name the event's column with "
+                "--prediction, or both with --probabilities."
+            )
         raise ValueError(
             f"{arguments.fix} corrects {kind} predictions in {count(width, 'column')}"
             f". Name {'it' if width == 1 else 'them'} with --{' and --'.join(options)}."
@@ -234,7 +241,7 @@ def _calibrate(
     rows = has_prediction(scores)
     calibrated = np.full(scores.shape, np.nan)
     if rows.any():
-        calibrated[rows] = recalibrator.transform(scores[rows], **options)
+        calibrated[rows] = _transform(recalibrator, scores[rows], options)
     if not rows.all():
         note(
             f"left {np.count_nonzero(~rows):,} of {len(rows):,} rows without a "
@@ -242,6 +249,19 @@ def _calibrate(
             f"{table.line(int(rows.argmin()))}."
         )
     return calibrated.reshape(len(rows), -1)
+
+
+def _transform(
+    recalibrator: Any, scores: np.ndarray, options: dict[str, Any]
+) -> np.ndarray:
+    """Transform scores, or the event's column alone if the fit had both classes'."""
+    if scores[0].size == recalibrator.n_features_in_:
+        return recalibrator.transform(scores, **options)
+    event = recalibrator._positive
+    both = both_columns(scores, event)
+    if recalibrator.input_type == "logit":
+        both[:, 1 - event] = 0
+    return recalibrator.transform(both, **options)[:, event]
 
 
 def _separator(source: Source, output: str) -> str:

@@ -177,6 +177,20 @@ def test_a_file_saved_from_python(done, refused, cohort):
     assert_array_equal(applied(done, "--prediction risk").risk_calibrated, by_name)
 
 
+@pytest.mark.parametrize("event", [0, 1])
+@pytest.mark.parametrize("input_type", ["proba", "logit"])
+def test_one_column_for_a_fit_on_both_classes(done, refused, cohort, input_type, event):
+    both = np.column_stack((1 - RISK, RISK))
+    scores = np.log(both) if input_type == "logit" else both
+    fitted = PlattScaling(input_type=input_type, pos_label=event).fit(scores, DIED)
+    save_json(fitted, "fix.json")
+    own = logit(both[:, event]) if input_type == "logit" else both[:, event]
+    cohort.assign(risk=own).to_csv("cohort.csv")
+    found = applied(done, "--prediction risk").risk_calibrated
+    assert_allclose(found, fitted.transform(scores)[:, event])
+    assert "corrects two classes" in refused("apply fix.json cohort.csv -o new.csv")
+
+
 def test_every_row_and_cell_stays_as_written(done, platt):
     Path("new.csv").write_text(
         'Study 7\n\nid;Risk ;;x;x\n007; 50% ;;"a;""b""\nc";1.10\n\n;;;;\n'

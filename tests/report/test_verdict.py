@@ -275,3 +275,14 @@ def test_with_groups_the_figures_are_said_to_be_for_rows():
     said = "for rows, not patients"
     assert said in verdict(calibration_report(y, p, groups=np.arange(140) % 35))["text"]
     assert said not in verdict(calibration_report(y, p))["text"]
+    design = {"groups": np.arange(140) % 35, "sample_weight": 1 + np.arange(140) % 3}
+    weighted = verdict(calibration_report(y, p, **design))["text"]
+    assert said not in weighted
+    assert "by the sum of its weights" in weighted
+
+
+def test_the_subgroup_that_leaves_most_open_is_named():
+    y, p = exact(100)
+    site = np.where(np.arange(len(y)) % 10, "large", "small")
+    text = verdict(calibration_report(y, p, subgroups=site))["text"]
+    assert "remain possible, in “small” (70 rows)" in text

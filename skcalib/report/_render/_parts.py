@@ -48,14 +48,15 @@ class PartWriter:
     def details(self) -> list[str]:
         worst, of_all = self.worst, count(len(self.errors), *self.nouns)
         which = "whose coverage" if self.is_coverage else "which"
+        least_known = max(self.errors, key=lambda error: error.high)
         found = [
             f"Miscalibration is shown in {len(self.off):,} of {of_all}, most clearly "
             f"in {self._name(worst)}, {which} "
             f"is off by {in_points(worst.value, worst.low, worst.high, self.level)}."
             if self.off
             else f"No {self.nouns[0]} is shown to be miscalibrated, but errors of up "
-            f"to {points(max(error.high for error in self.errors))} percentage points "
-            "remain possible."
+            f"to {points(least_known.high)} percentage points remain possible, in "
+            f"{self._name(least_known)} ({count(least_known.n_rows, 'row')})."
         ]
         for direction in dict.fromkeys(e.direction for e in self.off if e.direction):
             own = [self._with_rates(e) for e in self.off if e.direction == direction]

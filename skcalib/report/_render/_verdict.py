@@ -101,7 +101,9 @@ class Writer(ABC):
         details += self.on_recalibration()
         if self.counts.n_groups < self.counts.n:
             details.append(
-                "These figures are for rows, not patients: a group with more rows "
+                "These figures are weighted: a group counts by the sum of its weights."
+                if self.study.weighted
+                else "These figures are for rows, not patients: a group with more rows "
                 "counts for more."
             )
         if decision is not None and self.settings.tolerance is not None:

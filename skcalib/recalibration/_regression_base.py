@@ -9,10 +9,10 @@ from scipy.special import ndtri
 from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from skcalib._inputs._arrays import as_floats, check_same_length, from_tensor
+from skcalib._inputs._arrays import as_floats, check_same_length
 from skcalib._inputs._column_names import check_columns, check_input_features
 from skcalib._inputs._lazy import compute_together
-from skcalib._inputs._levels import read_levels
+from skcalib._inputs._levels import read_levels, read_quantiles
 from skcalib._inputs._options import check_flag
 from skcalib._inputs._regression import (
     GaussianPredictions,
@@ -168,10 +168,7 @@ class BaseRegressionRecalibrator(
             The values below which the target falls with those probabilities.
         """
         mean, std = self._read(X)
-        levels = read_numbers(np.atleast_1d(from_tensor(quantiles)), "quantiles")
-        if levels.min() <= 0 or levels.max() >= 1:
-            raise ValueError(f"quantiles must lie in (0, 1); got {quantiles!r}.")
-        values = self._offsets(std, levels)
+        values = self._offsets(std, read_quantiles(quantiles))
         values += mean[:, np.newaxis]
         return values
 

@@ -116,7 +116,7 @@ def test_containers_and_mistakes(method):
         method().fit(X[:, 1], y)
     with pytest.raises(ValueError, match=r"X\[:, 1\] must not be negative"):
         method().fit(-X, y)
-    with pytest.raises(ValueError, match="quantiles must lie in"):
+    with pytest.raises(ValueError, match="quantiles must be a number in"):
         fitted.predict_quantiles(table, [0.5, 1])
 
 

@@ -13,7 +13,7 @@ INSTALL_demo := --editable ".[report]"
 INSTALL_dev := --editable ".[report,dask,onnx,test,doc]" $(PINS)
 # Intel Macs and macOS 13 have no such wheel. Their tests run without the networks.
 OPTIONAL_dev := "$(TORCH)" tqdm $(PINS)
-INSTALL_bench := --editable ".[report,torch,bench]" "$(TORCH)"
+INSTALL_bench := --editable ".[formats,torch,bench]" "$(TORCH)"
 # Later pyarrow, which Dask brings, needs NumPy 2.
 OLDEST := joblib==1.4.2 mapie==1.4.0 numpy==1.26.4 scikit-learn==1.7.0 scipy==1.13.0 pyarrow==19.0.1
 

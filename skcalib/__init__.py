@@ -6,7 +6,7 @@ The names are in the subpackages, which load on first use, as in scikit-learn.
 import importlib
 from types import ModuleType
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 _SUBPACKAGES = (
     *("conformal", "datasets", "ensemble", "export", "linear_model", "metrics"),
     *("model_selection", "monitoring", "neural_network", "plot", "recalibration"),

@@ -169,6 +169,19 @@ def test_numbered_subgroups_from_python(done, cohort):
     assert_array_equal(found, fitted.transform(RISK, subgroups=cohort.weight))
 
 
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("format_1.json", [0.1464007576931166, 0.4974776436365449]),
+        ("format_2.json", [0.14662026107893578, 0.49717883503542204]),
+    ],
+)
+def test_what_a_release_fitted_applies_as_it_did(done, name, expected):
+    Path("fix.json").write_bytes((Path(__file__).parent / "saved" / name).read_bytes())
+    Path("cohort.csv").write_text("score,site\n-2,North\n0.5,South\n")
+    assert_allclose(applied(done).score_calibrated, expected, rtol=1e-12)
+
+
 def test_a_file_saved_from_python(done, refused, cohort):
     save_json(PlattScaling().fit(cohort[["risk"]], DIED), "fix.json")
     by_name = applied(done).risk_calibrated

@@ -105,7 +105,7 @@ class _Once(argparse.Action):
 
 _ONCE: dict[str, Any] = {"action": _Once, "metavar": "COLUMN"}
 _REPEATED: dict[str, Any] = {"action": "append", "default": [], "metavar": "COLUMN"}
-_SEVERAL = _REPEATED | {"action": "extend", "nargs": "+"}
+_SEVERAL: dict[str, Any] = _REPEATED | {"action": "extend", "nargs": "+"}
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -342,7 +342,7 @@ def _add_columns(parser: argparse.ArgumentParser, subgroup_help: str) -> None:
     add("--weight", **_ONCE, help="the sampling weight of each row")
     add("--logits", action="store_true", help="the predictions are log-odds")
     add = parser.add_argument_group("labels").add_argument
-    labels = _REPEATED | {"metavar": "LABEL"}
+    labels: dict[str, Any] = _REPEATED | {"metavar": "LABEL"}
     add(
         "--positive",
         **labels,

@@ -13,6 +13,7 @@ from skcalib._inputs._options import check_count, check_number
 from skcalib._inputs._subgroups import read_subgroups
 from skcalib._inputs._weights import take_rows
 from skcalib._measures._subgroup_table import MANY_VALUES
+from skcalib._meta._rows import rows_by_code
 from skcalib._numerics._binning import quantile_edges
 
 MOST_LEVELS = 10_000
@@ -76,11 +77,9 @@ def read_features(
 def strata_of(features: dict[Any, Categories]) -> Iterator[Stratum]:
     """Yield the subgroups that hold rows, feature after feature."""
     for name, (levels, codes) in features.items():
-        order = np.argsort(codes, kind="stable")
-        stops = np.cumsum(np.bincount(codes, minlength=len(levels)))
-        for level, rows in zip(levels.tolist(), np.split(order, stops), strict=False):
-            if len(rows):
-                yield Stratum(name, level, rows)
+        values = levels.tolist()
+        for code, rows in rows_by_code(codes).items():
+            yield Stratum(name, values[code], rows)
 
 
 def _are_cuts(n_bands: Any) -> bool:

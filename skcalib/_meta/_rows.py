@@ -51,7 +51,7 @@ def rows_by_code(codes: np.ndarray) -> dict[int, np.ndarray]:
     order = np.argsort(codes, kind="stable")
     ordered = codes[order]
     cuts = np.flatnonzero(ordered[1:] != ordered[:-1]) + 1
-    return {int(codes[rows[0]]): rows for rows in np.split(order, cuts)}
+    return {int(codes[rows[0]]): rows for rows in np.split(order, cuts) if len(rows)}
 
 
 def count_rows(data: Any) -> int | None:

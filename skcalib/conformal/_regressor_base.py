@@ -25,9 +25,7 @@ from skcalib.conformal._quantile_models import (
 )
 from skcalib.conformal._residuals import ScaledResiduals
 from skcalib.conformal._splits import leave_one_out, partition
-from skcalib.conformal._spread import (
-    predict_centre,
-)
+from skcalib.conformal._spread import predict_centre
 from skcalib.conformal._thresholds import ConformalWrapper
 
 

@@ -13,9 +13,7 @@ from skcalib._inputs._regression import read_numbers
 from skcalib._inputs._weights import take_rows
 from skcalib._meta._rows import as_indexable, count_rows
 from skcalib.conformal._held_out import POOLED, FitArguments, PassesPredictParams
-from skcalib.conformal._predict_params import (
-    compare_with_calibration,
-)
+from skcalib.conformal._predict_params import compare_with_calibration
 from skcalib.conformal._quantile import (
     Ranked,
     needed_weight,

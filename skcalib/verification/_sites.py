@@ -22,7 +22,7 @@ from skcalib._inputs._lazy import compute_together
 from skcalib._inputs._predictions import Predictions
 from skcalib._inputs._subgroups import read_subgroups
 from skcalib._measures._assessment import Assessment
-from skcalib._meta._rows import GroupIndex
+from skcalib._meta._rows import rows_by_code
 from skcalib.verification._estimates import MeasureEstimate, MeasureEstimates
 from skcalib.verification._random_effects import fit_random_effects, predictive_bounds
 from skcalib.verification._site_effects import OWN_SCALE, Effect, site_effect
@@ -234,14 +234,15 @@ def pool_sites(
     levels, codes = read_subgroups(sites, "sites")
     check_same_length(y_true=cast(Any, y_true), sites=codes)
     codes = codes if rows.rows is None else codes[rows.rows]
-    index = GroupIndex.of(np.arange(len(rows)), codes)
-    members = np.split(index.rows, index.starts[1:-1])
-    if rows.groups is not None and not any(np.ptp(rows.groups[m]) for m in members):
+    members = rows_by_code(codes)
+    if rows.groups is not None and not any(
+        np.ptp(rows.groups[own]) for own in members.values()
+    ):
         rows = replace(rows, groups=None)  # the sites' own effects allow for these
     level, site_names = float(confidence_level), levels.tolist()
     found = [
-        _assess(site_names[codes[own[0]]], rows.take(own), names, level)
-        for own in members
+        _assess(site_names[code], rows.take(own), names, level)
+        for code, own in members.items()
     ]
     caption = (
         f"Pooled over {count(len(found), 'site')} ({count(len(rows), 'row')}), with "

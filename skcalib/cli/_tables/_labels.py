@@ -54,10 +54,8 @@ def read_events(
     events, others = set(_outcome_keys(positive)), set(_outcome_keys(negative))
     if events & others:
         raise ValueError("A label is both --positive and --negative. Name it once.")
-    competitors, named = (
-        set(_outcome_keys(competing or ())),
-        [*positive, *(competing or ())],
-    )
+    competitors = set(_outcome_keys(competing or ()))
+    named = [*positive, *(competing or ())]
     if competitors & (events | others):
         raise ValueError("A --competing label has another meaning too. Name it once.")
     for label, key in zip(named, _outcome_keys(named), strict=True):

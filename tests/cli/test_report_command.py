@@ -70,6 +70,13 @@ def test_bands(done, cohort, rng):
     assert sizes["45 to 64"] == cohort.age.between(45, 64).sum()
 
 
+def test_the_heading_fits_an_outcome_of_yes_and_no(done, cohort):
+    of_codes = done(REPORT).out
+    cohort.assign(died=np.where(DIED, "yes", "no")).to_csv("cohort.csv")
+    assert done(REPORT).out == of_codes
+    assert 'that "died" is 1 or yes' in of_codes
+
+
 def test_text_names_the_event(done, cohort):
     cohort.assign(died=np.where(DIED, "Dead", "alive")).to_csv("cohort.csv")
     result = done(f"{REPORT} --positive dead -o report.txt")

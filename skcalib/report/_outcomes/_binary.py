@@ -172,7 +172,11 @@ class Binary(Classifier):
 
     def subtitle(self, study: Study, outcome: str) -> str:
         word = quoted if isinstance(study.event, str) else label_text
-        return f"Predicted probabilities that {outcome} is {word(study.event)}"
+        event = word(study.event)
+        # The command line reads yes/no and true/false as 1 and 0.
+        if event == "1" and study.outcome is not None:
+            event += " or yes"
+        return f"Predicted probabilities that {outcome} is {event}"
 
     def extras(self, painter: Painter, method: str) -> dict[str, Any]:
         """Let the plot of a single model stand on its own in a paper."""

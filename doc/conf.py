@@ -18,6 +18,8 @@ default_role = "literal"
 
 html_theme = "furo"
 html_title = f"skcalib {release}"
+html_static_path = ["_static"]
+html_css_files = ["tables.css"]
 
 autodoc_typehints = "none"
 autosummary_ignore_module_all = False

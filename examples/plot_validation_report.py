@@ -6,7 +6,7 @@ Two models predict a death, on patients who were each seen three times. One repo
 validates both, compares them on the same rows, and checks them by sex.
 """
 
-# sphinx_gallery_thumbnail_path = "guide/report.png"
+# sphinx_gallery_thumbnail_path = "images/report.png"
 
 import numpy as np
 
@@ -30,4 +30,4 @@ report = calibration_report(
     thresholds=[0.1],
     outcome_name="died",
 )
-report  # noqa: B018
+report

@@ -69,6 +69,12 @@ def tables(draw, kinds, empty=None):
     return dict(columns)
 
 
+def as_arrow(cells):
+    if isinstance(cells[0], UUID):  # older pyarrow does not infer this type
+        return pa.array([cell and cell.bytes for cell in cells], pa.uuid())
+    return pa.array(cells)
+
+
 def rows_of(table):
     return [list(table), *map(list, zip(*table.values(), strict=True))]
 
@@ -193,7 +199,7 @@ def test_workbooks(check, output, table):
 @quick(25)
 @given(table=tables(OF_PARQUET))
 def test_parquet(check, output, table):
-    pq.write_table(pa.table(table), "new")
+    pq.write_table(pa.table({name: as_arrow(table[name]) for name in table}), "new")
     check(table, output)
     if output.endswith(".parquet"):
         assert pq.read_table(output, columns=list(table)).equals(pq.read_table("new"))

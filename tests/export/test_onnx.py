@@ -7,6 +7,7 @@ import onnx
 import pandas as pd
 import polars as pl
 import pytest
+import sklearn
 from lightgbm import LGBMClassifier
 from numpy.testing import assert_allclose, assert_array_equal
 from onnxmltools.convert.lightgbm.operator_converters.LightGbm import convert_lightgbm
@@ -241,9 +242,12 @@ def test_frames(frame):
     assert_converts(model, frame(numbers), atol=1e-7)
     mixed = numbers | {"site": np.where(X[:, 3] > 0, "north", "south").tolist()}
     mixed |= {"lab": np.where(X[:, 4] > 1, np.nan, X[:, 4]), "id": np.arange(300)}
+    scaled, encoded = ["mean age", "lab"], ["site", "visits"]
+    if frame is pl.DataFrame and sklearn.__version__.startswith("1.7."):
+        scaled, encoded = [0, 4], [3, 1]  # it cannot find the names in polars 2
     prepare = make_column_transformer(
-        (make_pipeline(SimpleImputer(), StandardScaler()), ["mean age", "lab"]),
-        (OneHotEncoder(), ["site", "visits"]),
+        (make_pipeline(SimpleImputer(), StandardScaler()), scaled),
+        (OneHotEncoder(), encoded),
     ).set_params(onehotencoder__handle_unknown="ignore")
     model = r.RecalibratedClassifier(make_pipeline(prepare, LogisticRegression()))
     assert_converts(model.fit(frame(mixed), y), frame(mixed))

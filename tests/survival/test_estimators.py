@@ -109,7 +109,8 @@ def test_a_forest_with_weights():
     )
     (X, y, _), weights = cohort(200), np.arange(200) % 3 + 1
     model = HorizonClassifier(forest, 1).fit(X, y, sample_weight=weights)
-    curves = forest.fit(X, structured(y), weights).predict_survival_function(X)
+    forest.fit(X, structured(y), weights.astype(float))  # older ones refuse integers
+    curves = forest.predict_survival_function(X)
     assert_allclose(model.predict_proba(X)[:, 0], [curve(1) for curve in curves])
 
 

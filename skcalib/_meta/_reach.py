@@ -40,6 +40,17 @@ def fitted_innermost(model: Any) -> Any:
     return _unwrap(model)[0]
 
 
+def chosen_by(search: Any) -> Any:
+    """Return the model that a search has refitted."""
+    check_is_fitted(search)
+    if not hasattr(search, "best_estimator_"):
+        raise ValueError(
+            f"This {type(search).__name__} has refit=False, so it holds no fitted "
+            "model. Set refit."
+        )
+    return search.best_estimator_
+
+
 def _unwrap(model: Any) -> tuple[Any, list[Any]]:
     steps = []
     while True:
@@ -51,13 +62,7 @@ def _unwrap(model: Any) -> tuple[Any, list[Any]]:
         elif is_thresholded(model):
             model = getattr(model, "estimator_", model.estimator)
         elif is_search(model):
-            check_is_fitted(model)
-            if not hasattr(model, "best_estimator_"):
-                raise ValueError(
-                    f"This {type(model).__name__} has refit=False, so it holds no "
-                    "fitted model. Set refit."
-                )
-            model = model.best_estimator_
+            model = chosen_by(model)
         else:
             return model, steps
 

@@ -14,6 +14,7 @@ from sklearn.svm import LinearSVC
 
 from skcalib._meta._class_scores import UNSEEN_LOGIT_GAP
 from skcalib._meta._parts import is_sampler, is_search, is_thresholded
+from skcalib._meta._reach import chosen_by
 from skcalib.export._converters import (
     convert_imputer,
     convert_ordinal_encoder,
@@ -32,12 +33,13 @@ _ROUNDING_TREES = (
 )
 
 
-def recalibrated(model: Any, inputs: Inputs) -> Tensor:
-    """Return ``model.predict_proba`` of the inputs."""
+def recalibrated(steps: list[Any], inputs: Inputs) -> Tensor:
+    """Return the probabilities of steps that end in a ``RecalibratedClassifier``."""
+    *before, model = steps
     recalibrator, total = model.recalibrator_, None
     is_margin = model._response_method == "decision_function"
     for fold, fitted in enumerate(model._models):
-        scores, rounding = _scores(fitted, inputs, is_margin)
+        scores, rounding = _scores([*before, *steps_of(fitted)], inputs, is_margin)
         scores = _aligned(scores, fitted.classes_, model.classes_, is_margin)
         if model._drift is not None and hasattr(model, "estimators_"):
             logits = scores if is_margin else scores.at_least(1e-12).log()
@@ -55,22 +57,27 @@ def recalibrated(model: Any, inputs: Inputs) -> Tensor:
     return total / len(model._models)
 
 
-def _steps(model: Any) -> list[Any]:
-    """Return the fitted transformers and the classifier, without their wrappers."""
+def steps_of(model: Any, *, for_scores: bool = True) -> list[Any]:
+    """Return the fitted transformers and the classifier, without their wrappers.
+
+    A tuned threshold changes only the labels, so it is left out ``for_scores``.
+    """
     if isinstance(model, Pipeline):
         steps = (step for _, step in model.steps if step not in (None, "passthrough"))
-        # A sampler acts only in fit.
-        return [s for step in steps if not is_sampler(step) for s in _steps(step)]
-    if isinstance(model, FrozenEstimator):
-        return _steps(model.estimator)
-    if is_thresholded(model):
-        return _steps(getattr(model, "estimator_", model.estimator))
-    return _steps(model.best_estimator_) if is_search(model) else [model]
+        parts = [step for step in steps if not is_sampler(step)]  # it acts only in fit
+    elif isinstance(model, FrozenEstimator):
+        parts = [model.estimator]
+    elif for_scores and is_thresholded(model):
+        parts = [getattr(model, "estimator_", model.estimator)]
+    elif is_search(model):
+        parts = [chosen_by(model)]
+    else:
+        return [model]
+    return [step for part in parts for step in steps_of(part, for_scores=for_scores)]
 
 
-def _scores(model: Any, inputs: Inputs, is_margin: bool) -> tuple[Tensor, float]:
+def _scores(steps: list[Any], inputs: Inputs, is_margin: bool) -> tuple[Tensor, float]:
     """Return a column of scores for each of the model's classes, and their rounding."""
-    steps = _steps(model)
     tensors, types = inputs.for_model(isinstance(steps[0], ColumnTransformer))
     # skl2onnx doubles the log-odds of a binary discriminant's probabilities.
     is_raw = is_margin or isinstance(steps[-1], LinearDiscriminantAnalysis)
@@ -79,7 +86,7 @@ def _scores(model: Any, inputs: Inputs, is_margin: bool) -> tuple[Tensor, float]
         # Log-probabilities differ from the margins by a constant in each row.
         converted, is_raw = _converted(steps, types, False), False
     scores = tensors[0].graph.inline(converted, tensors).cast()
-    if is_raw and len(model.classes_) == 2:
+    if is_raw and len(steps[-1].classes_) == 2:
         margin = scores.columns([-1])
         scores = (margin - margin).beside(margin)
     if is_raw != is_margin:

@@ -13,7 +13,7 @@ from skcalib._meta._model_input import in_order, model_input
 from skcalib.export._formulas import ROUNDING, calibrated, check_convertible
 from skcalib.export._graph import Graph
 from skcalib.export._inputs import Inputs
-from skcalib.export._models import recalibrated
+from skcalib.export._models import recalibrated, steps_of
 from skcalib.recalibration import RecalibratedClassifier
 
 _CHECKED_ROWS = 1000
@@ -36,7 +36,8 @@ def to_onnx(model: Any, X: Any) -> Any:
         Platt, beta, temperature, vector or matrix scaling, isotonic calibration, either
         binning or the default recalibrator; or a
         :class:`~skcalib.recalibration.RecalibratedClassifier` with one of those, around
-        a model that skl2onnx converts.
+        a model that skl2onnx converts. A fitted search stands for its best model, and a
+        ``RecalibratedClassifier`` may end a Pipeline.
     X : array-like or data frame
         Some rows like those to come, of which the first 1,000 are used. An array gives
         one input, ``"X"``, of its type and shape. A data frame gives an input of shape
@@ -66,15 +67,17 @@ def to_onnx(model: Any, X: Any) -> Any:
     array([[0.75, 0.25]])
     """
     require_extra("onnx", "onnx", "onnxruntime", "skl2onnx")
-    wraps = type(model) is RecalibratedClassifier
-    if wraps:
-        check_is_fitted(model, "recalibrator_")
-    check_convertible(model.recalibrator_ if wraps else model)
+    *before, last = steps = steps_of(model, for_scores=False)
+    if type(last) is RecalibratedClassifier:
+        check_is_fitted(last, "recalibrator_")
+        check_convertible(last.recalibrator_)
+        X = _first_rows(from_tensor(X))
+        X = model_input(model, X) if before else in_order(X, last._columns)
+        return _checked_classifier(steps, X, model.predict_proba(X))
+    model = model if before else last
+    check_convertible(model)
     check_is_fitted(model)
-    X = _first_rows(from_tensor(X))
-    X = in_order(X, model._columns) if wraps else model_input(model, X)
-    if wraps:
-        return _checked_classifier(model, X)
+    X = model_input(model, _first_rows(from_tensor(X)))
     graph, name = Graph(), type(model).__name__
     inputs = Inputs(graph, X)
     if inputs.n_columns != model.n_features_in_:
@@ -93,16 +96,15 @@ def _first_rows(X: Any) -> Any:
     return rows.toarray() if hasattr(rows, "toarray") else rows
 
 
-def _checked_classifier(model: RecalibratedClassifier, X: Any) -> Any:
+def _checked_classifier(steps: list[Any], X: Any, expected: np.ndarray) -> Any:
     """Convert a classifier in the precision in which it answers most as it does here.
 
     Some of skl2onnx's converters fail in float64, and others saturate in float32.
     """
-    expected = model.predict_proba(X)
     attempts: list[tuple[np.ndarray, Any]] = []
     for precision in np.float64, np.float32:
         try:
-            result, found = _converted_and_run(model, X, precision)
+            result, found = _converted_and_run(steps, X, precision)
         except TypeError:
             if precision is np.float32 and not attempts:
                 raise
@@ -116,7 +118,7 @@ def _checked_classifier(model: RecalibratedClassifier, X: Any) -> Any:
     finding = (
         f"In {n_far:,} of {len(gaps):,} rows the ONNX model differs from "
         f"predict_proba, by up to {gaps.max():.2g}: skl2onnx does not reproduce the "
-        f"classifier's {model._response_method}"
+        f"classifier's {steps[-1]._response_method}"
     )
     if np.quantile(gaps, 0.9) > _WRONG:
         raise TypeError(f"{finding}. Export recalibrator_ alone, or use another model.")
@@ -129,11 +131,13 @@ def _checked_classifier(model: RecalibratedClassifier, X: Any) -> Any:
     return result
 
 
-def _converted_and_run(model: Any, X: Any, precision: Any) -> tuple[Any, np.ndarray]:
+def _converted_and_run(
+    steps: list[Any], X: Any, precision: Any
+) -> tuple[Any, np.ndarray]:
     from onnxruntime import InferenceSession, SessionOptions
 
     inputs = Inputs(graph := Graph(), X, precision)
-    proba = recalibrated(model, inputs)
+    proba, model = recalibrated(steps, inputs), steps[-1]
     result = graph.classifier(proba, model.classes_, type(model).__name__)
     options = SessionOptions()
     options.log_severity_level, options.intra_op_num_threads = 4, 1

@@ -14,6 +14,7 @@ from onnxmltools.convert.lightgbm.operator_converters.LightGbm import convert_li
 from onnxruntime import InferenceSession, SessionOptions
 from skl2onnx import update_registered_converter
 from skl2onnx.common.shape_calculator import calculate_linear_classifier_output_shapes
+from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_classification
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -26,7 +27,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV, KFold
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
@@ -251,6 +252,45 @@ def test_frames(frame):
     ).set_params(onehotencoder__handle_unknown="ignore")
     model = r.RecalibratedClassifier(make_pipeline(prepare, LogisticRegression()))
     assert_converts(model.fit(frame(mixed), y), frame(mixed))
+
+
+@pytest.mark.parametrize("ensemble", [False, True])
+def test_containers_around_the_classifier(ensemble):
+    X, y = rows(3)
+    X = pd.DataFrame(X * 10, columns=list("abcde"))
+    X["site"] = np.where(X["a"] > 0, "north", "south")
+    prepare = make_column_transformer(
+        (OneHotEncoder(), ["site"]), remainder="passthrough"
+    )
+    inner = make_pipeline(StandardScaler(), LogisticRegression())
+    model = r.RecalibratedClassifier(inner, r.TemperatureScaling(), ensemble=ensemble)
+    grid = {"recalibratedclassifier__estimator__logisticregression__C": [1e-3, 1]}
+    search = GridSearchCV(make_pipeline(prepare, model), grid, cv=2).fit(X, y)
+    assert_converts(search, X)
+    assert_converts(FrozenEstimator(search.best_estimator_), X)
+    X = X.drop(columns="site")
+    assert_converts(GridSearchCV(model, {"cv": [2, 3]}, cv=2).fit(X, y), X)
+
+
+def test_containers_around_a_recalibrator():
+    X, y, _ = SAMPLES["classes"]
+    search = GridSearchCV(r.TemperatureScaling(), {"clip": [1e-12, 1e-3]}, cv=2)
+    with pytest.raises(NotFittedError):
+        to_onnx(search, X)
+    assert_converts(search.fit(X, y), X, atol=1e-7)
+    with pytest.raises(ValueError, match="refit=False"):
+        to_onnx(clone(search).set_params(refit=False).fit(X, y), X)
+
+
+def test_containers_that_change_the_answer_are_refused():
+    X, y = rows(2)
+    model = r.RecalibratedClassifier(LogisticRegression())
+    for outer in (
+        FixedThresholdClassifier(model, threshold=0.2),
+        make_pipeline(r.ClassifierScores(LogisticRegression()), r.PlattScaling()),
+    ):
+        with pytest.raises(TypeError, match=f"convert a {type(outer).__name__}"):
+            to_onnx(outer.fit(X, y), X)
 
 
 def test_a_recalibrators_columns_are_matched_by_name():

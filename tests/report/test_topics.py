@@ -71,6 +71,23 @@ def test_periods_and_the_date_of_the_alarm():
     np.testing.assert_allclose(frame["Observed/expected"], sums.y / sums.p)
 
 
+def test_an_alarm_on_first_rows_says_so():
+    # A tenth of the patients have half of the rows, and more events than the others.
+    rng = np.random.default_rng(0)
+    patient = rng.permutation(np.r_[np.arange(3000), 3000 + np.arange(3000) // 10])
+    y = rng.random(6000) < np.where(patient < 3000, 0.1, 0.3)
+    days = np.datetime64("2026-01-01") + np.arange(6000) // 20
+    risk = rng.uniform(0.19, 0.21, 6000)
+    text = " ".join(
+        str(calibration_report(y, risk, groups=patient, dates=days)).split()
+    )
+    assert "No period is shown" in text
+    assert "predictions for groups' first rows were too high" in text
+    assert "counts only a group's first row" in text
+    assert "counted each group's first row" in text
+    assert "first row" not in str(calibration_report(y, risk, dates=days))
+
+
 def test_a_file_sorted_by_its_outcome_raises_no_alarm_and_nothing_is_added():
     order = np.argsort(Y)
     days = DAYS.astype("datetime64[Y]")[order]

@@ -24,6 +24,10 @@ from skcalib.report._topics._watch import TOLERANCE, Watch, watch
 
 _MONTHS = {"month": 1, "quarter": 3, "year": 12}
 _MOST_PERIODS, _ROWS_PER_PERIOD = 24, 100
+_FIRST_ROWS = (
+    "The monitor counts only a group's first row, and the periods count every row. The "
+    "two can disagree, as when sicker patients come more often."
+)
 
 
 def ask_periods(dates: Any, period: Any, n_rows: int) -> Request:
@@ -81,6 +85,8 @@ class Periods(Topic):
         found = remark_on_cells(self.tested[model.name], "period", summary)
         if isinstance(own := self.watches[model.name], str):
             return found._replace(cautions=(f"The monitor was not run, as {own}.",))
+        if summary.study.grouped:
+            found = found._replace(cautions=(*found.cautions, _FIRST_ROWS))
         if (alarm := own.history.alarm) is None:
             found.details.append(f"Up to {own.days[-1]}, the monitor raises no alarm.")
             return found
@@ -88,12 +94,13 @@ class Periods(Topic):
         if alarm.feature is not None:
             where = f"{label_text(alarm.feature)}: {where}"
         where = "" if alarm.subgroup is None else f" in {quoted(where)}"
+        where += " for groups' first rows" * summary.study.grouped
         when = f"{'by' if summary.settings.min_cell else 'on'} {own.day(alarm.row)}"
         said = (
             f"The monitor raises an alarm {when}: the predictions{where} were "
             f"{alarm.direction} from about {own.day(alarm.change_row)}."
         )
-        return Remark([said, *found.details], "periods", said)
+        return Remark([said, *found.details], "periods", said, found.cautions)
 
     def tables(self, summary: Summary, whole: bool) -> list[Table]:
         tables = []
@@ -143,11 +150,12 @@ class Periods(Topic):
         if all(isinstance(own, str) for own in self.watches.values()):
             return text
         level = percent(alarm_level(summary.settings.confidence_level))
-        return (
+        text = (
             f"{text} The rows were also monitored in the order of their dates, with "
             "ties in random order, by a mixture of likelihood ratios that tolerates an "
             f"odds ratio of {TOLERANCE}, with a false alarm rate of at most {level}."
         )
+        return text + " It counted each group's first row." * summary.study.grouped
 
     def content(self) -> dict[str, Any]:
         return {
